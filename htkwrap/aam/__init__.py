@@ -1,0 +1,1 @@
+"""Video -> tracked mesh -> shape and appearance parameters."""

@@ -1,0 +1,40 @@
+"""The command line: a few lines a command, over importable functions.
+
+Each module of this package lists its ``COMMANDS`` and imports heavy modules inside them, so that
+``--help`` is quick.
+"""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+from htkwrap import __version__
+from htkwrap.errors import HtkwrapError
+
+
+class _Group(click.Group):
+    """Turns a user's mistake into a message and exit status 1."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except HtkwrapError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from None
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="htkwrap")
+def main() -> None:
+    """Lip-reading experiments from one YAML recipe, on HTK or on a fast built-in engine."""
+
+
+for _module in pkgutil.iter_modules(__path__):
+    for _command in getattr(importlib.import_module(f"{__name__}.{_module.name}"), "COMMANDS", ()):
+        main.add_command(_command)

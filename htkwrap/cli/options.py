@@ -1,0 +1,19 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+
+import click
+
+PATH = click.Path(path_type=Path)
+
+recipe_argument = click.argument("recipe", type=PATH)
+set_option = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Override a recipe value, as in --set model.mixtures=3. May be repeated.",
+)
+jobs_option = click.option(
+    "--jobs", "-j", type=click.IntRange(min=1), help="Worker processes.  [default: one for each core]"
+)

@@ -1,0 +1,1 @@
+"""Utterances, dictionary, folds, feature transforms and the synthetic corpus."""

@@ -1,0 +1,1 @@
+"""The default engine: numba kernels, in memory."""

@@ -1,0 +1,1 @@
+"""The reference engine: HTK's tools as subprocesses."""

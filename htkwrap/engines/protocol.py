@@ -1,0 +1,70 @@
+"""What an engine does. Everything else is written once, above it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.hmm.lexicon import BestPath, Lexicon
+from htkwrap.hmm.models import ModelSet
+from htkwrap.hmm.network import Network
+from htkwrap.ragged import Ragged
+
+MIN_EXAMPLES = 3
+"""A model that occurs less often than this in the training transcripts is left unchanged."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """One re-estimation.
+
+    log_likelihood: a frame, of the used utterances under the models that went in.
+    used: (utterances,) bool. False where an utterance has no path, being too short for its transcript.
+    """
+
+    models: ModelSet
+    log_likelihood: float
+    used: NDArray[np.bool_]
+
+
+class Batch(Protocol):
+    """Utterances that an engine holds. Transcripts and results have one row for each, in order."""
+
+    def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Mean and variance, (dimensions,) each, of all frames: what a flat start copies (HCompV)."""
+        ...
+
+    def reestimate(self, models: ModelSet, transcripts: Ragged) -> Pass:
+        """One pass of embedded Baum-Welch over rows of model numbers (HERest).
+
+        An empty row leaves its utterance out. If no utterance is used, the models come back unchanged.
+        """
+        ...
+
+    def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
+        """Force rows of word numbers, between two silences if the lexicon has one. None: no path."""
+        ...
+
+    def decode(
+        self, models: ModelSet, lexicon: Lexicon, network: Network, scale: float, penalty: float
+    ) -> list[BestPath | None]:
+        """The best path through the network (HVite). ``penalty`` is added for each word and ``SILENCE``."""
+        ...
+
+
+class Engine(Protocol):
+    def load(self, features: Ragged) -> Batch:
+        """Take rows of (frames, dimensions) float32."""
+        ...
+
+    def score(self, references: Ragged, hypotheses: Ragged) -> NDArray[np.int64]:
+        """(utterances, 4) hits, deletions, substitutions and insertions, as HResults counts them.
+
+        An empty hypothesis is all deletions.
+        """
+        ...
+
+    def confusions(self, references: Ragged, hypotheses: Ragged, labels: int) -> NDArray[np.int64]:
+        """(labels, labels) counts of true label (row) recognised as label (column), hits included."""
+        ...

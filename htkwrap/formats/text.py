@@ -1,0 +1,43 @@
+"""Reading text, and writing files whole or not at all."""
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from htkwrap.errors import HtkwrapError
+
+MAX_TEXT_BYTES = 1 << 30
+_UNSAFE = re.compile(r"[^\w .-]|^[.-]|[ .]$")
+
+
+def read_text(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
+    """A UTF-8 file's text, without its BOM and with every line ending as ``\\n``."""
+    try:
+        size = path.stat().st_size
+        if size > limit_bytes:
+            raise HtkwrapError(f"{path}: has {size:,} bytes; the limit for this kind of file is {limit_bytes:,}.")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise HtkwrapError(f"{path}, line {line}: is not UTF-8 text. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise HtkwrapError(f"{path}: can't be read: {error.strerror}.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path, with the same suffix, that takes ``path``'s place if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{secrets.token_hex(6)}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def file_name(name: str) -> str:
+    """A user's name for a speaker or clip, percent-encoded so that it is one harmless path component."""
+    return _UNSAFE.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), name)

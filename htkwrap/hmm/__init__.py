@@ -1,0 +1,1 @@
+"""Model sets and their edits, lexicons, word networks and scoring."""

@@ -1,0 +1,1 @@
+"""The validated recipe: one module a section, and the loader."""

@@ -1,0 +1,32 @@
+"""The whole recipe."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from htkwrap.recipe.aam import AamSettings
+from htkwrap.recipe.base import Section
+from htkwrap.recipe.corpus import CorpusSettings, FeatureSettings, FoldSettings
+from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings, MapSettings, ModelSettings
+from htkwrap.recipe.running import ClusterSettings, KeepSettings
+from htkwrap.recipe.viewers import ViewerSettings
+
+
+class Recipe(Section):
+    study: Literal["viseme-sweep", "recognition", "isolated-words", "segmented-phones"] = "viseme-sweep"
+    """The experiment to run."""
+    engine: Literal["builtin", "htk"] = "builtin"
+    """What trains and decodes."""
+    seed: int = Field(1, ge=0)
+    """Seeds the folds, ties in clustering and every other random choice."""
+    corpus: CorpusSettings
+    aam: AamSettings = AamSettings()
+    features: FeatureSettings = FeatureSettings()
+    folds: FoldSettings = FoldSettings()
+    model: ModelSettings = ModelSettings()
+    decoding: DecodingSettings = DecodingSettings()
+    maps: MapSettings = MapSettings()
+    viewers: ViewerSettings | None = None
+    htk: HtkSettings = HtkSettings()
+    keep: KeepSettings = KeepSettings()
+    cluster: ClusterSettings | None = None

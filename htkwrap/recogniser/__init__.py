@@ -1,0 +1,1 @@
+"""Training and testing a recogniser, written once above the engines."""

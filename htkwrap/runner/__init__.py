@@ -1,0 +1,1 @@
+"""Job keys, the run folder, and local and Dask execution."""

@@ -1,0 +1,1 @@
+"""Stimuli and tests for human lip-readers."""

@@ -1,0 +1,1 @@
+"""Confusions, clustering and phoneme-to-viseme maps."""
