@@ -1,0 +1,88 @@
+"""What every study's page says of how the run was made and how far it got."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from htkwrap.report.folder import Run
+from htkwrap.report.page import Block, Page, Section, counted
+from htkwrap.report.tables import Column, Table, number
+
+_STATES = {"running": "is still going or was killed", "stopped": "was stopped", "failed": "has failed jobs"}
+_CAUTIONS = {
+    ("model.mixture_start", "identical"): (
+        "Every state's Gaussians were flat-started alike (mixture_start: identical). Re-estimation never parts "
+        "them, so these are single-Gaussian models in effect. The default, stepwise, grows real mixtures."
+    ),
+    ("decoding.bigram_from", "all"): (
+        "The bigram counted the test sentences too (bigram_from: all), which inflates correctness. "
+        "The default counts only each fold's training sentences."
+    ),
+}
+
+
+def with_provenance(page: Page, run: Run) -> Page:
+    """A study's page with the run's banners, cautions and closing sections."""
+    return replace(
+        page,
+        banners=[*banners(run), *page.banners],
+        cautions=[*page.cautions, *cautions(run)],
+        sections=[*page.sections, Section("Left out", _left_out(run)), Section("Settings", _settings(run))],
+        synthetic=bool(run.manifest.get("synthetic")),
+    )
+
+
+def banners(run: Run) -> list[str]:
+    found = []
+    if run.manifest.get("synthetic"):
+        found.append("Synthetic data: these results say nothing about real speakers.")
+    if not run.finished:
+        jobs, state = run.manifest["jobs"], _STATES.get(run.manifest["state"], "did not end")
+        found.append(f"Unfinished run: it {state}, with {jobs['done']:,} of {counted(jobs['total'], 'job')} done.")
+    return found
+
+
+def cautions(run: Run) -> list[str]:
+    settings = run.settings
+    if settings.get("model.mixtures") == 1:
+        settings.pop("model.mixture_start", None)
+    return [text for (key, value), text in _CAUTIONS.items() if settings.get(key) == value]
+
+
+def setting_text(value: Any) -> str:
+    """A value much as a recipe spells it."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(setting_text, value))}]"
+    if value is None:
+        return "not set"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _left_out(run: Run) -> list[Block]:
+    rows = run.rows("left-out.csv", "speaker", "utterance", "reason", "jobs")
+    blocks: list[Block] = ["No utterance was left out."]
+    if rows:
+        columns = [Column("Speaker"), Column("Utterance"), Column("Reason"), Column("Jobs")]
+        total = counted(len({row[:2] for row in rows}), "utterance")
+        caption = f"{total} left out, and of how many jobs."
+        blocks = [Table("left-out", caption, columns, [(*row[:3], row[3] or "all") for row in rows], page_rows=200)]
+    if failures := run.manifest.get("failures"):
+        jobs = Counter(failure["message"] for failure in failures)
+        first = {failure["message"]: failure["job"] for failure in reversed(failures)}
+        columns = [Column("First job"), Column("Jobs", number), Column("Message")]
+        failed = [(first[message], count, message) for message, count in jobs.items()]
+        blocks.append(Table("failures", "Jobs that failed. Their scores are absent.", columns, failed, page_rows=50))
+    return blocks
+
+
+def _settings(run: Run) -> list[Block]:
+    def pairs(name: str, caption: str, titles: tuple[str, str], values: dict[str, Any]) -> Table:
+        rows = [(key, setting_text(value)) for key, value in values.items() if value not in (None, [])]
+        return Table(name, caption, [*map(Column, titles)], rows, folded=name != "versions")
+
+    versions = {"engine": run.manifest["engine"], **run.manifest.get("versions", {})}
+    return [
+        pairs("versions", "Engine and versions.", ("Part", "Version"), versions),
+        pairs("settings", "The recipe, with every default filled in.", ("Setting", "Value"), run.settings),
+        pairs("inputs", "Fingerprints of the inputs.", ("Input", "SHA-256"), run.inputs),
+    ]

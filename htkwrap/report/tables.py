@@ -1,0 +1,137 @@
+"""A table of the report, as the page, a spreadsheet and LaTeX show it."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from htkwrap.formats.tables import write_table
+from htkwrap.formats.text import replacing
+from htkwrap.report.statistics import Estimate
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # `\\` would take these as its options
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "`": r"\textasciigrave{}", "\n": " ", "\r": " "}
+    | {"−": "$-$", "→": r"$\rightarrow$", "±": r"$\pm$", "–": "--"}
+)
+_ROWS_A_PAGE = 45
+_WIDE_CELL = 30
+
+
+def percent(fraction: float) -> str:
+    return f"{100 * fraction:z.1f}".replace("-", "−")
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+z.1f}".replace("-", "−")
+
+
+def number(value: float) -> str:
+    return (f"{value:,}" if isinstance(value, int) else f"{value:z,.2f}").replace("-", "−")
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def shown(value: Any, style: Callable[[Any], str] = str) -> str:
+    """A cell's text. An estimate has its interval after it; None and NaN are a dash."""
+    if isinstance(value, Estimate):
+        interval = "" if _absent(value.low) else f" ({style(value.low)} to {style(value.high)})"
+        return shown(value.value, style) + interval
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "–" if _absent(value) else style(value)
+
+
+@dataclass(frozen=True)
+class Column:
+    """style: ``str`` for text, or ``percent``, ``points``, ``number`` or ``p_value``, which align to the right."""
+
+    title: str
+    style: Callable[[Any], str] = str
+
+    @property
+    def numeric(self) -> bool:
+        return self.style is not str
+
+    @property
+    def heading(self) -> str:
+        return self.title + {percent: " (%)", points: " (points)"}.get(self.style, "")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Written as ``tables/<name>.csv`` and ``.tex``. Cells are plain values or estimates; the CSV keeps fractions.
+
+    page_rows: the most rows that the page shows; the files have all.
+    folded: whether the page shows only the caption until the reader opens it.
+    """
+
+    name: str
+    caption: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Any]]
+    page_rows: int = 600
+    folded: bool = False
+
+    def text_rows(self, limit: int | None = None) -> list[list[str]]:
+        styles = [column.style for column in self.columns]
+        return [[shown(*cell) for cell in zip(row, styles, strict=True)] for row in self.rows[:limit]]
+
+    def write(self, folder: Path) -> list[Path]:
+        csv, tex = folder / f"{self.name}.csv", folder / f"{self.name}.tex"
+        header, *rows = zip(*self._csv_columns(), strict=True)
+        write_table(csv, header, rows)
+        with replacing(tex) as partial:
+            partial.write_text(self._latex(), encoding="utf-8")
+        return [csv, tex]
+
+    def _csv_columns(self) -> Iterator[list[Any]]:
+        for index, column in enumerate(self.columns):
+            key = re.sub(r"\W+", "_", column.title.lower()).strip("_")
+            cells = [row[index] for row in self.rows]
+            yield [key, *(_plain(getattr(cell, "value", cell)) for cell in cells)]
+            if any(isinstance(cell, Estimate) for cell in cells):
+                for suffix, field in ("se", "error"), ("low", "low"), ("high", "high"):
+                    yield [f"{key}_{suffix}", *(_plain(getattr(cell, field, None)) for cell in cells)]
+
+    def _latex(self) -> str:
+        rows = self.text_rows()
+        wide = [not c.numeric and any(len(row[i]) > _WIDE_CELL for row in rows) for i, c in enumerate(self.columns)]
+        paragraph = f"p{{{0.5 / max(sum(wide), 1):.2f}\\linewidth}}"
+        alignment = "".join(paragraph if w else "lr"[c.numeric] for w, c in zip(wide, self.columns, strict=True))
+        long = len(rows) > _ROWS_A_PAGE
+        environment = "longtable" if long else "tabular"
+        lines = [
+            f"% {' '.join(self.caption.split())}",
+            f"% Needs \\usepackage{{booktabs{',longtable' * long}}}",
+            f"\\begin{{{environment}}}{{{alignment}}}",
+            r"\toprule",
+            _latex_row([column.heading for column in self.columns]),
+            r"\midrule" + r"\endhead" * long,
+            *map(_latex_row, rows),
+            r"\bottomrule",
+            f"\\end{{{environment}}}",
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def _latex_row(cells: Sequence[str]) -> str:
+    return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
+
+
+def _absent(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _plain(value: Any) -> Any:
+    if _absent(value):
+        return ""
+    if isinstance(value, bool):
+        return shown(value)
+    return round(float(value), 6) if isinstance(value, float) else value
