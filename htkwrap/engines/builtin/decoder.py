@@ -1,0 +1,134 @@
+"""Exact Viterbi over a word network, with a different utterance in each lane of the vectors.
+
+Each lane takes its utterances one after another. Before each comes a blank step, which ends the paths of the last
+and starts one at the network's start. The decoder keeps one bit for each choice, from which it traces back.
+"""
+
+import heapq
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, POSSIBLE, filled, floats, whole_vectors
+from htkwrap.engines.builtin.gaussians import GROUP, Gaussians, copy_frame, score_states
+from htkwrap.engines.builtin.graph import Topology
+from htkwrap.engines.builtin.paths import best_path, segment
+from htkwrap.engines.builtin.search_space import Cells, SearchSpace
+from htkwrap.engines.builtin.vectors import LANES, greater, item, load, maximum, splat, store
+from htkwrap.hmm.lexicon import BestPath
+from htkwrap.jit import kernel
+from htkwrap.ragged import Ragged
+
+CHOICE_BYTES = 64 << 20
+"""Utterances are decoded in rounds whose choices take about this much memory, or one utterance a lane."""
+BLANK = -1
+
+
+def decode(topology: Topology, gaussians: Gaussians, space: SearchSpace, features: Ragged) -> list[BestPath | None]:
+    cells, lengths = space.cells, features.lengths.tolist()
+    choices = len(cells.pool) + len(cells.sources)
+    paths: list[BestPath | None] = [None] * len(features)
+    for places in _rounds(lengths, CHOICE_BYTES // (2 * choices)):
+        timetable = np.full((max(step + lengths[u] for u, _, step in places), LANES), BLANK, np.int64)
+        for u, lane, step in places:
+            timetable[step : step + lengths[u], lane] = np.arange(features.offsets[u], features.offsets[u + 1])
+        bits = np.empty((len(timetable), choices), np.uint16)
+        scores = _sweep(gaussians, cells, features.values, timetable, bits)
+        for u, lane, step in places:
+            score = scores[step + lengths[u] - 1, lane]
+            if score > POSSIBLE and lengths[u]:
+                visited, starts_word = _trace(cells, bits[step : step + lengths[u]], lane)
+                no_densities = np.zeros(lengths[u], np.float32)
+                segments = segment(topology, space.edges, space.states, space.words, visited, starts_word, no_densities)
+                paths[u] = best_path(segments, score * LN2, with_unit_scores=False)
+    return paths
+
+
+def _rounds(lengths: list[int], most_steps: int) -> Iterator[list[tuple[int, int, int]]]:
+    """(utterance, lane, step of its first frame): the longest first, each to the lane that is free soonest."""
+    places: list[tuple[int, int, int]] = []
+    free = [(0, lane) for lane in range(LANES)]
+    for u in sorted(range(len(lengths)), key=lambda u: -lengths[u]):
+        if free[0][0] and free[0][0] + lengths[u] > most_steps:
+            yield places
+            places, free = [], [(0, lane) for lane in range(LANES)]
+        step, lane = free[0]
+        heapq.heapreplace(free, (step + 1 + lengths[u], lane))
+        places.append((u, lane, step + 1))
+    if places:
+        yield places
+
+
+@kernel
+def _sweep(gaussians: Gaussians, cells: Cells, frames: NDArray, timetable: NDArray, bits: NDArray) -> NDArray:
+    """The log2 score at the network's end for each step and lane of ``timetable``, which holds frame numbers."""
+    pool_size, width = len(gaussians.first) - 1, whole_vectors(gaussians.dimensions)
+    rows, columns = filled(LANES * width, 0.0), floats(LANES * width)
+    listed, shares = np.empty(gaussians.first[-1] + GROUP, np.int64), floats((gaussians.first[-1] + GROUP) * LANES)
+    every_state, densities = np.arange(pool_size).astype(np.int32), filled((pool_size + 1) * LANES, LOG_ZERO)
+    tokens = filled(len(cells.pool) * LANES, LOG_ZERO)
+    # Tokens are kept relative to each lane's best, so that float32 stays precise; ``levels`` is what was taken off.
+    best, shift, started, levels = filled(LANES, 0.0), floats(LANES), floats(LANES), np.zeros(LANES)
+    scores = np.empty(timetable.shape)
+    for step in range(len(timetable)):
+        for lane in range(LANES):
+            if timetable[step, lane] != BLANK:
+                copy_frame(frames, timetable[step, lane], rows, lane * width)
+        score_states(gaussians, rows, every_state, columns, listed, densities, shares)
+        top = splat(LOG_ZERO)
+        for state in range(pool_size):
+            top = maximum(top, load(densities, state * LANES))
+        store(shift, 0, top)
+        for lane in range(LANES):
+            if timetable[step, lane] == BLANK:
+                shift[lane], started[lane], levels[lane] = -LOG_ZERO, 0.0, 0.0
+            else:
+                shift[lane], started[lane] = shift[lane] + (best[lane] if best[lane] > POSSIBLE else 0), LOG_ZERO
+                levels[lane] += shift[lane]
+        for state in range(pool_size):
+            store(densities, state * LANES, load(densities, state * LANES) - load(shift, 0))
+        _step(cells, densities, started, tokens, best, bits[step])
+        for lane in range(LANES):
+            scores[step, lane] = levels[lane] + tokens[cells.end * LANES + lane]
+    return scores
+
+
+@kernel(_nrt=False)
+def _step(cells: Cells, densities: NDArray, started: NDArray, tokens: NDArray, best: NDArray, bits: NDArray) -> None:
+    """delta_j(t) = max(delta_j(t - 1) + stay_j, delta_j-1(t - 1) + move_j) + b_j(t), and then the junctions."""
+    count = len(cells.pool)
+    before = top = splat(LOG_ZERO)
+    for cell in range(count):
+        token = load(tokens, cell * LANES)
+        stayed, moved = token + item(cells.stay, cell), before + item(cells.move, cell)
+        bits[cell] = greater(moved, stayed)
+        new = maximum(maximum(moved, stayed) + load(densities, cells.pool[cell] * LANES), LOG_ZERO)
+        store(tokens, cell * LANES, new)
+        before, top = token, maximum(top, new)
+    store(best, 0, top)
+    store(tokens, cells.start * LANES, load(started, 0))
+    for arc in range(len(cells.sources)):
+        arriving = load(tokens, cells.sources[arc] * LANES) + item(cells.weights, arc)
+        held = load(tokens, cells.targets[arc] * LANES)
+        bits[np.uint64(count + arc)] = greater(arriving, held)
+        store(tokens, cells.targets[arc] * LANES, maximum(arriving, held))
+
+
+@kernel
+def _trace(cells: Cells, bits: NDArray, lane: int) -> tuple[NDArray, NDArray]:
+    """For each frame, the state that the best path is in, and whether a word starts there."""
+    frames, count = len(bits), len(cells.pool)
+    visited, starts_word = np.empty(frames, np.int32), np.zeros(frames + 1, np.bool_)
+    cell = cells.end
+    for t in range(frames - 1, -1, -1):
+        while cells.states[cell] < 0:
+            starts_word[t + 1] |= cells.states[cell] == -1
+            arc = np.int64(cells.last_arc[cell])
+            while not bits[t, count + arc] >> lane & 1:  # the last arc that raised the junction's token
+                arc -= 1
+            cell = np.int64(cells.sources[arc])
+        visited[t] = cells.states[cell]
+        cell -= bits[t, cell] >> lane & 1
+    starts_word[0] = True
+    return visited, starts_word

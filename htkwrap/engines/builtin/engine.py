@@ -1,0 +1,110 @@
+"""The Engine protocol on the kernels."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.engines.builtin import alignment, decoder, training
+from htkwrap.engines.builtin.gaussians import Gaussians, pack
+from htkwrap.engines.builtin.graph import Spellings, Topology
+from htkwrap.engines.builtin.paths import best_path
+from htkwrap.engines.builtin.search_space import compile_network
+from htkwrap.engines.builtin.vectors import LANES
+from htkwrap.engines.protocol import MIN_EXAMPLES, Pass
+from htkwrap.errors import HtkwrapError
+from htkwrap.hmm import scoring
+from htkwrap.hmm.lexicon import SILENCE, BestPath, Lexicon
+from htkwrap.hmm.models import ModelSet
+from htkwrap.hmm.network import Network
+from htkwrap.ragged import Ragged
+
+DEPTH, EDGE, SLACK = 40.0, 10.0, 1
+
+
+class BuiltinBatch:
+    def __init__(self, features: Ragged, banded: bool) -> None:
+        self._features = Ragged(np.ascontiguousarray(features.values, np.float32), features.offsets)
+        self._banded = banded
+        blocks = -(-features.lengths // LANES)
+        self._bands = Ragged.from_lengths(np.zeros((blocks.sum(), 2), np.int64), blocks)
+        self._last: Ragged | None = None
+
+    def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        return training.moments_of(self._features.values)
+
+    def reestimate(self, models: ModelSet, transcripts: Ragged) -> Pass:
+        gaussians, units = self._pack(models), transcripts.values.astype(np.int32, copy=False)
+        slack = SLACK if self._banded and transcripts is self._last else 1 << 30
+        self._last = transcripts
+        statistics = training.accumulate(
+            Topology.of(models),
+            gaussians,
+            self._features.values,
+            self._features.offsets,
+            units,
+            transcripts.offsets,
+            self._bands.values,
+            self._bands.offsets,
+            np.full(len(transcripts), slack),
+            DEPTH,
+            EDGE,
+        )
+        used = np.isfinite(statistics.log_likelihoods)
+        if not used.any():
+            return Pass(models, -np.inf, used)
+        examples = np.bincount(units[np.repeat(used, transcripts.lengths)], minlength=len(models.names))
+        log_likelihood = statistics.log_likelihoods[used].sum() / self._features.lengths[used].sum()
+        return Pass(_updated(models, gaussians, statistics, examples >= MIN_EXAMPLES), float(log_likelihood), used)
+
+    def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
+        topology, gaussians, spellings = Topology.of(models), self._pack(models), Spellings.of(lexicon)
+        boundary = [] if lexicon.silence is None else [SILENCE]
+        paths: list[BestPath | None] = []
+        for frames, sentence in zip(self._features, sentences, strict=True):
+            words = np.array([*boundary, *sentence.tolist(), *boundary], np.int32)
+            segments, score = alignment.align(topology, gaussians, spellings, frames, words)
+            paths.append(best_path(segments, score, with_unit_scores=True) if score > -np.inf else None)
+        return paths
+
+    def decode(
+        self, models: ModelSet, lexicon: Lexicon, network: Network, scale: float, penalty: float
+    ) -> list[BestPath | None]:
+        topology = Topology.of(models)
+        space = compile_network(topology, len(models.weights), Spellings.of(lexicon), network, scale, penalty)
+        return decoder.decode(topology, self._pack(models), space, self._features)
+
+    def _pack(self, models: ModelSet) -> Gaussians:
+        found = self._features.values.shape[1]
+        if found != models.dimensions:
+            raise HtkwrapError(f"The features have {found} dimensions but the models expect {models.dimensions}.")
+        return pack(*(np.ascontiguousarray(a, np.float64) for a in (models.weights, models.means, models.variances)))
+
+
+def _updated(models: ModelSet, gaussians: Gaussians, statistics: training.Statistics, enough: NDArray) -> ModelSet:
+    """Re-estimate the models that have ``enough`` examples; a tied state, if any of its owners has."""
+    chosen = np.zeros(len(models.weights) + 1, bool)
+    chosen[models.states[enough]] = True  # the padding, -1, falls in the spare place
+    weights, means, variances = models.weights.copy(), models.means.copy(), models.variances.copy()
+    training.update_gaussians(gaussians, statistics, chosen, models.variance_floor, weights, means, variances)
+    totals = statistics.transitions.sum(axis=2, keepdims=True)
+    transitions = np.divide(
+        statistics.transitions, totals, out=models.transitions.copy(), where=(totals > 0) & enough[:, None, None]
+    )
+    return replace(models, transitions=transitions, weights=weights, means=means, variances=variances)
+
+
+class BuiltinEngine:
+    """With ``banded``, each training pass keeps to the part of the trellis that the pass before found plausible."""
+
+    def __init__(self, banded: bool = True) -> None:
+        self._banded = banded
+
+    def load(self, features: Ragged) -> BuiltinBatch:
+        return BuiltinBatch(features, self._banded)
+
+    def score(self, references: Ragged, hypotheses: Ragged) -> NDArray[np.int64]:
+        return scoring.count_errors(references, hypotheses)
+
+    def confusions(self, references: Ragged, hypotheses: Ragged, labels: int) -> NDArray[np.int64]:
+        return scoring.confusions(references, hypotheses, labels)

@@ -1,0 +1,200 @@
+"""Embedded Baum-Welch: accumulate statistics over utterances, then update."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.engines.builtin.arithmetic import LN2, POSSIBLE, filled, whole_vectors
+from htkwrap.engines.builtin.band import narrowed, presses, remember
+from htkwrap.engines.builtin.gaussians import Gaussians
+from htkwrap.engines.builtin.graph import Edges, States, Topology, chain, expand
+from htkwrap.engines.builtin.occupancy import CERTAIN, LEAST_WEIGHT, Occupancy, occupy
+from htkwrap.engines.builtin.trellis import Diagonals, Emissions, backward, by_diagonal, emit, full_window, is_open
+from htkwrap.engines.builtin.vectors import LANES, greater, item, load, lowest_bit, store
+from htkwrap.jit import kernel
+
+LEAST_MIXTURE_WEIGHT = 1e-5
+"""A component at or below this weight is removed, as in HERest."""
+FLUSH_FRAMES = 8192
+"""Sums are float32 over this many frames, and float64 beyond."""
+
+
+class Statistics(NamedTuple):
+    """Sums about each component's old mean, which keeps them precise."""
+
+    occupancies: NDArray[np.float64]  # (components,)
+    moments: NDArray[np.float64]  # (components, 2, whole_vectors(dimensions)) flat: first, second
+    transitions: NDArray[np.float64]  # shaped as the model set's
+    log_likelihoods: NDArray[np.float64]  # (utterances,) natural logs; -inf where there is no path
+
+
+@kernel
+def accumulate(
+    topology: Topology,
+    gaussians: Gaussians,
+    frames: NDArray,
+    frame_offsets: NDArray,
+    units: NDArray,
+    unit_offsets: NDArray,
+    bands: NDArray,
+    band_offsets: NDArray,
+    slacks: NDArray,
+    depth: float,
+    edge_depth: float,
+) -> Statistics:
+    """Each utterance keeps within ``slacks[u]`` states of its rows of ``bands``, which are then set anew."""
+    utterances, components = len(frame_offsets) - 1, gaussians.first[-1]
+    recent = filled(components * 2 * whole_vectors(gaussians.dimensions), 0.0)
+    statistics = Statistics(
+        np.zeros(components), np.zeros(len(recent)), np.zeros(topology.transitions.shape), np.full(utterances, -np.inf)
+    )
+    unflushed = 0
+    for u in range(utterances):
+        own = frames[frame_offsets[u] : frame_offsets[u + 1]]
+        if unit_offsets[u + 1] == unit_offsets[u]:
+            continue
+        edges = chain(units[unit_offsets[u] : unit_offsets[u + 1]])
+        states = expand(topology, edges, edges.boundaries)
+        diagonals, full = by_diagonal(states), full_window(states, len(own))
+        band = bands[band_offsets[u] : band_offsets[u + 1]]
+        banded = narrowed(full, band, slacks[u])
+        for window in (banded, full):
+            if not is_open(window):
+                continue
+            emissions = emit(gaussians, own, states.pool, window)
+            betas = backward(diagonals, emissions, states.pool, window, len(own), np.bool_(False))
+            if betas.total <= POSSIBLE:
+                continue
+            occupancy = occupy(diagonals, emissions, betas, states.pool, window, len(own))
+            if presses(occupancy, window, full, edge_depth):
+                continue
+            remember(occupancy, window, depth, band)
+            _add_frames(gaussians, emissions, occupancy.slots, statistics.occupancies, recent)
+            _add_transitions(topology, edges, states, diagonals, occupancy, statistics.transitions)
+            statistics.log_likelihoods[u] = betas.total * LN2
+            break
+        unflushed += len(own)
+        if unflushed >= FLUSH_FRAMES:
+            _flush(recent, statistics.moments)
+            unflushed = 0
+    _flush(recent, statistics.moments)
+    return statistics
+
+
+@kernel(_nrt=False)
+def _flush(recent: NDArray, moments: NDArray) -> None:
+    for i in range(len(recent)):
+        moments[i] += recent[i]
+        recent[i] = 0
+
+
+@kernel(_nrt=False)
+def _add_frames(
+    gaussians: Gaussians, emissions: Emissions, posteriors: NDArray, occupancies: NDArray, moments: NDArray
+) -> None:
+    """Add each frame to the components that it occupies. The emissions' shares are used up."""
+    width, weights, place = whole_vectors(gaussians.dimensions), emissions.shares, 0
+    for block in range(len(emissions.slots)):
+        for slot in range(emissions.first_slot[block], emissions.first_slot[block + 1]):
+            first, last = gaussians.first[emissions.pool[slot]], gaussians.first[emissions.pool[slot] + 1]
+            posterior = load(posteriors, slot * LANES)
+            if not greater(posterior, LEAST_WEIGHT):
+                place += (last - first) * LANES
+                continue
+            for g in range(first, last):
+                weight = posterior * load(weights, place)
+                lanes = greater(weight, LEAST_WEIGHT)
+                store(weights, place, weight * (1 / CERTAIN))
+                occupancy = 0.0
+                while lanes:
+                    lane = lowest_bit(lanes)
+                    lanes &= lanes - 1
+                    share = item(weights, place + lane)
+                    occupancy += share
+                    row, sums = (block * LANES + lane) * width, 2 * g * width
+                    for d in range(0, width, LANES):
+                        deviation = load(emissions.rows, row + d) - load(gaussians.centres, g * width + d)
+                        weighted = deviation * share
+                        store(moments, sums + d, load(moments, sums + d) + weighted)
+                        store(moments, sums + width + d, load(moments, sums + width + d) + weighted * deviation)
+                occupancies[g] += occupancy
+                place += LANES
+
+
+@kernel(_nrt=False)
+def _add_transitions(
+    topology: Topology, edges: Edges, states: States, diagonals: Diagonals, occupancy: Occupancy, counts: NDArray
+) -> None:
+    """An arc between two models counts as an exit, as a pass through each tee between them, and as an entry."""
+    emitting, found = len(states.pool), len(diagonals.offsets)
+    for arc in range(len(states.sources)):
+        source, target = states.sources[arc], states.targets[arc]
+        if source >= emitting and target >= emitting:
+            continue
+        if source >= emitting:
+            place = found * diagonals.width + target
+        elif target >= emitting:
+            place = (found + 1) * diagonals.width + source
+        else:
+            k = 0
+            while diagonals.offsets[k] != target - source:
+                k += 1
+            place = k * diagonals.width + source
+        count = occupancy.steps[place] / CERTAIN
+        start = states.edges[source] if source < emitting else 0
+        end = states.edges[target] if target < emitting else len(edges.units) - 1
+        for edge in range(start, end + 1):
+            unit = edges.units[edge]
+            row = source - states.first[edge] + 1 if edge == start and source < emitting else 0
+            column = target - states.first[edge] + 1 if edge == end and target < emitting else topology.sizes[unit] + 1
+            counts[unit, row, column] += count
+
+
+@kernel
+def update_gaussians(
+    gaussians: Gaussians,
+    statistics: Statistics,
+    chosen: NDArray,
+    floor: NDArray,
+    weights: NDArray,
+    means: NDArray,
+    variances: NDArray,
+) -> None:
+    """Re-estimate, in place, the ``chosen`` pool states that were occupied. Variances are about the new mean."""
+    width = whole_vectors(gaussians.dimensions)
+    for state in range(len(weights)):
+        g, total = gaussians.first[state], 0.0
+        for other in range(g, gaussians.first[state + 1]):
+            total += statistics.occupancies[other]
+        if not chosen[state] or total <= 0:
+            continue
+        for m in range(weights.shape[1]):
+            if weights[state, m] <= 0:
+                continue
+            weight = statistics.occupancies[g] / total
+            weights[state, m] = weight if weight > LEAST_MIXTURE_WEIGHT else 0.0
+            if weight > LEAST_MIXTURE_WEIGHT:
+                inverse, centre = 1 / statistics.occupancies[g], gaussians.centres[g * width :]
+                first, second = statistics.moments[2 * g * width :], statistics.moments[(2 * g + 1) * width :]
+                mean, variance = means[state, m], variances[state, m]
+                for d in range(gaussians.dimensions):
+                    shift = first[d] * inverse
+                    mean[d], variance[d] = centre[d] + shift, max(second[d] * inverse - shift * shift, floor[d])
+            g += 1
+
+
+@kernel(fastmath={"contract"})
+def moments_of(frames: NDArray) -> tuple[NDArray, NDArray]:
+    """Mean and variance of (frames, dimensions), summed about the first frame."""
+    count, dimensions = frames.shape
+    first, second = np.zeros(dimensions), np.zeros(dimensions)
+    for t in range(count):
+        for d in range(dimensions):
+            deviation = np.float64(frames[t, d]) - frames[0, d]
+            first[d] += deviation
+            second[d] += deviation * deviation
+    for d in range(dimensions):
+        shift = first[d] / count
+        first[d], second[d] = frames[0, d] + shift, second[d] / count - shift * shift
+    return first, second

@@ -1,0 +1,264 @@
+"""The trellis of one utterance: its frames against the states of its own transcript.
+
+It is worked on in blocks of LANES frames. A *window*, (blocks, 2), gives the states ``low <= state < high``
+that each block may use. Transitions are held by diagonal, so that LANES states step together.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.engines.builtin.arithmetic import LOG_ZERO, POSSIBLE, exp2, filled, floats, inner, log2, whole_vectors
+from htkwrap.engines.builtin.gaussians import GROUP, Gaussians, copy_frame, score_states
+from htkwrap.engines.builtin.graph import States
+from htkwrap.engines.builtin.vectors import LANES, Vector, largest, load, maximum, splat, store, transpose
+from htkwrap.jit import kernel
+
+
+class Diagonals(NamedTuple):
+    """``weights[k * width + i]`` is the log2 probability of going from state ``i`` to ``i + offsets[k]``."""
+
+    offsets: NDArray[np.int64]
+    weights: NDArray[np.float32]
+    entry: NDArray[np.float32]
+    exit: NDArray[np.float32]
+    width: int  # the number of states, in whole vectors
+    reach: int  # the longest jump, in whole vectors
+
+
+class Emissions(NamedTuple):
+    """The output densities inside a window. Each (block, pool state) that is needed has a *slot*."""
+
+    rows: NDArray[np.float32]  # the frames, padded to whole vectors both ways
+    slots: NDArray[np.int32]  # (blocks, pool states); -1 if not needed
+    first_slot: NDArray[np.int64]  # (blocks + 1,)
+    pool: NDArray[np.int32]  # each slot's pool state
+    densities: NDArray[np.float32]  # a vector for each slot
+    shares: NDArray[np.float32]  # a vector for each component of each slot
+
+
+class Backward(NamedTuple):
+    """log2(b_j(t) beta_j(t)), less a constant for each frame, at ``origins[block] + row * strides[block] + j``.
+
+    A block has a row for each frame and one more, a copy of the next block's first. Each row has LOG_ZERO for
+    ``reach`` states on both sides.
+    """
+
+    cells: NDArray[np.float32]
+    origins: NDArray[np.int64]
+    strides: NDArray[np.int64]
+    total: float  # log2 likelihood of the utterance; not above POSSIBLE if there is no path
+
+
+@kernel
+def by_diagonal(states: States) -> Diagonals:
+    """``states`` run from kept node 0 to kept node 1."""
+    count = len(states.pool)
+    width = whole_vectors(count)
+    numbers, offsets = np.full(2 * count, -1, np.int32), np.empty(2 * count, np.int64)
+    found, reach = 0, 1
+    for arc in range(len(states.sources)):
+        source, target = states.sources[arc], states.targets[arc]
+        if source < count and target < count and numbers[count + target - source] < 0:
+            numbers[count + target - source], offsets[found] = found, target - source
+            found, reach = found + 1, max(reach, abs(target - source))
+    weights = filled((found + 2) * width, LOG_ZERO)
+    for arc in range(len(states.sources)):
+        source, target = states.sources[arc], states.targets[arc]
+        if source < count:
+            place = (numbers[count + target - source] if target < count else found + 1) * width + source
+        elif target < count:
+            place = found * width + target
+        else:
+            continue
+        weights[place] = max(weights[place], states.weights[arc])
+    entry, exit = weights[found * width :], weights[(found + 1) * width :]
+    return Diagonals(offsets[:found], weights, entry, exit, width, whole_vectors(reach))
+
+
+@kernel
+def full_window(states: States, frames: int) -> NDArray:
+    """Every cell that a whole path can pass through. A block that has none gets ``low >= high``."""
+    count, arcs = len(states.pool), len(states.sources)
+    # The fewest arcs from the start to each state, and from it to the end.
+    before, after = np.full(count + 2, frames + 1, np.int64), np.full(count + 2, frames + 1, np.int64)
+    before[count], after[count + 1] = 0, 0
+    changed = True
+    while changed:
+        changed = False
+        for arc in range(arcs):
+            source, target = states.sources[arc], states.targets[arc]
+            if before[source] + 1 < before[target]:
+                before[target], changed = before[source] + 1, True
+            source, target = states.sources[arcs - 1 - arc], states.targets[arcs - 1 - arc]
+            if after[target] + 1 < after[source]:
+                after[source], changed = after[target] + 1, True
+    window = np.empty((whole_vectors(frames) // LANES, 2), np.int64)
+    for block in range(len(window)):
+        window[block, 0], window[block, 1] = count, 0
+    for state in range(count):
+        earliest, latest = before[state] - 1, frames - after[state]
+        if earliest <= latest:
+            for block in range(earliest // LANES, latest // LANES + 1):
+                window[block, 0], window[block, 1] = min(window[block, 0], state), state + 1
+    return window
+
+
+@kernel
+def is_open(window: NDArray) -> bool:
+    """Whether every block has a state."""
+    for block in range(len(window)):
+        if window[block, 0] >= window[block, 1]:
+            return False
+    return len(window) > 0
+
+
+@kernel
+def emit(gaussians: Gaussians, frames: NDArray, pool: NDArray, window: NDArray) -> Emissions:
+    """Score (frames, dimensions) under the window's states, each distinct state once a block."""
+    blocks, pool_size, width = len(window), len(gaussians.first) - 1, whole_vectors(gaussians.dimensions)
+    rows = floats(blocks * LANES * width)
+    for t in range(blocks * LANES):
+        copy_frame(frames, min(t, len(frames) - 1), rows, t * width)
+
+    slots, first_slot = np.full((blocks, pool_size), -1, np.int32), np.zeros(blocks + 1, np.int64)
+    slot_pool = np.empty(blocks * pool_size, np.int32)
+    count = components = 0
+    for block in range(blocks):
+        for state in pool[window[block, 0] : window[block, 1]]:
+            if slots[block, state] < 0:
+                slots[block, state], slot_pool[count] = count, state
+                count += 1
+                components += gaussians.first[state + 1] - gaussians.first[state]
+        first_slot[block + 1] = count
+
+    densities, shares = floats(count * LANES), floats((components + GROUP) * LANES)
+    columns, listed = floats(width * LANES), np.empty(gaussians.first[-1] + GROUP, np.int64)
+    done = 0
+    for block in range(blocks):
+        start, end = first_slot[block], first_slot[block + 1]
+        done += score_states(
+            gaussians,
+            rows[block * LANES * width :],
+            slot_pool[start:end],
+            columns,
+            listed,
+            densities[start * LANES :],
+            shares[done * LANES :],
+        )
+    return Emissions(rows, slots, first_slot, slot_pool, densities, shares)
+
+
+@inner
+def span(window: NDArray, block: int) -> tuple[int, int]:
+    """A block's states, widened to whole vectors."""
+    return window[block, 0] // LANES * LANES, whole_vectors(window[block, 1])
+
+
+@inner
+def onward(diagonals: Diagonals, k: int, state: int, cells: NDArray, next_row: int) -> Vector:
+    """log2(a_ij b_j beta_j) along diagonal ``k``, for LANES states i from ``state``."""
+    return load(diagonals.weights, k * diagonals.width + state) + load(cells, next_row + state + diagonals.offsets[k])
+
+
+@inner
+def best_onward(diagonals: Diagonals, state: int, cells: NDArray, next_row: int) -> Vector:
+    best = splat(LOG_ZERO)
+    for k in range(len(diagonals.offsets)):
+        best = maximum(best, onward(diagonals, k, state, cells, next_row))
+    return best
+
+
+@kernel
+def backward(
+    diagonals: Diagonals, emissions: Emissions, pool: NDArray, window: NDArray, frames: int, best_only: bool
+) -> Backward:
+    """beta_i(t) = sum over j of a_ij b_j(t + 1) beta_j(t + 1); with ``best_only``, Viterbi's max for the sum.
+
+    It runs in logs, so no range of likelihoods underflows. Each row is taken relative to the best cell of the
+    one after it, which keeps float32 precise.
+    """
+    blocks, reach = len(window), diagonals.reach
+    origins, strides = np.empty(blocks, np.int64), np.empty(blocks, np.int64)
+    size = 0
+    for block in range(blocks):
+        low, high = span(window, block)
+        origins[block], strides[block] = size + reach - low, high - low + 2 * reach
+        size += (LANES + 1) * strides[block]
+    cells = floats(size)
+    square = floats(LANES * LANES)
+    total = _fill(diagonals, emissions, pool, window, frames, best_only, square, Backward(cells, origins, strides, 0.0))
+    return Backward(cells, origins, strides, total)
+
+
+@kernel(_nrt=False)
+def _fill(
+    diagonals: Diagonals,
+    emissions: Emissions,
+    pool: NDArray,
+    window: NDArray,
+    frames: int,
+    best_only: bool,
+    square: NDArray,
+    backward: Backward,
+) -> float:
+    cells, origins, strides, _ = backward
+    total, level = 0.0, np.float32(0)
+    for block in range(len(window) - 1, -1, -1):
+        low, high = span(window, block)
+        origin, stride = origins[block], strides[block]
+        _lay_out(emissions, pool, window, block, diagonals.reach, square, backward)
+        for row in range(min(LANES, frames - block * LANES) - 1, -1, -1):
+            here, top = origin + row * stride, splat(LOG_ZERO)
+            for state in range(low, high, LANES):
+                if block * LANES + row == frames - 1:
+                    beta = load(diagonals.exit, state)
+                else:
+                    best = best_onward(diagonals, state, cells, here + stride)
+                    beta = best - level
+                    if not best_only:
+                        terms = splat(0.0)
+                        for k in range(len(diagonals.offsets)):
+                            terms += exp2(onward(diagonals, k, state, cells, here + stride) - best)
+                        beta += log2(terms)
+                cell = maximum(beta + load(cells, here + state), LOG_ZERO)
+                store(cells, here + state, cell)
+                top = maximum(top, cell)
+            total += level
+            level = largest(top)
+            if level <= POSSIBLE:
+                return LOG_ZERO
+
+    best, terms = LOG_ZERO, 0.0
+    for state in range(window[0, 0], window[0, 1]):
+        best = max(best, diagonals.entry[state] + cells[origins[0] + state])
+    for state in range(window[0, 0], window[0, 1]):
+        terms += np.exp2(diagonals.entry[state] + cells[origins[0] + state] - best)
+    return total + best + (0.0 if best_only else np.log2(terms))
+
+
+@inner
+def _lay_out(
+    emissions: Emissions, pool: NDArray, window: NDArray, block: int, reach: int, square: NDArray, backward: Backward
+) -> None:
+    """Put a block's log densities in its cells, LOG_ZERO round them, and the next block's first row below."""
+    cells, origins, strides, _ = backward
+    low, high = span(window, block)
+    origin, stride = origins[block], strides[block]
+    for state in range(low, high, LANES):
+        for lane in range(LANES):
+            density = splat(LOG_ZERO)
+            if window[block, 0] <= state + lane < window[block, 1]:
+                density = load(emissions.densities, emissions.slots[block, pool[state + lane]] * LANES)
+            store(square, lane * LANES, density)
+        transpose(square, 0, LANES, cells, origin + state, stride)
+    for margin in range(0, reach, LANES):
+        for row in range(LANES):
+            store(cells, origin + row * stride + low - reach + margin, LOG_ZERO)
+            store(cells, origin + row * stride + high + margin, LOG_ZERO)
+    if block + 1 < len(window):
+        next_low, next_high = span(window, block + 1)
+        for state in range(low - reach, high + reach, LANES):
+            cell = load(cells, origins[block + 1] + state) if next_low <= state < next_high else splat(LOG_ZERO)
+            store(cells, origin + LANES * stride + state, cell)

@@ -1,0 +1,184 @@
+"""A float32 vector of the machine's own width, for use inside kernels.
+
+Vectors add, subtract, multiply and divide with each other and with numbers. Arrays are read as flat runs of
+float32 with no bounds checks: a caller allocates whole vectors.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, codegen, config
+from numba.extending import intrinsic, models, overload, register_model
+
+_FEATURES = config.CPU_FEATURES if config.CPU_FEATURES is not None else codegen.get_host_cpu_features()  # type: ignore[attr-defined]
+LANES = 16 if "+avx512f" in _FEATURES else 8
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_MANTISSA_BITS = ir.Constant(_INTEGERS, 23)
+_ROOT_HALF_BITS = ir.Constant(_INTEGERS, 0x3F3504F3)
+
+Vector = Any
+"""In annotations: a value that exists only in compiled code."""
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{LANES}")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, front_type: Any) -> None:
+        super().__init__(manager, front_type, _FLOATS)
+
+
+_VECTOR = _VectorType()
+
+
+def _operation(result: Any, *roles: str) -> Callable[[Callable[..., Any]], Any]:
+    """Turn ``emit(builder, *values)``, which writes LLVM instructions, into a function that kernels call.
+
+    An argument's role says how it arrives: a "vector" (a number is copied to every lane), an "array" (as a
+    pointer to its data) or an "index" (as an int64).
+    """
+
+    def convert(context: Any, builder: Any, role: str, kind: Any, value: Any) -> Any:
+        if role == "array":
+            return context.make_array(kind)(context, builder, value).data
+        if role == "index":
+            return context.cast(builder, value, kind, types.int64)
+        if kind == _VECTOR:
+            return value
+        number = context.cast(builder, value, kind, types.float32)
+        first = builder.insert_element(ir.Constant(_FLOATS, None), number, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.Constant(_INTEGERS, None))
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def typer(_: Any, *kinds: Any) -> Any:
+            def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+                arguments = zip(roles, kinds, cgutils.unpack_tuple(builder, values[0]), strict=True)
+                value = emit(builder, *(convert(context, builder, *argument) for argument in arguments))
+                return context.get_dummy_value() if value is None else value
+
+            return result(types.StarArgTuple.from_types(kinds)), generate
+
+        typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
+        return intrinsic(typer)
+
+    return define
+
+
+def _address(builder: Any, array: Any, index: Any) -> Any:
+    return builder.bitcast(builder.gep(array, [index]), _FLOATS.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any, **options: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, values, **options)
+
+
+@_operation(_VECTOR, "vector")
+def splat(builder: Any, number: Any) -> Any:
+    """A number in every lane."""
+    return number
+
+
+@_operation(_VECTOR, "array", "index")
+def load(builder: Any, array: Any, index: Any) -> Any:
+    return builder.load(_address(builder, array, index), align=4)
+
+
+@_operation(types.float32, "array", "index")
+def item(builder: Any, array: Any, index: Any) -> Any:
+    """``array.flat[index]``, without the test for a negative index."""
+    return builder.load(builder.gep(array, [index]))
+
+
+@_operation(types.none, "array", "index", "vector")
+def store(builder: Any, array: Any, index: Any, vector: Any) -> None:
+    builder.store(vector, _address(builder, array, index), align=4)
+
+
+@_operation(_VECTOR, "vector", "vector")
+def maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@_operation(_VECTOR, "vector", "vector")
+def keep_above(builder: Any, vector: Any, least: Any) -> Any:
+    """The lanes greater than ``least``; zero in the others."""
+    return builder.select(builder.fcmp_ordered(">", vector, least), vector, ir.Constant(_FLOATS, None))
+
+
+@_operation(types.int64, "vector", "vector")
+def greater(builder: Any, a: Any, b: Any) -> Any:
+    """An integer whose bit i is set where lane i of ``a`` exceeds that of ``b``."""
+    return builder.zext(builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(LANES)), ir.IntType(64))
+
+
+@_operation(types.int64, "index")
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, ir.IntType(1)(1))
+
+
+@_operation(types.float32, "vector")
+def largest(builder: Any, vector: Any) -> Any:
+    return _call(builder, "vector.reduce.fmax", ir.FloatType(), vector, fastmath=("nnan", "nsz"))
+
+
+@_operation(_VECTOR, "vector")
+def nearest_whole(builder: Any, vector: Any) -> Any:
+    return _call(builder, "rint", _FLOATS, vector)
+
+
+@_operation(_VECTOR, "vector", "vector")
+def times_power_of_two(builder: Any, vector: Any, whole: Any) -> Any:
+    """``vector * 2**whole``, for results that are normal numbers."""
+    exponent = builder.shl(builder.fptosi(whole, _INTEGERS), _MANTISSA_BITS)
+    return builder.bitcast(builder.add(builder.bitcast(vector, _INTEGERS), exponent), _FLOATS)
+
+
+@_operation(types.UniTuple(_VECTOR, 2), "vector")
+def split_power_of_two(builder: Any, vector: Any) -> Any:
+    """``(m, e)`` with ``vector = m * 2**e`` and ``m`` between 1/sqrt(2) and sqrt(2), for positive lanes."""
+    bits = builder.bitcast(vector, _INTEGERS)
+    exponent = builder.ashr(builder.sub(bits, _ROOT_HALF_BITS), _MANTISSA_BITS)
+    mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, _MANTISSA_BITS)), _FLOATS)
+    return cgutils.pack_array(builder, [mantissa, builder.sitofp(exponent, _FLOATS)])
+
+
+@_operation(types.none, "array", "index", "index", "array", "index", "index")
+def transpose(builder: Any, source: Any, start: Any, stride: Any, target: Any, place: Any, pitch: Any) -> None:
+    """Copy the square whose rows begin at ``start + i * stride`` to columns of the one at ``place + i * pitch``."""
+
+    def row(array: Any, first: Any, step: Any, number: int) -> Any:
+        return _address(builder, array, builder.add(first, builder.mul(step, ir.IntType(64)(number))))
+
+    half = LANES // 2
+    # Interleaving row i with row i + half, log2(LANES) times over, transposes.
+    weaves = [ir.Constant(_INTEGERS, [h + i // 2 + i % 2 * LANES for i in range(LANES)]) for h in (0, half)]
+    rows = [builder.load(row(source, start, stride, i), align=4) for i in range(LANES)]
+    for _ in range(LANES.bit_length() - 1):
+        rows = [builder.shuffle_vector(rows[i], rows[i + half], weave) for i in range(half) for weave in weaves]
+    for i, vector in enumerate(rows):
+        builder.store(vector, row(target, place, pitch, i), align=4)
+
+
+def _define_operator(symbol: Any, instruction: str) -> None:
+    @_operation(_VECTOR, "vector", "vector")
+    def apply(builder: Any, a: Any, b: Any) -> Any:
+        return getattr(builder, instruction)(a, b, flags=("contract",))  # a * b + c may fuse
+
+    @overload(symbol, jit_options={"forceinline": True})
+    def choose(a, b):  # type: ignore[no-untyped-def]  # numba compares these parameters with the lambda's
+        return (lambda a, b: apply(a, b)) if _VECTOR in (a, b) else None
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_operator(getattr(operator, _name), _instruction)
+    _define_operator(getattr(operator, f"i{_name}"), _instruction)
