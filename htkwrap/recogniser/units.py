@@ -1,0 +1,84 @@
+"""What the models stand for: phonemes, classes of phonemes, each word's own phonemes, or whole words."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.hmm.lexicon import Lexicon
+from htkwrap.ragged import Ragged
+from htkwrap.recipe.recogniser import ModelSettings
+from htkwrap.recogniser.vocabulary import Vocabulary
+from htkwrap.visemes.maps import VisemeMap
+
+UnitChoice = Literal["phonemes", "word-phonemes", "words"] | VisemeMap
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """The speech models. ``sil`` is numbered after them, and ``sp`` after that.
+
+    sizes: (units + 1,) emitting states, with ``sil``'s last.
+    phonemes: (units,) a phoneme that each unit says.
+    """
+
+    names: tuple[str, ...]
+    sizes: NDArray[np.int64]
+    phonemes: NDArray[np.int32]
+    lexicon: Lexicon
+
+    @property
+    def silence(self) -> int:
+        return len(self.names)
+
+    @property
+    def short_pause(self) -> int:
+        return len(self.names) + 1
+
+    def spell(self, sentences: Ragged, *, pauses: bool, silences: bool) -> Ragged:
+        """Each word's first pronunciation, perhaps with ``sp`` after it, perhaps between two ``sil``."""
+        words = self.lexicon.pronunciations.take(self.lexicon.first[sentences.values])
+        if pauses:
+            words = Ragged.from_lengths(np.insert(words.values, words.offsets[1:], self.short_pause), words.lengths + 1)
+        spelt = Ragged(words.values, words.offsets[sentences.offsets])
+        if not silences:
+            return spelt
+        ends = np.concatenate([spelt.offsets[:-1], spelt.offsets[1:]])
+        return Ragged.from_lengths(np.insert(spelt.values, ends, self.silence), spelt.lengths + 2)
+
+
+def make_units(choice: UnitChoice, vocabulary: Vocabulary, settings: ModelSettings) -> Units:
+    """Word-specific units follow a word's first pronunciation, and learn its others as variation."""
+    spellings, first = vocabulary.pronunciations, vocabulary.first
+    sizes: int | NDArray = settings.states
+    if isinstance(choice, VisemeMap):
+        classes = np.array([choice.class_of[phoneme] for phoneme in vocabulary.phonemes], np.int32)
+        names, phonemes = choice.names, np.unique(classes, return_index=True)[1]
+        spellings = replace(spellings, values=classes[spellings.values])
+    elif choice == "phonemes":
+        names, phonemes = vocabulary.phonemes, np.arange(len(vocabulary.phonemes))
+    else:
+        spellings, first = spellings.take(first[:-1]), np.arange(len(first))
+        if choice == "words":
+            names, phonemes = vocabulary.words, spellings.values[spellings.offsets[:-1]]
+            sizes = settings.word_states or settings.states * spellings.lengths
+            spellings = Ragged(np.arange(len(names), dtype=np.int32), first)
+        else:
+            names = tuple(
+                f"{word}.{place}.{vocabulary.phonemes[phoneme]}"
+                for word, spelling in zip(vocabulary.words, spellings, strict=True)
+                for place, phoneme in enumerate(spelling, 1)
+            )
+            phonemes, spellings = spellings.values, replace(spellings, values=np.arange(len(names), dtype=np.int32))
+    count = len(names)
+    lexicon = Lexicon(spellings, first, pauses=(count + 1, count), silence=count)
+    all_sizes = np.append(np.broadcast_to(sizes, count), settings.states)
+    return Units(names, all_sizes, phonemes.astype(np.int32), lexicon)
+
+
+def parents(units: Units, classes: Units, vocabulary: Vocabulary) -> NDArray[np.int64]:
+    """For each of ``units``' models, ``sil`` and ``sp`` too, the model of ``classes`` that says its phoneme."""
+    class_of = np.empty(len(vocabulary.phonemes), np.int64)
+    class_of[vocabulary.pronunciations.values] = classes.lexicon.pronunciations.values
+    return np.append(class_of[units.phonemes], [classes.silence, classes.short_pause])
