@@ -2,9 +2,38 @@
 
 from typing import Literal
 
+from pydantic import Field, PositiveInt
+
 from htkwrap.recipe.base import Section
 
 
-class AamSettings(Section):
+class FeatureModelSettings(Section):
+    """What is measured on a tracked frame. The tracker always uses every landmark."""
+
     parameters: Literal["shape", "appearance", "both"] = "both"
-    """Which parameters make the features."""
+    """Which parameters make the features. Shape comes first."""
+    region: Literal["lips", "lower-face"] = "lower-face"
+    """The part of the face that the features describe."""
+    shape_modes: int | None = Field(None, ge=1, le=200)
+    """Shape parameters. Unset: 8, or as many as the labelled frames give."""
+    appearance_modes: int | None = Field(None, ge=1, le=1000)
+    """Appearance parameters. Unset: 20, or as many as the labelled frames give. PCA gives one fewer than the frames."""
+    appearance: Literal["pca", "dct"] = "pca"
+    """The appearance parameters: the labelled frames' principal components, or the lowest 2-D DCT frequencies."""
+    warp: Literal["shape", "pose"] = "shape"
+    """Warp the region to the mean shape, as an AAM does, or remove only pose, which keeps the mouth's opening."""
+    resolution: int = Field(48, ge=8, le=160)
+    """Pixels across the warped region."""
+    lip_points: tuple[PositiveInt, ...] = ()
+    """The lips' landmarks, counted from 1. Not needed for htkwrap's 38 points, or for iBUG's 49, 51, 66 or 68."""
+
+
+class AamSettings(FeatureModelSettings):
+    lost_residual: float = Field(4.0, ge=1, le=50)
+    """A frame is lost if the model explains it this many times worse than it does a labelled frame."""
+    max_gap_seconds: float = Field(0.3, ge=0, le=10)
+    """The longest run of lost or missing frames that is bridged; twice this at either end of a clip."""
+    max_lost_fraction: float = Field(0.25, ge=0, le=0.9)
+    """A clip with a larger share of lost or missing frames is unusable."""
+    frame_rate: float | None = Field(None, ge=1, le=1000)
+    """Frames a second of the features. Unset: the commonest rate among the speaker's clips."""
