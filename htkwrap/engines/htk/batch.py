@@ -1,0 +1,196 @@
+"""Training and searching a set of utterances with HCompV, HERest and HVite."""
+
+import re
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.engines.htk.folder import Call, JobFolder
+from htkwrap.engines.htk.words import PERIOD_100NS, aligned_path, dictionary_entries, model_name, word_name, word_number
+from htkwrap.engines.protocol import MIN_EXAMPLES, Pass
+from htkwrap.errors import HtkwrapError
+from htkwrap.hmm.lexicon import SILENCE, BestPath, Lexicon
+from htkwrap.hmm.model_files import read_models, write_models
+from htkwrap.hmm.models import ModelSet
+from htkwrap.hmm.network import Network
+from htkwrap.ragged import Ragged
+
+_USER = 9
+_TRAINING_BEAMS = ("-t", 250, 150, 1000)
+_NO_FORWARD_PRUNING = ("-c", 1000)
+_SEARCH_BEAM = ("-t", 250)
+
+Labels = dict[int, list[list[str]]]
+"""The fields of each line of each utterance in an MLF."""
+
+
+class HtkBatch:
+    """HTK adds up in single precision, so it gets the features less their mean, and models moved to match."""
+
+    def __init__(self, folder: JobFolder, features: Ragged, beams: bool) -> None:
+        self._folder, self._beams = folder, beams
+        self._offsets, self._lengths = features.offsets.tolist(), features.lengths
+        self._written: tuple[ModelSet, str] | None = None
+        frames = features.values
+        self._centre = frames.mean(axis=0, dtype=np.float64) if len(frames) else np.zeros(0)
+        self._features = ""
+        if len(frames):
+            step = folder.step("data")
+            self._features = f"{step}/features.htk"
+            folder.write_list(f"{step}/centre", map(repr, self._centre.tolist()))
+            with (folder.path / self._features).open("wb") as file:
+                file.write(struct.pack(">iihh", len(frames), PERIOD_100NS, 4 * frames.shape[1], _USER))
+                file.write(np.subtract(frames, self._centre, out=np.empty(frames.shape, ">f4")).data)
+
+    def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        step = self._folder.step("flat-start")
+        prototype = self._folder.write(f"{step}/prototype", "prototype", width=len(self._centre))
+        files = self._script(step, np.flatnonzero(self._lengths).tolist())
+        arguments = ("-B", "-m", "-S", files, "-M", step, "-o", "flat", prototype)
+        flat = _read_output(self._folder.run("training", step, "HCompV", *arguments), f"{step}/flat")
+        return flat.means[0, 0] + self._centre, flat.variances[0, 0]
+
+    def reestimate(self, models: ModelSet, transcripts: Ragged) -> Pass:
+        used = np.zeros(len(self._lengths), np.bool_)
+        if not (rows := np.flatnonzero((transcripts.lengths > 0) & (self._lengths > 0)).tolist()):
+            return Pass(models, np.nan, used)
+        step = self._folder.step("train")
+        source, names = self._models(step, models)
+        spelt = ((f"u{row}", [model_name(unit) for unit in transcripts[row].tolist()]) for row in rows)
+        labels = self._folder.write_labels(f"{step}/units.mlf", spelt)
+        (self._folder.path / step / "new").mkdir()
+        pruning = _TRAINING_BEAMS if self._beams else _NO_FORWARD_PRUNING
+        files = ("-I", labels, "-S", self._script(step, rows), "-H", source, "-M", f"{step}/new", names)
+        call = self._folder.run("training", step, "HERest", "-T", 1, "-B", "-m", MIN_EXAMPLES, *pruning, *files)
+
+        log = call.log
+        used[_succeeded(call, rows, r"Processing Data: u(\d+)\.htk", "Utterance prob per frame", "WARNING [-7324]")] = (
+            True
+        )
+        if not used.any():
+            return Pass(models, np.nan, used)
+        summary = re.search(r"average log prob per frame = (-?\d\S*)\s+- total frames seen += (\d\S*)", log)
+        if not summary or not np.isclose(float(summary[2]), self._lengths[used].sum(), rtol=1e-6, atol=0):
+            raise call.failure(f"It did not report a likelihood for the {self._lengths[used].sum()} frames it took.")
+        result = f"{step}/new/models.mmf"
+        self._written = self._updated(call, result, models), result
+        return Pass(self._written[0], float(summary[1]), used)
+
+    def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
+        edge = [] if lexicon.silence is None else [SILENCE]
+        rows = {row: [*edge, *words.tolist(), *edge] for row, words in enumerate(sentences)}
+        paths = self._force("alignment", models, lexicon, rows, self._beams)
+        return [paths.get(row) for row in range(len(self._lengths))]
+
+    def decode(
+        self, models: ModelSet, lexicon: Lexicon, network: Network, scale: float, penalty: float
+    ) -> list[BestPath | None]:
+        """Decodes words, then aligns them for their units: tracing units through the network would take twice as long."""
+        if not (rows := np.flatnonzero(self._lengths).tolist()):
+            return [None] * len(self._lengths)
+        step = self._folder.step("decode")
+        words = network.words.tolist()
+        arcs = zip(network.sources.tolist(), network.targets.tolist(), network.log_probabilities.tolist(), strict=True)
+        lattice = self._folder.write(f"{step}/network.slf", "network.slf", words=[*map(word_name, words)], arcs=[*arcs])
+        options = ("-w", lattice, "-s", float(scale), "-p", float(penalty), *(_SEARCH_BEAM if self._beams else ()))
+        decoded = self._search("decoding", step, models, lexicon, words, rows, options)
+        sentences = {row: [word_number(line[2]) for line in lines] for row, lines in decoded.items()}
+        paths = self._force("decoding", models, lexicon, sentences, beams=False)
+        if lost := decoded.keys() - paths.keys():
+            raise HtkwrapError(
+                f"HVite could not align the words that it decoded for u{min(lost)}; see {self._folder.path}."
+            )
+        scores = {row: sum(float(line[3]) for line in lines) for row, lines in decoded.items()}
+        return [
+            replace(paths[row], score=scores[row], unit_scores=None) if row in paths else None
+            for row in range(len(self._lengths))
+        ]
+
+    def _force(
+        self, kind: str, models: ModelSet, lexicon: Lexicon, sentences: Mapping[int, Sequence[int]], beams: bool
+    ) -> dict[int, BestPath]:
+        if not (rows := [row for row, words in sentences.items() if words and self._lengths[row]]):
+            return {}
+        step = self._folder.step("align")
+        named = ((f"u{row}", [*map(word_name, sentences[row])]) for row in rows)
+        options = ("-a", "-m", "-I", self._folder.write_labels(f"{step}/words.mlf", named), *(_SEARCH_BEAM * beams))
+        words = (word for row in rows for word in sentences[row])
+        aligned = self._search(kind, step, models, lexicon, words, rows, options)
+        return {row: aligned_path(lines) for row, lines in aligned.items()}
+
+    def _search(
+        self,
+        kind: str,
+        step: str,
+        models: ModelSet,
+        lexicon: Lexicon,
+        words: Iterable[int],
+        rows: Sequence[int],
+        options: Sequence[object],
+    ) -> Labels:
+        """Run HVite. It leaves out, without a word unless traced, each utterance for which it finds no path."""
+        source, names = self._models(step, models)
+        dictionary = self._folder.write(f"{step}/dictionary", "dictionary", entries=dictionary_entries(lexicon, words))
+        result = f"{step}/result.mlf"
+        files = ("-S", self._script(step, rows), "-H", source, "-i", result, dictionary, names)
+        call = self._folder.run(kind, step, "HVite", "-T", 1, *options, *files)
+        expected = _succeeded(call, rows, r"File: u(\d+)\.htk", " frames] ", "No tokens survived")
+        entries = re.findall(
+            r'^"u(\d+)\.rec"\n(.*?)^\.$', call.output(result).read_text("ascii"), re.MULTILINE | re.DOTALL
+        )
+        if [int(row) for row, _ in entries] != expected:
+            raise call.failure(f"It wrote {len(entries)} of its {len(expected)} results to {result}. Is the disk full?")
+        return {int(row): [line.split() for line in text.splitlines()] for row, text in entries}
+
+    def _script(self, step: str, rows: Iterable[int]) -> str:
+        segments = ((f"u{row}", self._offsets[row], self._offsets[row + 1] - 1) for row in rows)
+        return self._folder.write(f"{step}/files.scp", "files.scp", features=self._features, segments=segments)
+
+    def _models(self, step: str, models: ModelSet) -> tuple[str, str]:
+        """An MMF and its list of models. One that HERest has just written is passed on as it is."""
+        names = tuple(map(model_name, range(len(models.names))))
+        if self._written is None or self._written[0] is not models:
+            self._written = models, f"{step}/models.mmf"
+            centred = replace(models, names=names, means=models.means - self._centre)
+            write_models(self._folder.path / self._written[1], centred)
+        return self._written[1], self._folder.write_list(f"{step}/models", names)
+
+    def _updated(self, call: Call, result: str, models: ModelSet) -> ModelSet:
+        """``models`` with the parameters that HERest saved, in an order of its own."""
+        saved = _read_output(call, result)
+        place = {name: number for number, name in enumerate(saved.names)}
+        order = [place.get(model_name(model), -1) for model in range(len(models.names))]
+        if -1 in order or not np.array_equal(saved.sizes[order], models.sizes):
+            raise call.failure(f"{result} lacks some of the models. Is the disk full?")
+        ours, theirs = models.states[models.states >= 0], saved.states[order][saved.states[order] >= 0]
+        state, slot = np.nonzero(saved.weights[theirs])
+        into, out_of = (ours[state], slot), (theirs[state], slot)
+        weights, means, variances = models.weights.copy(), models.means.copy(), models.variances.copy()
+        weights[ours] = 0
+        weights[into], variances[into] = saved.weights[out_of], saved.variances[out_of]
+        means[into] = saved.means[out_of] + self._centre
+        transitions = np.zeros_like(models.transitions)
+        size = saved.transitions.shape[1]
+        transitions[:, :size, :size] = saved.transitions[order]
+        return replace(models, transitions=transitions, weights=weights, means=means, variances=variances)
+
+
+def _read_output(call: Call, name: str) -> ModelSet:
+    path = call.output(name)
+    try:
+        return read_models(path)
+    except HtkwrapError as error:
+        raise call.failure(f"What it wrote is unusable: {error}") from None
+
+
+def _succeeded(call: Call, rows: Sequence[int], heading: str, success: str, no_path: str) -> list[int]:
+    """The utterances that went well. The trace must say of every one either that or that it has no path."""
+    _, *parts = re.split(heading, call.log)
+    traces = dict(zip(map(int, parts[::2]), parts[1::2], strict=True))
+    for row in rows:
+        if success not in traces.get(row, "") and no_path not in traces.get(row, ""):
+            raise call.failure(f"Its log does not say what became of utterance u{row}.")
+    return [row for row in rows if success in traces[row]]

@@ -1,0 +1,39 @@
+"""The engine that runs HTK's own tools."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.engines.htk import scoring
+from htkwrap.engines.htk.batch import HtkBatch
+from htkwrap.engines.htk.folder import JobFolder
+from htkwrap.engines.htk.tools import Usage, find_tools, htk_version
+from htkwrap.ragged import Ragged
+
+__all__ = ["KINDS", "HtkEngine", "Usage", "find_tools", "htk_version"]
+
+KINDS = ("training", "alignment", "decoding", "scoring")
+
+
+class HtkEngine:
+    """Works in ``folder``, which it makes on first use. ``beams`` prunes as the HTK tutorial does."""
+
+    def __init__(self, folder: Path, beams: bool = False) -> None:
+        self.folder = JobFolder(folder)
+        self.beams = beams
+
+    @property
+    def usage(self) -> Mapping[str, Usage]:
+        """What HTK's processes have taken so far, for each of ``KINDS``."""
+        return {kind: self.folder.usage[kind] for kind in KINDS}
+
+    def load(self, features: Ragged) -> HtkBatch:
+        return HtkBatch(self.folder, features, self.beams)
+
+    def score(self, references: Ragged, hypotheses: Ragged) -> NDArray[np.int64]:
+        return scoring.score(self.folder, references, hypotheses)
+
+    def confusions(self, references: Ragged, hypotheses: Ragged, labels: int) -> NDArray[np.int64]:
+        return scoring.confusions(self.folder, references, hypotheses, labels)
