@@ -1,7 +1,9 @@
 """What every section of a recipe shares."""
 
+import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
@@ -17,9 +19,19 @@ class Section(BaseModel):
         allow_inf_nan=False,
     )
 
+    replaces: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """For a key, those keys of the recipe file that an override of it makes void."""
+
+
+def beside(folder: str | Path, path: str | Path) -> Path:
+    """The absolute form of a path that is relative to ``folder``. Links are not followed."""
+    return Path(os.path.abspath(Path(folder, os.path.expanduser(path))))  # noqa: PTH100, PTH111
+
 
 def _beside_recipe(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", ""), path.expanduser())
+    if "\0" in str(path):
+        raise ValueError("a path can't hold a null character")
+    return beside((info.context or {}).get("folder", ""), path)
 
 
 RecipePath = Annotated[Path, AfterValidator(_beside_recipe)]

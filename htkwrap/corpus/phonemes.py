@@ -1,0 +1,56 @@
+"""The vowels and consonants of BEEP, ARPAbet and the IPA, and the names that people give to silence."""
+
+import unicodedata
+from collections.abc import Collection, Iterable
+
+SILENCE = "sil"
+"""The name of every silence among an utterance's timed phones."""
+
+
+def _symbols(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+VOWELS = _symbols("aa ae ah ao aw ax axr ax-h ay az ea eh er ey ia ih ix iy oh ow oy ua uh uw ux")
+CONSONANTS = _symbols(
+    "b ch d dh dx el em en eng f g h hh hv jh k l m n ng nx p q r s sh t th v w wh y z zh bcl dcl gcl kcl pcl tcl"
+)
+"""With ``VOWELS``, the symbols of BEEP and ARPAbet."""
+
+_IPA_VOWELS = frozenset("aeiouyæøœɶɐɑɒɔəɘɚɛɜɝɞɤɨɪɯɵʉʊʌʏᵻᵿ")
+_IPA_CONSONANTS = frozenset("bcdfghjklmnpqrstvwxzçðħŋɓɕɖɗɟɠɡɢɣɥɦɧɫɬɭɮɰɱɲɳɴɸɹɺɻɽɾʀʁʂʃʄʈʋʍʎʐʑʒʔʕʙʛʜʝʟʣʤʥʦʧʨβθχⱱ")
+_STRESS = str.maketrans("", "", "ˈˌ")
+
+
+def is_vowel(phoneme: str) -> bool | None:
+    """True for a known vowel, False for a known consonant, otherwise None. Case and stress don't matter."""
+    plain = without_stress(phoneme).lower()
+    if plain in VOWELS or plain in CONSONANTS:
+        return plain in VOWELS
+    # Length marks and diacritics don't change an IPA symbol's class.
+    decomposed = unicodedata.normalize("NFD", phoneme)
+    letters = [letter for letter in decomposed if unicodedata.category(letter) not in ("Lm", "Mn", "Sk")]
+    if letters[-1:] == [":"]:
+        letters.pop()
+    if 1 <= len(letters) <= 3 and letters[0] in _IPA_VOWELS and _IPA_VOWELS.union("jwɹ").issuperset(letters):
+        return True
+    return False if 1 <= len(letters) <= 2 and _IPA_CONSONANTS.issuperset(letters) else None
+
+
+def without_stress(phoneme: str) -> str:
+    """``AH0`` as ``AH``, ``ˈæ`` as ``æ``."""
+    if phoneme.endswith(("0", "1", "2")) and phoneme[:-1].lower() in VOWELS:
+        return phoneme[:-1]
+    return phoneme.translate(_STRESS)
+
+
+def plain_symbols(symbols: Iterable[str], keep: Collection[str] = ()) -> dict[str, str]:
+    """Each of one source's symbols without stress and, if the source is in ARPAbet's capitals, in lower case.
+
+    Other phone sets keep their case, for SAMPA's ``S`` is not its ``s``. Those in ``keep`` stay as they are.
+    """
+    plain = {symbol: without_stress(symbol) for symbol in symbols}
+    if any(name.lower() in VOWELS and not name.islower() for name in plain.values()):
+        known = VOWELS | CONSONANTS
+        plain = {symbol: name.lower() if name.lower() in known else name for symbol, name in plain.items()}
+    return {symbol: symbol if symbol in keep else name for symbol, name in plain.items()}
