@@ -7,14 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-
-@dataclass(frozen=True)
-class Mark:
-    """A time-marked word or phone."""
-
-    name: str
-    start_seconds: float
-    end_seconds: float
+from htkwrap.formats.labels import Mark as Mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +24,8 @@ class Utterance:
     """One clip. ``features`` are as stored or tracked: the recipe's transforms are not yet applied.
 
     ``words`` are keys of the corpus's dictionary, without silences. Marks count from the clip's start.
+    ``word_marks`` are the same words with their times, if the transcript has any. ``phone_marks`` keep their
+    silences, all named ``sil``.
     Where the clip is a timed part of ``source``, ``span_seconds`` is that part and ``features`` are cut to it.
     """
 
@@ -46,10 +41,11 @@ class Utterance:
 
 @dataclass(frozen=True)
 class Speaker:
-    """Utterances are sorted by name."""
+    """Utterances are sorted by name. ``absent`` names those that were left out or not chosen."""
 
     name: str
     utterances: tuple[Utterance, ...]
+    absent: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,8 @@ class Corpus:
     """Speakers are sorted by name.
 
     ``dictionary`` holds the transcripts' words, each with its pronunciations in file order and without
-    pauses. ``vowels`` are those of its phonemes that are vowels; the others are consonants.
+    pauses. ``vowels`` are those of its phonemes, and of the timed phones, that are vowels;
+    the others are consonants.
     """
 
     speakers: tuple[Speaker, ...]

@@ -1,12 +1,23 @@
 """CSV tables as we write them, and as people save them."""
 
 import csv
+import io
+import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, zip_longest
 from pathlib import Path
 
-from htkwrap.formats.text import replacing
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.text import read_text, replacing
 
+# In order of preference: a file with decimal commas is split by something else.
+_DELIMITERS = "\t;|, "
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 50, 1 << 18
+_SPACE_AFTER_QUOTE = re.compile(r'(?<=[^"])" +(?=[\t;|,\n]|$)')
 # A spreadsheet runs a cell that starts like this as a formula. A leading apostrophe keeps it text.
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?![0-9.]*$))")
 
@@ -33,3 +44,128 @@ def _as_text(cell: object) -> object:
 
 def _as_typed(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+@dataclass(frozen=True)
+class Row:
+    """``cells`` has every column of the header, by its name in lower case."""
+
+    path: Path
+    line: int
+    cells: Mapping[str, str]
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}, line {self.line}"
+
+    def __getitem__(self, column: str) -> str:
+        """The cell's text; empty if the table has no such column."""
+        return self.cells.get(column, "")
+
+    def text(self, column: str) -> str:
+        """The text of a cell that must be filled."""
+        if not self[column]:
+            raise HtkwrapError(f"{self.place}: the {column} cell is empty. Fill it in or remove the row.")
+        return self[column]
+
+    def number(self, column: str) -> float:
+        return parse_number(self.text(column), f"{self.place}, column {column}")
+
+
+def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> list[Row]:
+    """The rows below the first line that names every ``required`` column, whatever the delimiter.
+
+    Column names are put in lower case with ``_`` for spaces, then renamed by ``aliases``. Cells are
+    stripped. Empty rows, and repeats of the header, are dropped.
+    """
+    text = read_text(path)
+
+    def names(cells: list[str]) -> list[str]:
+        return [(aliases or {}).get(name := column_name(cell), name) for cell in cells]
+
+    headers = [
+        (line, -len(cells), delimiter, cells)
+        for delimiter in _DELIMITERS
+        for line, cells in _sample(text, delimiter)
+        if set(required) <= set(names(cells))
+    ]
+    if not headers:
+        found = text.lstrip()[:100].partition("\n")[0]
+        raise HtkwrapError(f"{path}: needs a header with the columns {', '.join(required)}, but starts {found!r}.")
+    start, _, delimiter, header = min(headers)
+    columns = names(header)
+    if twice := [name for name, count in Counter(columns).items() if name and count > 1]:
+        raise HtkwrapError(f"{path}, line {start}: has two columns named {twice[0]}. Rename one.")
+    rows = []
+    for line, cells in _split(path, text, delimiter):
+        if line <= start or cells == header:
+            continue
+        if any(cells[len(columns) :]):
+            raise HtkwrapError(
+                f"{path}, line {line}: has {len(cells)} cells, but the header has {len(columns)}. "
+                f"Put a cell that holds {delimiter!r} in double quotes."
+            )
+        named = {name: cell for name, cell in zip_longest(columns, cells, fillvalue="") if name}
+        rows.append(Row(path, line, named))
+    return rows
+
+
+def read_cells(path: Path, text: str | None = None) -> list[tuple[int, list[str]]]:
+    """Each row's line number and stripped cells, for grids such as matrices, whose header has no set names.
+
+    Empty rows, and titles of one cell above a wider grid, are dropped.
+    """
+    text = read_text(path) if text is None else text
+    rows = list(_split(path, text, delimiter_of(text)))
+    start = next((number for number, (_, cells) in enumerate(rows) if any(cells[1:])), 0)
+    return rows[start:]
+
+
+def delimiter_of(text: str) -> str:
+    """The first delimiter that splits most of the opening rows; a space if none does."""
+    for delimiter in _DELIMITERS[:-1]:
+        split = [len(cells) > 1 for _, cells in _sample(text, delimiter)]
+        if split and split[-1] and (2 * sum(split) >= len(split) or split[-2:] == [True, True]):
+            return delimiter
+    return " "
+
+
+def column_name(cell: str) -> str:
+    return "_".join(cell.lower().split())
+
+
+def parse_number(cell: str, place: str) -> float:
+    """A finite number with a decimal point or comma. ``1,234`` could be either of two, and is refused."""
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell):
+        raise HtkwrapError(f"{place}: {cell} is ambiguous. Write {cell.replace(',', '.')} or {cell.replace(',', '')}.")
+    try:
+        number = float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise HtkwrapError(f"{place}: expected a number, but found {cell!r:.60}.")
+    return number
+
+
+def _sample(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+    """The opening rows, as far as they can be split by this delimiter."""
+    rows: list[tuple[int, list[str]]] = []
+    with suppress(HtkwrapError):
+        for row in islice(_split(Path(), text[:_SAMPLE_CHARACTERS], delimiter), _SAMPLE_ROWS):
+            rows.append(row)
+    return rows
+
+
+def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    text = _SPACE_AFTER_QUOTE.sub('"', text) if '" ' in text else text
+    lines = map(str.strip, io.StringIO(text.replace("\t", " "))) if delimiter == " " else io.StringIO(text)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells):
+                yield line, [_as_typed(cell) if cell[:1] == "'" else cell for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise HtkwrapError(f"{path}, line {line}: is not valid CSV ({error}). Check its double quotes.") from None

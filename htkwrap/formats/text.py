@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -41,3 +41,10 @@ def replacing(path: Path) -> Iterator[Path]:
 def file_name(name: str) -> str:
     """A user's name for a speaker or clip, percent-encoded so that it is one harmless path component."""
     return _UNSAFE.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), name)
+
+
+def listed(names: Iterable[str], most: int = 10) -> str:
+    """Names for a message: ``a, b, c and 12 more``."""
+    ordered = sorted(names)
+    rest = f" and {len(ordered) - most:,} more" if len(ordered) > most else ""
+    return (", ".join(ordered[:most]) or "none") + rest

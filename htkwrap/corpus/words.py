@@ -1,0 +1,87 @@
+"""From words as transcripts type them to words of the dictionary."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from htkwrap.corpus.phonemes import plain_symbols
+from htkwrap.formats.dictionary import Pronunciation, read_entries, word_key
+from htkwrap.formats.labels import SILENCES
+
+Dictionary = dict[str, tuple[Pronunciation, ...]]
+_SENTENCE_MARKS = '.,;:!?"“”„«»()…—–¿¡'
+
+
+def read_dictionary(
+    paths: Sequence[Path], wanted: Iterable[str] | None = None, keep: Collection[str] = ()
+) -> Dictionary:
+    """The pronunciations of the ``wanted`` words, whatever their case or punctuation, or of all words.
+
+    Words are spelt as the first dictionary that has them spells them. Spellings that differ only in case are
+    one word, unless ``wanted`` has several of them. Phonemes lose their stress marks and ARPAbet its capitals,
+    but for those in ``keep``. A word for silence has no pronunciations.
+    """
+    typed = None if wanted is None else {form for word in wanted for form in _forms(word)}
+    keys = None if typed is None else set(map(word_key, typed))
+    entries = []
+    for path in paths:
+        found = read_entries(path, keys)
+        plain = plain_symbols({symbol for _, phonemes in found for symbol in phonemes}, keep)
+        entries += [(word, tuple(filter(None, map(plain.get, phonemes)))) for word, phonemes in found]
+    spellings: dict[str, dict[str, None]] = {}
+    for word, _ in entries:
+        spellings.setdefault(word_key(word), {})[word] = None
+    pronunciations: dict[str, dict[Pronunciation, None]] = {}
+    for word, phonemes in entries:
+        alike = spellings[word_key(word)]
+        apart = typed is not None and len(typed.intersection(alike)) > 1
+        pronunciations.setdefault(word if apart else next(iter(alike)), {})[phonemes] = None
+    return {word: tuple(filter(None, variants)) for word, variants in pronunciations.items()}
+
+
+@lru_cache(maxsize=1 << 16)
+def _forms(word: str) -> tuple[str, ...]:
+    """A typed word, then the same with less and less of the punctuation around it."""
+    marks = "".join({mark for mark in word if unicodedata.category(mark).startswith("P")})
+    bare = word.strip(_SENTENCE_MARKS)
+    forms = (word, word.strip(_SENTENCE_MARKS[1:]), bare, bare.rstrip(marks), bare.lstrip(marks), bare.strip(marks))
+    return tuple(dict.fromkeys(form for form in forms if form))
+
+
+@dataclass(frozen=True)
+class Speller:
+    """Finds each typed word's one spelling. ``silent`` words stand for no speech."""
+
+    known: Collection[str]
+    by_key: Mapping[str, str]
+    silent: Collection[str] = ()
+
+    @classmethod
+    def of_dictionary(cls, dictionary: Dictionary) -> "Speller":
+        by_key = {word_key(word): word for word in reversed(dictionary)}
+        return cls(dictionary, by_key, {word for word, variants in dictionary.items() if not variants})
+
+    @classmethod
+    def of_words(cls, words: Iterable[str]) -> "Speller":
+        """With no dictionary, a word is spelt as it is most often typed, without a sentence's punctuation."""
+        counts = Counter(bare for word in words if (bare := word.strip(_SENTENCE_MARKS)))
+        return cls((), {word_key(word): word for word in sorted(counts, key=lambda word: (counts[word], word))})
+
+    def spell(self, words: Sequence[str]) -> list[str | None]:
+        """Each word's spelling: empty for silence or stray punctuation, and None where it is unknown."""
+        spelt = [self._spell(_forms(word)) for word in words]
+        # Dictionaries hold abbreviations such as "IN.", but in prose a last full stop ends the sentence.
+        if words and words[-1].endswith(".") and any(word != word.upper() for word in words):
+            spelt[-1] = self._spell(_forms(words[-1].rstrip("."))) or spelt[-1]
+        return spelt
+
+    def _spell(self, forms: tuple[str, ...]) -> str | None:
+        for form in forms:
+            if form.lower() in SILENCES:
+                return ""
+            if word := form if form in self.known else self.by_key.get(word_key(form)):
+                return "" if word in self.silent else word
+        return "" if all(unicodedata.category(mark).startswith("P") for form in forms for mark in form) else None

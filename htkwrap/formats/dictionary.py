@@ -1,0 +1,105 @@
+"""Pronunciation dictionaries in the styles of BEEP, CMUdict, Britfone and HTK."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.labels import SILENCES, escape, unescape
+from htkwrap.formats.tables import column_name, read_cells
+from htkwrap.formats.text import read_text, replacing
+
+Pronunciation = tuple[str, ...]
+
+_COMMENT = re.compile(r"\s*(?:;;|//|#(?![A-Z-]+  \S))")  # CMUdict has words such as #HASH-MARK.
+_VARIANT = re.compile(r"(.+)\((\d{1,6})\)")
+_OUTPUT = re.compile(r"\[[^\]]*\]")
+_PROBABILITY = re.compile(r"\d*+[.,]\d++(?:[eE][-+]?\d++)?|\d++\.|\d++[eE]-\d++")
+_HEADER = ("word", "words"), ("phonemes", "phones", "pronunciation")
+
+
+def word_key(word: str) -> str:
+    """What spellings of one word have in common, whatever their case, accents' encoding or apostrophe."""
+    return word.lower() if word.isascii() else unicodedata.normalize("NFC", word.casefold()).replace("’", "'")
+
+
+def read_entries(path: Path, wanted: Collection[str] | None = None) -> list[tuple[str, Pronunciation]]:
+    """A file's words with their phonemes, for those whose ``word_key`` is wanted, or for all.
+
+    Numbered variants come in their order, and others in the file's. Output symbols, probabilities and pauses
+    are dropped, so a word for silence has no phonemes.
+    """
+    found = []
+    for line, word, rest in _lines(path):
+        if not rest and word.lower() not in SILENCES:
+            raise HtkwrapError(f"{path}, line {line}: {word:.80} has no phonemes. Add them or remove the line.")
+        variant = 0
+        if word[-1] == ")" and (numbered := _VARIANT.fullmatch(word)):
+            word, variant = numbered[1], int(numbered[2])
+        if word[0] in "\"'" or "\\" in word:
+            word = unescape(word)
+        if wanted is None or word_key(word) in wanted:
+            found.append((variant, word, _symbols(rest, f"{path}, line {line}: {word:.80}")))
+    found.sort(key=lambda entry: entry[0])
+    drop_one = _one_is_a_probability([symbols for _, _, symbols in found])
+    return [(word, _phonemes(symbols, drop_one)) for _, word, symbols in found]
+
+
+def write_dictionary(path: Path, dictionary: Mapping[str, Sequence[Pronunciation]]) -> None:
+    """Write one line a pronunciation, in HTK's style."""
+    lines = (
+        f"{escape(word)}  {' '.join(map(escape, phonemes))}\n" for word in dictionary for phonemes in dictionary[word]
+    )
+    with replacing(path) as partial:
+        partial.write_text("".join(lines), encoding="utf-8", newline="\n")
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
+    """Each entry's line number, its word, and the rest of its line."""
+    text = read_text(path)
+    lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip() and not _COMMENT.match(line)]
+    sample = [line for _, line in lines[:: max(1, len(lines) // 200)]]
+    if sum(bool(re.match(r'\s*(?:"[^"]+"|[^\s,;|]+)\s*[,;|](?!\d)', line)) for line in sample) > len(sample) / 2:
+        kept = dict(lines)
+        table = "\n".join(kept.get(number, "") for number in range(1, lines[-1][0] + 1))
+        rows = ((number, cells[0], " ".join(cells[1:]).strip()) for number, cells in read_cells(path, table))
+    else:
+        rows = ((number, *_word_and_rest(line)) for number, line in lines)
+    for count, (number, word, rest) in enumerate(rows):
+        if not word:
+            raise HtkwrapError(f"{path}, line {number}: has phonemes but no word. Add it or remove the line.")
+        if count or not (word.lower() in _HEADER[0] and column_name(rest) in _HEADER[1]):
+            yield number, word, rest
+
+
+def _word_and_rest(line: str) -> tuple[str, str]:
+    if line[0] == '"' and (quoted := re.match(r'("(?:\\.|[^"\\])++")\s+(.*)', line)):
+        return quoted[1], quoted[2].strip()
+    word, *rest = line.split(None, 1)
+    return word, rest[0] if rest else ""
+
+
+def _symbols(rest: str, entry: str) -> list[str]:
+    """What follows a word, without its output symbol or a comment."""
+    output = _OUTPUT.match(rest)
+    symbols = re.split(r"(?:^|\s)#(?:\s|$)", rest[output.end() if output else 0 :])[0].split()
+    if rest and all(map(_PROBABILITY.fullmatch, symbols)) and not (output and output[0] == "[]"):
+        raise HtkwrapError(f"{entry} has no phonemes. Add them or remove the line.")
+    return symbols
+
+
+def _one_is_a_probability(entries: list[list[str]]) -> bool:
+    """A bare 1 before the phonemes is a probability where every entry has one, and no phoneme is a number."""
+    spoken = [symbols for symbols in entries if symbols]
+    return not any(symbol.isdigit() for symbols in spoken for symbol in symbols[1:]) and (
+        any(_PROBABILITY.fullmatch(symbols[0]) for symbols in spoken)
+        or all(symbols[0] == "1" and len(symbols) > 1 for symbols in spoken)
+    )
+
+
+def _phonemes(symbols: list[str], drop_one: bool) -> Pronunciation:
+    start = 0
+    while start < len(symbols) and (_PROBABILITY.fullmatch(symbols[start]) or (drop_one and symbols[start] == "1")):
+        start += 1
+    return tuple(unescape(symbol) for symbol in symbols[start:] if symbol.lower() not in SILENCES)

@@ -1,0 +1,108 @@
+"""HTK's master label files."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.labels import HTK_TICKS, Mark, escape, split_label, unescape
+from htkwrap.formats.text import replacing
+
+HEADER = "#!MLF!#"
+_HEADER = re.compile(r"\s*#!MLF!#", re.IGNORECASE)
+_PATTERN_IN_BODY = re.compile(r'^"[^\n]*\.(?:lab|rec)"$', re.MULTILINE)
+_SPACE_BY_DOT = re.compile(r"\n[ \t]*+\.[ \t]*+(?=\n)")
+# Bodies in which every line has the same layout and no name is quoted or escaped.
+_TIMED = re.compile(r"(?:\d++ \d++ \S++\n)++")
+_SCORED = re.compile(r"(?:\d++ \d++ \S++ \S++\n)++")
+
+
+def is_mlf(text: str) -> bool:
+    return bool(_HEADER.match(text))
+
+
+def entries(text: str, path: Path) -> Iterator[tuple[str, int, str]]:
+    """Each entry's name, the number of its first label line, and its label lines.
+
+    The name is the pattern without its extension or a leading ``*/``.
+    """
+    text += "\n"
+    if ". " in text or " .\n" in text or "\t" in text:
+        text = _SPACE_BY_DOT.sub("\n.", text)
+    *chunks, rest = text.split("\n.\n")
+    line = 1
+    for chunk in chunks:
+        start, line = line, line + chunk.count("\n") + 2
+        pattern, _, body = chunk.partition("\n")
+        if pattern[:1] != '"' or pattern[-1] != '"':
+            skipped, pattern, body = _first_pattern(chunk)
+            start += skipped
+            _check_pattern(pattern, f"{path}, line {start}")
+        elif '" ' in pattern:
+            _check_pattern(pattern, f"{path}, line {start}")
+        if '"' in body and (found := _PATTERN_IN_BODY.search(body)):
+            at = start + 1 + body.count("\n", 0, found.start())
+            raise HtkwrapError(f'{path}, line {at}: a line with only "." must end the entry before {found[0]:.80}.')
+        yield _name(pattern), start + 1, body
+    skipped, pattern, _ = _first_pattern(rest)
+    if pattern:
+        _check_pattern(pattern, f"{path}, line {line + skipped}")
+        raise HtkwrapError(
+            f'{path}, line {line + skipped}: no line with only "." ends the entry {pattern:.80}. '
+            "Add one, unless the file was cut short."
+        )
+
+
+def _first_pattern(chunk: str) -> tuple[int, str, str]:
+    """Past blank lines and headers (MLFs get joined end to end): their count, the pattern and the rest."""
+    lines = chunk.split("\n")
+    for number, line in enumerate(lines):
+        if line.strip("\ufeff \t").upper() not in ("", HEADER):
+            return number, line.strip(), "\n".join(lines[number + 1 :])
+    return 0, "", ""
+
+
+def _check_pattern(pattern: str, place: str) -> None:
+    if re.search(r"\s[-=]>\s", pattern):
+        raise HtkwrapError(f"{place}: MLF search paths (-> and =>) are not supported. Point at the label files.")
+    if not re.fullmatch(r'"[^"]+"|[^\s"]*[./][^\s"]+', pattern):
+        raise HtkwrapError(f'{place}: expected a pattern such as "*/name.lab", but found {pattern!r:.80}.')
+
+
+def _name(pattern: str) -> str:
+    name = pattern.strip('"')
+    if "\\" in name:
+        name = unescape(name) if "/" in name else name.replace("\\", "/")
+    stem, dot, extension = name.rpartition(".")
+    return (stem if dot and "/" not in extension else name).removeprefix("*/")
+
+
+def first_level(body: str) -> list[str]:
+    """The first name on each line of an entry's first alternative: what HResults scores."""
+    if not ('"' in body or "\\" in body or "/" in body or "\n'" in body or " '" in body or body[:1] == "'"):
+        if " " not in body and "\t" not in body:
+            return body.split()
+        if _SCORED.fullmatch(body + "\n"):
+            return body.split()[2::4]
+        if _TIMED.fullmatch(body + "\n"):
+            return body.split()[2::3]
+    lines = [line.strip() for line in body.split("\n")] + ["///"]
+    return [split_label(line)[1][0] for line in lines[: lines.index("///")] if line]
+
+
+def write_mlf(path: Path, transcripts: Iterable[tuple[str, Sequence[str | Mark]]]) -> None:
+    """Write each named utterance's labels, with their times if they are marks."""
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        file.write(f"{HEADER}\n")
+        file.writelines(entry(name, map(label_line, labels)) for name, labels in transcripts)
+
+
+def entry(name: str, lines: Iterable[str]) -> str:
+    pattern = re.sub(r'(["\\])', r"\\\1", name)
+    return "\n".join([f'"*/{pattern}.lab"', *lines, ".\n"])
+
+
+def label_line(label: str | Mark) -> str:
+    if isinstance(label, str):
+        return escape(label)
+    return f"{round(label.start_seconds * HTK_TICKS)} {round(label.end_seconds * HTK_TICKS)} {escape(label.name)}"
