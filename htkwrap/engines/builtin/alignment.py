@@ -31,7 +31,7 @@ def align(
     found, score = 0, -np.inf
     if is_open(window):
         diagonals, emissions = by_diagonal(states), emit(gaussians, frames, states.pool, window)
-        cells, origins, strides, total = backward(
+        cells, origins, strides, _, _, total = backward(
             diagonals, emissions, states.pool, window, len(frames), np.bool_(True)
         )
         if total > POSSIBLE:

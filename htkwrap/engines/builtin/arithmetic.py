@@ -27,8 +27,8 @@ inner = kernel(_nrt=False, forceinline=True)
 
 @inner
 def exp2(x: Vector) -> Vector:
-    """2**x for x <= 0, to 2e-7 relative; never below 2**-120, as subnormal numbers are slow."""
-    x = maximum(x, -120.0)
+    """2**x for x <= 0, to 2e-7 relative; never below 2**-64, so that products stay clear of slow subnormals."""
+    x = maximum(x, -64.0)
     whole = nearest_whole(x)
     f = x - whole
     square = f * f
@@ -49,6 +49,12 @@ def log2(x: Vector) -> Vector:
 def whole_vectors(count: int) -> int:
     """``count`` rounded up to a multiple of the vector width."""
     return (count + LANES - 1) // LANES * LANES
+
+
+@inner
+def row_width(dimensions: int) -> int:
+    """The room for a frame: whole runs of three vectors, which is how many are accumulated together."""
+    return (dimensions + 3 * LANES - 1) // (3 * LANES) * (3 * LANES)
 
 
 @kernel

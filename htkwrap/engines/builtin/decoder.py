@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, POSSIBLE, filled, floats, whole_vectors
+from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, POSSIBLE, filled, floats, row_width
 from htkwrap.engines.builtin.gaussians import GROUP, Gaussians, copy_frame, score_states
 from htkwrap.engines.builtin.graph import Topology
 from htkwrap.engines.builtin.paths import best_path, segment
@@ -63,7 +63,7 @@ def _rounds(lengths: list[int], most_steps: int) -> Iterator[list[tuple[int, int
 @kernel
 def _sweep(gaussians: Gaussians, cells: Cells, frames: NDArray, timetable: NDArray, bits: NDArray) -> NDArray:
     """The log2 score at the network's end for each step and lane of ``timetable``, which holds frame numbers."""
-    pool_size, width = len(gaussians.first) - 1, whole_vectors(gaussians.dimensions)
+    pool_size, width = len(gaussians.first) - 1, row_width(gaussians.dimensions)
     rows, columns = filled(LANES * width, 0.0), floats(LANES * width)
     listed, shares = np.empty(gaussians.first[-1] + GROUP, np.int64), floats((gaussians.first[-1] + GROUP) * LANES)
     every_state, densities = np.arange(pool_size).astype(np.int32), filled((pool_size + 1) * LANES, LOG_ZERO)

@@ -10,7 +10,7 @@ from htkwrap.engines.builtin.gaussians import Gaussians, pack
 from htkwrap.engines.builtin.graph import Spellings, Topology
 from htkwrap.engines.builtin.paths import best_path
 from htkwrap.engines.builtin.search_space import compile_network
-from htkwrap.engines.builtin.vectors import LANES
+from htkwrap.engines.builtin.band import WHOLE, Bands
 from htkwrap.engines.protocol import MIN_EXAMPLES, Pass
 from htkwrap.errors import HtkwrapError
 from htkwrap.hmm import scoring
@@ -19,37 +19,34 @@ from htkwrap.hmm.models import ModelSet
 from htkwrap.hmm.network import Network
 from htkwrap.ragged import Ragged
 
-DEPTH, EDGE, SLACK = 40.0, 10.0, 1
-
 
 class BuiltinBatch:
     def __init__(self, features: Ragged, banded: bool) -> None:
         self._features = Ragged(np.ascontiguousarray(features.values, np.float32), features.offsets)
         self._banded = banded
-        blocks = -(-features.lengths // LANES)
-        self._bands = Ragged.from_lengths(np.zeros((blocks.sum(), 2), np.int64), blocks)
-        self._last: Ragged | None = None
+        self._bands = Bands(features.lengths)
 
     def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         return training.moments_of(self._features.values)
 
     def reestimate(self, models: ModelSet, transcripts: Ragged) -> Pass:
         gaussians, units = self._pack(models), transcripts.values.astype(np.int32, copy=False)
-        slack = SLACK if self._banded and transcripts is self._last else 1 << 30
-        self._last = transcripts
-        statistics = training.accumulate(
-            Topology.of(models),
-            gaussians,
-            self._features.values,
-            self._features.offsets,
-            units,
-            transcripts.offsets,
-            self._bands.values,
-            self._bands.offsets,
-            np.full(len(transcripts), slack),
-            DEPTH,
-            EDGE,
-        )
+        topology, features, edges = Topology.of(models), self._features, self._bands.edges
+        whole = np.full(len(transcripts), WHOLE)
+        for levels in (self._bands.choose(transcripts) if self._banded else whole, whole):
+            statistics = training.accumulate(
+                topology,
+                gaussians,
+                features.values,
+                features.offsets,
+                units,
+                transcripts.offsets,
+                edges.values,
+                edges.offsets,
+                levels,
+            )
+            if self._bands.accept(transcripts, levels, statistics.log_likelihoods):
+                break
         used = np.isfinite(statistics.log_likelihoods)
         if not used.any():
             return Pass(models, -np.inf, used)

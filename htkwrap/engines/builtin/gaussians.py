@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.arithmetic import LN2, exp2, filled, floats, inner, log2, whole_vectors
+from htkwrap.engines.builtin.arithmetic import LN2, exp2, filled, floats, inner, log2, row_width
 from htkwrap.engines.builtin.vectors import LANES, item, load, maximum, splat, store, transpose
 from htkwrap.jit import kernel
 
@@ -25,7 +25,7 @@ class Gaussians(NamedTuple):
     first: NDArray[np.int64]
     constants: NDArray[np.float32]
     factors: NDArray[np.float32]  # (components, dimensions, 2) flat: scale, shift
-    centres: NDArray[np.float32]  # (components, whole_vectors(dimensions)) flat: the means
+    centres: NDArray[np.float32]  # (components, row_width(dimensions)) flat: the means
     dimensions: int
 
 
@@ -33,7 +33,7 @@ class Gaussians(NamedTuple):
 def pack(weights: NDArray, means: NDArray, variances: NDArray) -> Gaussians:
     """weights: (states, mixtures); means and variances: (states, mixtures, dimensions)."""
     states, mixtures, dimensions = means.shape
-    width = whole_vectors(dimensions)
+    width = row_width(dimensions)
     first = np.zeros(states + 1, np.int64)
     constants = floats(states * mixtures)
     factors = floats(states * mixtures * dimensions * 2)
@@ -62,13 +62,13 @@ def pack(weights: NDArray, means: NDArray, variances: NDArray) -> Gaussians:
 
 @inner
 def copy_frame(frames: NDArray, frame: int, rows: NDArray, place: int) -> None:
-    """Copy a row of (frames, dimensions) to ``rows[place:]``. Up to a vector after it is overwritten too."""
+    """Copy a row of (frames, dimensions) to ``rows[place:]``, padded to its ``row_width`` with finite numbers."""
     dimensions = frames.shape[1]
-    if frame * dimensions + whole_vectors(dimensions) <= frames.size:
-        for d in range(0, dimensions, LANES):
+    if frame * dimensions + row_width(dimensions) <= frames.size:
+        for d in range(0, row_width(dimensions), LANES):
             store(rows, place + d, load(frames, frame * dimensions + d))
     else:
-        for d in range(whole_vectors(dimensions)):
+        for d in range(row_width(dimensions)):
             rows[place + d] = frames[frame, d] if d < dimensions else 0.0
 
 
@@ -84,15 +84,14 @@ def score_states(
 ) -> int:
     """Score LANES frames under the given states, and return how many components they have.
 
-    rows: (LANES, whole_vectors(dimensions)) flat, the frames. ``columns`` is as much room again, and ``listed``
+    rows: (LANES, row_width(dimensions)) flat, the frames. ``columns`` is as much room again, and ``listed``
         is room for the components' numbers and GROUP more.
     densities: out, a vector of log2 densities for each state.
     shares: out, a vector for each of the states' components, and room for GROUP more: its posterior in its state.
     """
     first, constants, factors, _, dimensions = gaussians
-    width = whole_vectors(dimensions)
-    for d in range(0, width, LANES):
-        transpose(rows, d, width, columns, d * LANES, LANES)
+    for d in range(0, dimensions, LANES):
+        transpose(rows, d, row_width(dimensions), columns, d * LANES, LANES)
     count = 0
     for state in states:
         for g in range(first[state], first[state + 1]):

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.arithmetic import LN2, POSSIBLE, filled, whole_vectors
-from htkwrap.engines.builtin.band import narrowed, presses, remember
+from htkwrap.engines.builtin.arithmetic import LN2, POSSIBLE, filled, inner, row_width
+from htkwrap.engines.builtin.band import find_edges, narrowed
 from htkwrap.engines.builtin.gaussians import Gaussians
 from htkwrap.engines.builtin.graph import Edges, States, Topology, chain, expand
-from htkwrap.engines.builtin.occupancy import CERTAIN, LEAST_WEIGHT, Occupancy, occupy
+from htkwrap.engines.builtin.occupancy import LEAST_WEIGHT, Occupancy, occupy
 from htkwrap.engines.builtin.trellis import Diagonals, Emissions, backward, by_diagonal, emit, full_window, is_open
-from htkwrap.engines.builtin.vectors import LANES, greater, item, load, lowest_bit, store
+from htkwrap.engines.builtin.vectors import LANES, add_to, greater, item, load, lowest_bit, splat, store
 from htkwrap.jit import kernel
 
 LEAST_MIXTURE_WEIGHT = 1e-5
@@ -24,7 +24,7 @@ class Statistics(NamedTuple):
     """Sums about each component's old mean, which keeps them precise."""
 
     occupancies: NDArray[np.float64]  # (components,)
-    moments: NDArray[np.float64]  # (components, 2, whole_vectors(dimensions)) flat: first, second
+    moments: NDArray[np.float64]  # (2, components, row_width(dimensions)) flat: first, second
     transitions: NDArray[np.float64]  # shaped as the model set's
     log_likelihoods: NDArray[np.float64]  # (utterances,) natural logs; -inf where there is no path
 
@@ -37,15 +37,13 @@ def accumulate(
     frame_offsets: NDArray,
     units: NDArray,
     unit_offsets: NDArray,
-    bands: NDArray,
+    band_edges: NDArray,
     band_offsets: NDArray,
-    slacks: NDArray,
-    depth: float,
-    edge_depth: float,
+    levels: NDArray,
 ) -> Statistics:
-    """Each utterance keeps within ``slacks[u]`` states of its rows of ``bands``, which are then set anew."""
+    """Each utterance keeps to its band of the given level, and then has its ``band_edges`` set anew."""
     utterances, components = len(frame_offsets) - 1, gaussians.first[-1]
-    recent = filled(components * 2 * whole_vectors(gaussians.dimensions), 0.0)
+    recent = filled(components * 2 * row_width(gaussians.dimensions), 0.0)
     statistics = Statistics(
         np.zeros(components), np.zeros(len(recent)), np.zeros(topology.transitions.shape), np.full(utterances, -np.inf)
     )
@@ -57,19 +55,15 @@ def accumulate(
         edges = chain(units[unit_offsets[u] : unit_offsets[u + 1]])
         states = expand(topology, edges, edges.boundaries)
         diagonals, full = by_diagonal(states), full_window(states, len(own))
-        band = bands[band_offsets[u] : band_offsets[u + 1]]
-        banded = narrowed(full, band, slacks[u])
-        for window in (banded, full):
+        band = band_edges[band_offsets[u] : band_offsets[u + 1]]
+        for window in (narrowed(full, band, levels[u]), full):
             if not is_open(window):
                 continue
             emissions = emit(gaussians, own, states.pool, window)
             betas = backward(diagonals, emissions, states.pool, window, len(own), np.bool_(False))
-            if betas.total <= POSSIBLE:
+            if betas.total <= POSSIBLE or not find_edges(diagonals, emissions, betas, states.pool, window, full, band):
                 continue
             occupancy = occupy(diagonals, emissions, betas, states.pool, window, len(own))
-            if presses(occupancy, window, full, edge_depth):
-                continue
-            remember(occupancy, window, depth, band)
             _add_frames(gaussians, emissions, occupancy.slots, statistics.occupancies, recent)
             _add_transitions(topology, edges, states, diagonals, occupancy, statistics.transitions)
             statistics.log_likelihoods[u] = betas.total * LN2
@@ -94,7 +88,7 @@ def _add_frames(
     gaussians: Gaussians, emissions: Emissions, posteriors: NDArray, occupancies: NDArray, moments: NDArray
 ) -> None:
     """Add each frame to the components that it occupies. The emissions' shares are used up."""
-    width, weights, place = whole_vectors(gaussians.dimensions), emissions.shares, 0
+    width, weights, place = row_width(gaussians.dimensions), emissions.shares, 0
     for block in range(len(emissions.slots)):
         for slot in range(emissions.first_slot[block], emissions.first_slot[block + 1]):
             first, last = gaussians.first[emissions.pool[slot]], gaussians.first[emissions.pool[slot] + 1]
@@ -105,21 +99,50 @@ def _add_frames(
             for g in range(first, last):
                 weight = posterior * load(weights, place)
                 lanes = greater(weight, LEAST_WEIGHT)
-                store(weights, place, weight * (1 / CERTAIN))
-                occupancy = 0.0
-                while lanes:
-                    lane = lowest_bit(lanes)
-                    lanes &= lanes - 1
-                    share = item(weights, place + lane)
-                    occupancy += share
-                    row, sums = (block * LANES + lane) * width, 2 * g * width
-                    for d in range(0, width, LANES):
-                        deviation = load(emissions.rows, row + d) - load(gaussians.centres, g * width + d)
-                        weighted = deviation * share
-                        store(moments, sums + d, load(moments, sums + d) + weighted)
-                        store(moments, sums + width + d, load(moments, sums + width + d) + weighted * deviation)
-                occupancies[g] += occupancy
+                store(weights, place, weight)
+                for d in range(0, width if lanes else 0, 3 * LANES):
+                    rows = block * LANES * width + d
+                    occupancy = _add_run(
+                        emissions.rows, rows, width, weights, place, lanes, gaussians.centres, g * width + d, moments
+                    )
+                    occupancies[g] += occupancy if d == 0 else 0.0
                 place += LANES
+
+
+@inner
+def _add_run(
+    rows: NDArray,
+    row: int,
+    width: int,
+    weights: NDArray,
+    place: int,
+    lanes: int,
+    centres: NDArray,
+    centre: int,
+    moments: NDArray,
+) -> float:
+    """Add three vectors' worth of dimensions of the frames in ``lanes`` to one component; return their weight."""
+    mean_a, mean_b, mean_c = load(centres, centre), load(centres, centre + LANES), load(centres, centre + 2 * LANES)
+    sum_a = sum_b = sum_c = squares_a = squares_b = squares_c = splat(0.0)
+    total = np.float32(0)
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        weight, x = item(weights, place + lane), row + lane * width
+        a, b, c = load(rows, x) - mean_a, load(rows, x + LANES) - mean_b, load(rows, x + 2 * LANES) - mean_c
+        weighted_a, weighted_b, weighted_c = a * weight, b * weight, c * weight
+        sum_a, sum_b, sum_c, total = sum_a + weighted_a, sum_b + weighted_b, sum_c + weighted_c, total + weight
+        squares_a += weighted_a * a
+        squares_b += weighted_b * b
+        squares_c += weighted_c * c
+    second = len(moments) // 2 + centre
+    add_to(moments, centre, sum_a)
+    add_to(moments, centre + LANES, sum_b)
+    add_to(moments, centre + 2 * LANES, sum_c)
+    add_to(moments, second, squares_a)
+    add_to(moments, second + LANES, squares_b)
+    add_to(moments, second + 2 * LANES, squares_c)
+    return total
 
 
 @kernel(_nrt=False)
@@ -141,7 +164,7 @@ def _add_transitions(
             while diagonals.offsets[k] != target - source:
                 k += 1
             place = k * diagonals.width + source
-        count = occupancy.steps[place] / CERTAIN
+        count = occupancy.steps[place]
         start = states.edges[source] if source < emitting else 0
         end = states.edges[target] if target < emitting else len(edges.units) - 1
         for edge in range(start, end + 1):
@@ -162,7 +185,7 @@ def update_gaussians(
     variances: NDArray,
 ) -> None:
     """Re-estimate, in place, the ``chosen`` pool states that were occupied. Variances are about the new mean."""
-    width = whole_vectors(gaussians.dimensions)
+    width = row_width(gaussians.dimensions)
     for state in range(len(weights)):
         g, total = gaussians.first[state], 0.0
         for other in range(g, gaussians.first[state + 1]):
@@ -176,7 +199,7 @@ def update_gaussians(
             weights[state, m] = weight if weight > LEAST_MIXTURE_WEIGHT else 0.0
             if weight > LEAST_MIXTURE_WEIGHT:
                 inverse, centre = 1 / statistics.occupancies[g], gaussians.centres[g * width :]
-                first, second = statistics.moments[2 * g * width :], statistics.moments[(2 * g + 1) * width :]
+                first, second = statistics.moments[g * width :], statistics.moments[(gaussians.first[-1] + g) * width :]
                 mean, variance = means[state, m], variances[state, m]
                 for d in range(gaussians.dimensions):
                     shift = first[d] * inverse

@@ -9,10 +9,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.arithmetic import LOG_ZERO, POSSIBLE, exp2, filled, floats, inner, log2, whole_vectors
+from htkwrap.engines.builtin.arithmetic import (
+    LOG_ZERO,
+    POSSIBLE,
+    exp2,
+    filled,
+    floats,
+    inner,
+    log2,
+    row_width,
+    whole_vectors,
+)
 from htkwrap.engines.builtin.gaussians import GROUP, Gaussians, copy_frame, score_states
 from htkwrap.engines.builtin.graph import States
-from htkwrap.engines.builtin.vectors import LANES, Vector, largest, load, maximum, splat, store, transpose
+from htkwrap.engines.builtin.vectors import LANES, add_to, largest, load, maximum, splat, store, transpose
 from htkwrap.jit import kernel
 
 
@@ -23,7 +33,7 @@ class Diagonals(NamedTuple):
     weights: NDArray[np.float32]
     entry: NDArray[np.float32]
     exit: NDArray[np.float32]
-    width: int  # the number of states, in whole vectors
+    width: int  # room for the states and a vector more
     reach: int  # the longest jump, in whole vectors
 
 
@@ -39,23 +49,29 @@ class Emissions(NamedTuple):
 
 
 class Backward(NamedTuple):
-    """log2(b_j(t) beta_j(t)), less a constant for each frame, at ``origins[block] + row * strides[block] + j``.
+    """The backward pass over a window.
 
-    A block has a row for each frame and one more, a copy of the next block's first. Each row has LOG_ZERO for
-    ``reach`` states on both sides.
+    cells: log2(b_j(t) beta_j(t)) less a constant for each frame, at ``origins[block] + row * strides[block] + j``.
+        A block has a row for each frame and one more, a copy of the next block's first. Each row has LOG_ZERO for
+        ``reach`` states on both sides. Where paths are summed, only a block's first row is the whole sum.
+    shares: from ``share_origins[block]``, for each row and each vector of the block's span: a vector for each
+        diagonal, in proportion to the paths that go on along it, and then their sum.
+    total: log2 likelihood of the utterance; not above POSSIBLE if there is no path.
     """
 
     cells: NDArray[np.float32]
     origins: NDArray[np.int64]
     strides: NDArray[np.int64]
-    total: float  # log2 likelihood of the utterance; not above POSSIBLE if there is no path
+    shares: NDArray[np.float32]
+    share_origins: NDArray[np.int64]
+    total: float
 
 
 @kernel
 def by_diagonal(states: States) -> Diagonals:
     """``states`` run from kept node 0 to kept node 1."""
     count = len(states.pool)
-    width = whole_vectors(count)
+    width = whole_vectors(count) + LANES
     numbers, offsets = np.full(2 * count, -1, np.int32), np.empty(2 * count, np.int64)
     found, reach = 0, 1
     for arc in range(len(states.sources)):
@@ -63,7 +79,8 @@ def by_diagonal(states: States) -> Diagonals:
         if source < count and target < count and numbers[count + target - source] < 0:
             numbers[count + target - source], offsets[found] = found, target - source
             found, reach = found + 1, max(reach, abs(target - source))
-    weights = filled((found + 2) * width, LOG_ZERO)
+    reach = whole_vectors(reach)
+    weights = filled(reach + (found + 2) * width, LOG_ZERO)[reach:]  # the margin is for reading against the arcs
     for arc in range(len(states.sources)):
         source, target = states.sources[arc], states.targets[arc]
         if source < count:
@@ -74,7 +91,7 @@ def by_diagonal(states: States) -> Diagonals:
             continue
         weights[place] = max(weights[place], states.weights[arc])
     entry, exit = weights[found * width :], weights[(found + 1) * width :]
-    return Diagonals(offsets[:found], weights, entry, exit, width, whole_vectors(reach))
+    return Diagonals(offsets[:found], weights, entry, exit, width, reach)
 
 
 @kernel
@@ -117,7 +134,7 @@ def is_open(window: NDArray) -> bool:
 @kernel
 def emit(gaussians: Gaussians, frames: NDArray, pool: NDArray, window: NDArray) -> Emissions:
     """Score (frames, dimensions) under the window's states, each distinct state once a block."""
-    blocks, pool_size, width = len(window), len(gaussians.first) - 1, whole_vectors(gaussians.dimensions)
+    blocks, pool_size, width = len(window), len(gaussians.first) - 1, row_width(gaussians.dimensions)
     rows = floats(blocks * LANES * width)
     for t in range(blocks * LANES):
         copy_frame(frames, min(t, len(frames) - 1), rows, t * width)
@@ -153,21 +170,29 @@ def emit(gaussians: Gaussians, frames: NDArray, pool: NDArray, window: NDArray) 
 @inner
 def span(window: NDArray, block: int) -> tuple[int, int]:
     """A block's states, widened to whole vectors."""
-    return window[block, 0] // LANES * LANES, whole_vectors(window[block, 1])
+    return window[block, 0], window[block, 0] + whole_vectors(window[block, 1] - window[block, 0])
 
 
 @inner
-def onward(diagonals: Diagonals, k: int, state: int, cells: NDArray, next_row: int) -> Vector:
-    """log2(a_ij b_j beta_j) along diagonal ``k``, for LANES states i from ``state``."""
-    return load(diagonals.weights, k * diagonals.width + state) + load(cells, next_row + state + diagonals.offsets[k])
-
-
-@inner
-def best_onward(diagonals: Diagonals, state: int, cells: NDArray, next_row: int) -> Vector:
-    best = splat(LOG_ZERO)
-    for k in range(len(diagonals.offsets)):
-        best = maximum(best, onward(diagonals, k, state, cells, next_row))
-    return best
+def lay_out(
+    emissions: Emissions,
+    pool: NDArray,
+    window: NDArray,
+    block: int,
+    square: NDArray,
+    rows: NDArray,
+    origin: int,
+    stride: int,
+) -> None:
+    """Put state j's log density at each frame of a block in ``rows[origin + row * stride + j]``, over its span."""
+    low, high = span(window, block)
+    for state in range(low, high, LANES):
+        for lane in range(LANES):
+            density = splat(LOG_ZERO)
+            if state + lane < window[block, 1]:
+                density = load(emissions.densities, emissions.slots[block, pool[state + lane]] * LANES)
+            store(square, lane * LANES, density)
+        transpose(square, 0, LANES, rows, origin + state, stride)
 
 
 @kernel
@@ -176,20 +201,22 @@ def backward(
 ) -> Backward:
     """beta_i(t) = sum over j of a_ij b_j(t + 1) beta_j(t + 1); with ``best_only``, Viterbi's max for the sum.
 
-    It runs in logs, so no range of likelihoods underflows. Each row is taken relative to the best cell of the
-    one after it, which keeps float32 precise.
+    beta is held as the log of its best path, times how many such paths the sum is worth. So no range of likelihoods
+    underflows, and a log is taken only once a block. Each row is relative to the best cell of the one after it,
+    which keeps float32 precise.
     """
     blocks, reach = len(window), diagonals.reach
-    origins, strides = np.empty(blocks, np.int64), np.empty(blocks, np.int64)
-    size = 0
+    origins, strides, share_origins = np.empty(blocks, np.int64), np.empty(blocks, np.int64), np.empty(blocks, np.int64)
+    size = shares = 0
     for block in range(blocks):
         low, high = span(window, block)
-        origins[block], strides[block] = size + reach - low, high - low + 2 * reach
+        origins[block], strides[block], share_origins[block] = size + reach - low, high - low + 2 * reach, shares
         size += (LANES + 1) * strides[block]
-    cells = floats(size)
-    square = floats(LANES * LANES)
-    total = _fill(diagonals, emissions, pool, window, frames, best_only, square, Backward(cells, origins, strides, 0.0))
-    return Backward(cells, origins, strides, total)
+        shares += 0 if best_only else LANES * (high - low) * (len(diagonals.offsets) + 1)
+    result = Backward(floats(size), origins, strides, floats(shares), share_origins, 0.0)
+    worths = filled(2 * (diagonals.width + 2 * reach), 1.0)
+    total = _fill(diagonals, emissions, pool, window, frames, best_only, floats(LANES * LANES), worths, result)
+    return Backward(result.cells, origins, strides, result.shares, share_origins, total)
 
 
 @kernel(_nrt=False)
@@ -201,27 +228,42 @@ def _fill(
     frames: int,
     best_only: bool,
     square: NDArray,
+    worths: NDArray,
     backward: Backward,
 ) -> float:
-    cells, origins, strides, _ = backward
-    total, level = 0.0, np.float32(0)
+    cells, origins, strides, shares, share_origins, _ = backward
+    offsets, weights, _, _, width, reach = diagonals
+    count, total, level = len(offsets), 0.0, np.float32(0)
     for block in range(len(window) - 1, -1, -1):
         low, high = span(window, block)
         origin, stride = origins[block], strides[block]
-        _lay_out(emissions, pool, window, block, diagonals.reach, square, backward)
+        lay_out(emissions, pool, window, block, square, cells, origin, stride)
+        _surround(window, block, reach, backward)
+        worth, next_worth = reach - low, 3 * reach + width - low
         for row in range(min(LANES, frames - block * LANES) - 1, -1, -1):
             here, top = origin + row * stride, splat(LOG_ZERO)
+            share = share_origins[block] + row * (high - low) * (count + 1)
+            worth, next_worth = next_worth, worth
             for state in range(low, high, LANES):
                 if block * LANES + row == frames - 1:
                     beta = load(diagonals.exit, state)
                 else:
-                    best = best_onward(diagonals, state, cells, here + stride)
+                    best = splat(LOG_ZERO)
+                    for k in range(count):
+                        onward = load(weights, k * width + state) + load(cells, here + stride + state + offsets[k])
+                        best = maximum(best, onward)
+                        if not best_only:
+                            store(shares, share + k * LANES, onward)
                     beta = best - level
                     if not best_only:
-                        terms = splat(0.0)
-                        for k in range(len(diagonals.offsets)):
-                            terms += exp2(onward(diagonals, k, state, cells, here + stride) - best)
-                        beta += log2(terms)
+                        paths = splat(0.0)
+                        for k in range(count):
+                            along = exp2(load(shares, share) - best) * load(worths, next_worth + state + offsets[k])
+                            store(shares, share, along)
+                            paths, share = paths + along, share + LANES
+                        store(shares, share, paths)
+                        store(worths, worth + state, paths)
+                        share += LANES
                 cell = maximum(beta + load(cells, here + state), LOG_ZERO)
                 store(cells, here + state, cell)
                 top = maximum(top, cell)
@@ -229,30 +271,26 @@ def _fill(
             level = largest(top)
             if level <= POSSIBLE:
                 return LOG_ZERO
+        if not best_only:
+            for state in range(low, high, LANES):
+                add_to(cells, origin + state, log2(load(worths, worth + state)))
+                store(worths, worth + state, 1.0)
+                store(worths, next_worth + state, 1.0)
 
-    best, terms = LOG_ZERO, 0.0
+    best_entry, entries = LOG_ZERO, 0.0
     for state in range(window[0, 0], window[0, 1]):
-        best = max(best, diagonals.entry[state] + cells[origins[0] + state])
+        best_entry = max(best_entry, diagonals.entry[state] + cells[origins[0] + state])
     for state in range(window[0, 0], window[0, 1]):
-        terms += np.exp2(diagonals.entry[state] + cells[origins[0] + state] - best)
-    return total + best + (0.0 if best_only else np.log2(terms))
+        if diagonals.entry[state] > LOG_ZERO:
+            entries += np.exp2(diagonals.entry[state] + cells[origins[0] + state] - best_entry)
+    return total + best_entry + (0.0 if best_only else np.log2(entries))
 
 
 @inner
-def _lay_out(
-    emissions: Emissions, pool: NDArray, window: NDArray, block: int, reach: int, square: NDArray, backward: Backward
-) -> None:
-    """Put a block's log densities in its cells, LOG_ZERO round them, and the next block's first row below."""
-    cells, origins, strides, _ = backward
+def _surround(window: NDArray, block: int, reach: int, backward: Backward) -> None:
+    """Put LOG_ZERO on both sides of a block's cells, and the next block's first row below them."""
     low, high = span(window, block)
-    origin, stride = origins[block], strides[block]
-    for state in range(low, high, LANES):
-        for lane in range(LANES):
-            density = splat(LOG_ZERO)
-            if window[block, 0] <= state + lane < window[block, 1]:
-                density = load(emissions.densities, emissions.slots[block, pool[state + lane]] * LANES)
-            store(square, lane * LANES, density)
-        transpose(square, 0, LANES, cells, origin + state, stride)
+    cells, origin, stride = backward.cells, backward.origins[block], backward.strides[block]
     for margin in range(0, reach, LANES):
         for row in range(LANES):
             store(cells, origin + row * stride + low - reach + margin, LOG_ZERO)
@@ -260,5 +298,6 @@ def _lay_out(
     if block + 1 < len(window):
         next_low, next_high = span(window, block + 1)
         for state in range(low - reach, high + reach, LANES):
-            cell = load(cells, origins[block + 1] + state) if next_low <= state < next_high else splat(LOG_ZERO)
+            overlaps = next_low - LANES < state < next_high
+            cell = load(cells, backward.origins[block + 1] + state) if overlaps else splat(LOG_ZERO)
             store(cells, origin + LANES * stride + state, cell)

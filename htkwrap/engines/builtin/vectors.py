@@ -104,6 +104,12 @@ def store(builder: Any, array: Any, index: Any, vector: Any) -> None:
     builder.store(vector, _address(builder, array, index), align=4)
 
 
+@_operation(types.none, "array", "index", "vector")
+def add_to(builder: Any, array: Any, index: Any, vector: Any) -> None:
+    address = _address(builder, array, index)
+    builder.store(builder.fadd(builder.load(address, align=4), vector), address, align=4)
+
+
 @_operation(_VECTOR, "vector", "vector")
 def maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
