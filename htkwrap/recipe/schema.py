@@ -9,6 +9,7 @@ from htkwrap.recipe.base import Section
 from htkwrap.recipe.corpus import CorpusSettings, FeatureSettings, FoldSettings
 from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings, MapSettings, ModelSettings
 from htkwrap.recipe.running import ClusterSettings, KeepSettings
+from htkwrap.recipe.scoring import ScoringSettings
 from htkwrap.recipe.viewers import ViewerSettings
 
 
@@ -26,6 +27,7 @@ class Recipe(Section):
     model: ModelSettings = ModelSettings()
     decoding: DecodingSettings = DecodingSettings()
     maps: MapSettings = MapSettings()
+    scoring: ScoringSettings = ScoringSettings()
     viewers: ViewerSettings | None = None
     htk: HtkSettings = HtkSettings()
     keep: KeepSettings = KeepSettings()
