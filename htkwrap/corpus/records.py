@@ -78,3 +78,26 @@ class Fold:
     name: str
     train: tuple[int, ...]
     test: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Clip:
+    """An utterance before its features are read or tracked. ``source`` is a feature file or a video.
+
+    ``labelled_seconds`` is where its timed labels end, silences included, and ``place`` where they were read.
+    """
+
+    speaker: str
+    name: str
+    source: Path
+    words: tuple[str, ...] = ()
+    span_seconds: tuple[float, float] | None = None
+    word_marks: tuple[Mark, ...] = ()
+    phone_marks: tuple[Mark, ...] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
+    labelled_seconds: float = 0
+    place: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.speaker}/{self.name}"

@@ -51,9 +51,12 @@ class _Language:
     content: list[str]
 
 
-def synthesise(settings: SyntheticSettings) -> Corpus:
-    """The corpus, with timed words and phones. A speaker is the same however many others there are."""
-    seed = 1 if settings.seed is None else settings.seed
+def synthesise(settings: SyntheticSettings, seed: int = 1) -> Corpus:
+    """The corpus, with timed words and phones. A speaker is the same however many others there are.
+
+    ``seed`` counts only if the settings have none.
+    """
+    seed = seed if settings.seed is None else settings.seed
     rng = np.random.default_rng([seed, 0])
     language = _language(settings, rng)
     targets = _targets(settings.dimensions, rng)
@@ -114,7 +117,7 @@ def _sentences(language: _Language, settings: SyntheticSettings, rng: Generator)
         while len(words) < length:
             phrase = int(np.searchsorted(zipf, rng.random() * zipf[-1]))
             words += language.phrases[phrase]
-            if language.phrases[phrase] and rng.random() < 0.35:
+            if language.phrases[phrase] and rng.random() < 0.2:
                 words.append(language.content[(2 * phrase + rng.integers(2)) % len(language.content)])
             words += [next(deck) for _ in range(rng.integers(2, 4) if language.phrases[phrase] else 1)]
         sentences.append(words[:length])

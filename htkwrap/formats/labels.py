@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from htkwrap.errors import HtkwrapError
 
 HTK_TICKS = 10_000_000
-GRID_TICKS = 25_000
-"""Units of time a second."""
+"""HTK's units of time a second."""
 
 SILENCES = frozenset(
     {"sil", "sp", "!enter", "!exit", "<s>", "</s>", "sent-start", "sent-end", "!sent_start", "!sent_end"}
@@ -94,10 +93,10 @@ def parse_labels(text: str, source: str, first_line: int = 1, ticks: float = HTK
                 raise HtkwrapError(f"{source}, line {number}: the times {' '.join(times):.60} are out of order.")
             spans.append((start, end))
     place = f"{source}, line {first_line}"
-    if len(spans) < len(labels):
+    if len(spans) < len(labels) or not any(end for _, end in spans):
         return Transcript(place, tuple(names[0] for _, names in labels))
     # Audacity, for one, writes seconds. No label in ticks ends at a fraction so soon.
-    if spans and spans[-1][1] < 10_000 and any(end % 1 for _, end in spans):
+    if spans[-1][1] < 10_000 and any(end % 1 for _, end in spans):
         ticks = 1
     marks = [Mark(names[0], start / ticks, end / ticks) for (_, names), (start, end) in zip(labels, spans, strict=True)]
     if all(len(names) == 1 for _, names in labels):

@@ -7,10 +7,11 @@ from typing import TypeVar
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats import mlf
-from htkwrap.formats.labels import GRID_TICKS, HTK_TICKS, SILENCES, Transcript, is_timed, parse_labels
+from htkwrap.formats.labels import HTK_TICKS, SILENCES, Transcript, is_timed, parse_labels
 from htkwrap.formats.text import read_text
 
 _Value = TypeVar("_Value")
+_TICKS = {".align": 25_000, ".wrd": 16_000, ".phn": 16_000}  # GRID's and TIMIT's units of time a second.
 _TABLES = (".csv", ".tsv")
 TEXT_ALIASES = {
     **dict.fromkeys(("id", "utt", "utterance_id", "utt_id"), "utterance"),
@@ -59,7 +60,7 @@ def read_transcript(path: Path) -> Transcript:
             raise HtkwrapError(f"{path}: holds {len(found)} transcripts, but its pattern says it is one utterance's.")
         return found[0]
     if is_timed(text) and (suffix != ".txt" or "\n" in text.strip() or "." in text.split()[1]):
-        return parse_labels(text, str(path), ticks=GRID_TICKS if suffix == ".align" else HTK_TICKS)
+        return parse_labels(text, str(path), ticks=_TICKS.get(suffix, HTK_TICKS))
     if suffix in (".lab", ".rec") and all(len(line.split()) < 2 for line in text.split("\n")):
         return parse_labels(text, str(path))
     # LRS2 and LRS3 put "Text:" before the words, and other lines after them.

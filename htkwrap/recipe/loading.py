@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -17,6 +17,7 @@ from htkwrap.recipe.document import MAX_BYTES, MAX_DEPTH, Typed, parse
 from htkwrap.recipe.schema import Recipe
 from htkwrap.resources import RECIPES
 
+_Section = TypeVar("_Section", bound=BaseModel)
 _Keys = tuple[str | int, ...]
 _LISTS = (tuple, list, set, frozenset, Sequence)
 _DECIMAL_COMMA = re.compile(r"[-+]?(?:0,\d+|\d+,(?!\d{3}$)\d+)")
@@ -32,12 +33,12 @@ def load_recipe(path: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     document = parse(read_text(file, MAX_BYTES), str(file), folder)
     if not isinstance(document, dict):
         raise HtkwrapError(f"{file}: is not a recipe, which has lines such as `study: viseme-sweep` and `corpus:`.")
-    return _validate(document, overrides, str(file), folder)
+    return section_from(Recipe, document, str(file), folder, overrides)
 
 
 def recipe_from(mapping: Mapping[str, Any], folder: str | Path = ".", overrides: Sequence[str] = ()) -> Recipe:
     """The recipe that a dictionary describes. Its paths are relative to ``folder``."""
-    return _validate(mapping, overrides, "recipe", Path(folder).resolve())
+    return section_from(Recipe, mapping, "recipe", Path(folder).resolve(), overrides)
 
 
 def find_recipe(path: str | Path) -> Path:
@@ -50,13 +51,20 @@ def find_recipe(path: str | Path) -> Path:
     raise HtkwrapError(f"{path}: no such recipe file. The shipped recipes are: {', '.join(shipped)}.")
 
 
-def _validate(document: Mapping[str, Any], overrides: Sequence[str], source: str, folder: Path) -> Recipe:
+def section_from(
+    section: type[_Section],
+    document: Mapping[str, Any],
+    source: str,
+    folder: Path = Path(),
+    overrides: Sequence[str] = (),
+) -> _Section:
+    """A whole recipe or one section, validated. Errors name ``source`` where a value has no place of its own."""
     reader = _Reader({(): source})
-    values = reader.shape(document, Recipe, ())
+    values = reader.shape(document, section, ())
     for override in overrides:
-        _merge(values, reader.shape(_override(override), Recipe, ()), Recipe, reader.places, ())
+        _merge(values, reader.shape(_override(override), section, ()), section, reader.places, ())
     try:
-        return Recipe.model_validate(values, context={"folder": folder})
+        return section.model_validate(values, context={"folder": folder})
     except ValidationError as error:
         raise HtkwrapError(reader.explain(error)) from None
 

@@ -1,0 +1,79 @@
+"""Paths with ``{speaker}``, ``{utterance}`` and ``*`` in them."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.text import listed
+
+SPEAKER, UTTERANCE = "{speaker}", "{utterance}"
+_SPECIAL = re.compile(r"(\{speaker\}|\{utterance\}|\*+)")
+
+
+def find(pattern: Path, key: str) -> dict[tuple[str, str], Path]:
+    """The files that match, by speaker and utterance, either of which is empty if the pattern lacks it.
+
+    Hidden files never match, and the suffix's case doesn't matter. ``key`` is the recipe's, for errors.
+    """
+    fixed = next((number for number, part in enumerate(pattern.parts) if _SPECIAL.search(part)), len(pattern.parts))
+    root = Path(*pattern.parts[:fixed])
+    if root == pattern and pattern.is_dir():
+        raise HtkwrapError(
+            f"{key}: {pattern} is a folder. Give a pattern, such as {pattern}/{UTTERANCE}{_suffix(root)}."
+        )
+    found: dict[tuple[str, str], Path] = {}
+    for path, names in _walk(root, pattern.parts[fixed:], {}) if root.exists() else ():
+        other = found.setdefault((names.get(SPEAKER, ""), names.get(UTTERANCE, "")), path)
+        if other != path:
+            raise HtkwrapError(f"{key}: both {other} and {path} match for one utterance. Narrow the pattern.")
+    if not found:
+        nearest = next(folder for folder in (root, *root.parents) if folder.is_dir())
+        raise HtkwrapError(
+            f"{key}: no file matches {pattern}. {nearest} holds: {listed(_visible(nearest), 5)}. "
+            f"Paths are relative to the recipe, and may have {SPEAKER}, {UTTERANCE} and * in them."
+        )
+    return dict(sorted(found.items()))
+
+
+def for_speaker(pattern: Path, speaker: str) -> Path:
+    return Path(str(pattern).replace(SPEAKER, speaker))
+
+
+def _walk(folder: Path, parts: tuple[str, ...], names: dict[str, str]) -> Iterator[tuple[Path, dict[str, str]]]:
+    if not parts:
+        yield folder, names
+        return
+    regex = _regex(parts[0], names, last=len(parts) == 1)
+    with os.scandir(folder) as children:
+        matches = [(child, found) for child in children if (found := regex.fullmatch(child.name))]
+    for child, found in matches:
+        if child.is_dir() == (len(parts) > 1) and (child.name[0] != "." or parts[0][0] == "."):
+            more = {f"{{{group}}}": name for group, name in found.groupdict().items()}
+            yield from _walk(folder / child.name, parts[1:], names | more)
+
+
+def _regex(part: str, names: dict[str, str], last: bool) -> re.Pattern[str]:
+    pieces = _SPECIAL.split(part)
+    regex = ""
+    for number, piece in enumerate(pieces):
+        if number % 2 == 0:
+            regex += f"(?i:{re.escape(piece)})" if last and number == len(pieces) - 1 else re.escape(piece)
+        elif piece[0] == "*":
+            regex += ".*"
+        elif piece in names:
+            regex += re.escape(names[piece])
+        elif piece in pieces[:number]:
+            regex += f"(?P={piece[1:-1]})"
+        else:
+            regex += "(?P<speaker>.+?)" if piece == SPEAKER else "(?P<utterance>.+)"
+    return re.compile(regex)
+
+
+def _visible(folder: Path) -> list[str]:
+    return [child.name for child in folder.iterdir() if child.name[0] != "."]
+
+
+def _suffix(folder: Path) -> str:
+    return Path(min(_visible(folder), default="")).suffix

@@ -1,0 +1,68 @@
+"""A corpus's clips, from a pattern of files or from a table."""
+
+from pathlib import Path
+
+from htkwrap.corpus.patterns import SPEAKER, UTTERANCE, find
+from htkwrap.corpus.records import Clip
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.tables import Row, parse_number, read_table
+from htkwrap.formats.transcripts import TEXT_ALIASES
+from htkwrap.recipe.base import beside
+
+_ALIASES = {**TEXT_ALIASES, "feature": "features", "start_seconds": "start", "end_seconds": "end"}
+_OWN_COLUMNS = ("speaker", "utterance", "features", "video", "text", "start", "end")
+
+
+def clips_by_pattern(pattern: Path, key: str, speaker: str) -> list[Clip]:
+    """``speaker`` names the speaker if the pattern doesn't. Without ``{utterance}``, a last ``*`` stands for it."""
+    if UTTERANCE not in str(pattern):
+        pattern = pattern.with_name(pattern.name.replace("*", UTTERANCE, 1)) if "*" in pattern.name else pattern
+    found = find(pattern, key)
+    if UTTERANCE not in str(pattern):
+        raise HtkwrapError(
+            f"{key}: {pattern} has no {UTTERANCE}. Write a pattern such as data/{SPEAKER}/{UTTERANCE}.htk."
+        )
+    return [Clip(owner or speaker, name, path) for (owner, name), path in found.items()]
+
+
+def clips_in_table(path: Path, speaker: str, prefer_video: bool) -> tuple[list[Clip], bool]:
+    """The table's clips, with their words as typed, and whether their files are videos."""
+    rows = read_table(path, ["utterance"], _ALIASES)
+    if not rows:
+        raise HtkwrapError(f"{path}: has no rows below its header. Add one row an utterance.")
+    kinds = [kind for kind in ("features", "video") if any(row[kind] for row in rows)]
+    if not kinds:
+        raise HtkwrapError(f"{path}: needs a column named features or video that gives each utterance's file.")
+    kind = kinds[-1 if prefer_video else 0]
+    clips: dict[tuple[str, str], Clip] = {}
+    for row in rows:
+        clip = Clip(
+            row.text("speaker") if "speaker" in row.cells else speaker,
+            row.text("utterance"),
+            beside(path.parent, row.text(kind).replace("\\", "/")),
+            tuple(row["text"].split()),
+            _span(row),
+            columns={column: cell for column, cell in row.cells.items() if column not in _OWN_COLUMNS},
+            place=row.place,
+        )
+        first = clips.setdefault((clip.speaker, clip.name), clip)
+        if first is not clip:
+            raise HtkwrapError(f"{row.place}: {clip.title} is listed twice (also at {first.place}). Rename one.")
+    return [clips[key] for key in sorted(clips)], kind == "video"
+
+
+def _span(row: Row) -> tuple[float, float] | None:
+    if not (row["start"] or row["end"]):
+        return None
+    start, end = _seconds(row, "start"), _seconds(row, "end")
+    if not 0 <= start < end:
+        raise HtkwrapError(f"{row.place}: start is {start:g} s and end {end:g} s, but end should be the later.")
+    return start, end
+
+
+def _seconds(row: Row, column: str) -> float:
+    """Seconds, or minutes:seconds, or hours:minutes:seconds. A comma in a time is always a decimal mark."""
+    parts = row.text(column).replace(",", ".").split(":", 2)
+    return sum(
+        parse_number(part, f"{row.place}, column {column}") * 60**power for power, part in enumerate(parts[::-1])
+    )
