@@ -185,9 +185,8 @@ class _Choice:
 def _unmatched(key: str, clips: Sequence[Clip], entries: Sequence[Entry]) -> str:
     lines = [f"{key} and the clips don't match."]
     if clips:
-        lines.append(
-            f"Clips with no transcript ({len(clips):,}): {listed(clip.title for clip in clips)}; the first is {clips[0].source}."
-        )
+        titles = listed(clip.title for clip in clips)
+        lines.append(f"Clips with no transcript ({len(clips):,}): {titles}; the first is {clips[0].source}.")
     if entries:
         names = ("/".join(filter(None, [entry.claimed or entry.speaker, entry.name])) for entry in entries)
         lines.append(

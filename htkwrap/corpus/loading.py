@@ -104,8 +104,8 @@ def _check_varied(speaker: str, files: Mapping[Path, Features]) -> None:
     }
     if constant and (always := np.flatnonzero(np.all(list(constant.values()), axis=0))).size:
         raise HtkwrapError(
-            f"{next(iter(constant))}: column {always[0] + 1} is constant, here and in each of speaker {speaker}'s other "
-            "files, so it has no variance to model. Remove the column."
+            f"{next(iter(constant))}: column {always[0] + 1} is constant, here and in each of speaker {speaker}'s "
+            "other files, so it has no variance to model. Remove the column."
         )
     for path, columns in constant.items():
         if columns.all() and len(files[path].frames) > 4:
@@ -120,7 +120,7 @@ def _utterance(clip: Clip, features: Features) -> Utterance:
     if max(labelled, end) > seconds + slack:
         raise HtkwrapError(
             f"{clip.place}: the labels of {clip.title} end at {max(labelled, end):.2f} s and outlast {clip.source}, "
-            f"which has {seconds:.2f} s at {rate:g} frames a second. Check the frame rate, and that they are this clip's."
+            f"which has {seconds:.2f} s at {rate:g} frames a second. Check the frame rate, and that they are its own."
         )
     if 0 < labelled < min(0.5 / rate, seconds / 20):
         raise HtkwrapError(

@@ -8,7 +8,7 @@ from pathlib import Path
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import SILENCES, escape, unescape
 from htkwrap.formats.tables import column_name, read_cells
-from htkwrap.formats.text import read_text, replacing
+from htkwrap.formats.text import read_text, write_text
 
 Pronunciation = tuple[str, ...]
 
@@ -51,8 +51,7 @@ def write_dictionary(path: Path, dictionary: Mapping[str, Sequence[Pronunciation
     lines = (
         f"{escape(word)}  {' '.join(map(escape, phonemes))}\n" for word in dictionary for phonemes in dictionary[word]
     )
-    with replacing(path) as partial:
-        partial.write_text("".join(lines), encoding="utf-8", newline="\n")
+    write_text(path, "".join(lines))
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str, str]]:

@@ -55,7 +55,11 @@ def unescape(token: str) -> str:
 
 def escape(name: str) -> str:
     """A name as HTK reads it back."""
-    return '"' + re.sub(r'(["\\])', r"\\\1", name) + '"' if _NEEDS_QUOTES.search(name) else name
+    return quoted(name) if _NEEDS_QUOTES.search(name) else name
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def is_timed(text: str) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.labels import HTK_TICKS, Mark, escape, split_label, unescape
-from htkwrap.formats.text import replacing
+from htkwrap.formats.labels import HTK_TICKS, Mark, escape, quoted, split_label, unescape
+from htkwrap.formats.text import write_text
 
 HEADER = "#!MLF!#"
 _HEADER = re.compile(r"\s*#!MLF!#", re.IGNORECASE)
@@ -92,14 +92,15 @@ def first_level(body: str) -> list[str]:
 
 def write_mlf(path: Path, transcripts: Iterable[tuple[str, Sequence[str | Mark]]]) -> None:
     """Write each named utterance's labels, with their times if they are marks."""
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
-        file.write(f"{HEADER}\n")
-        file.writelines(entry(name, map(label_line, labels)) for name, labels in transcripts)
+    write_lines(path, ((name, map(label_line, labels)) for name, labels in transcripts))
 
 
-def entry(name: str, lines: Iterable[str]) -> str:
-    pattern = re.sub(r'(["\\])', r"\\\1", name)
-    return "\n".join([f'"*/{pattern}.lab"', *lines, ".\n"])
+def write_lines(path: Path, bodies: Iterable[tuple[str, Iterable[str]]]) -> None:
+    """Write each named utterance's label lines, which are already in HTK's syntax."""
+    lines = [HEADER]
+    for name, body in bodies:
+        lines += [quoted(f"*/{name}.lab"), *body, "."]
+    write_text(path, "\n".join(lines) + "\n")
 
 
 def label_line(label: str | Mark) -> str:
