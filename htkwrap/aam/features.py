@@ -14,7 +14,8 @@ from htkwrap.formats.landmarks import LabelledFrame
 from htkwrap.recipe.aam import FeatureModelSettings
 
 SHAPE_MODES, APPEARANCE_MODES = 8, 20
-LIPS_BOX = (1.5, 1.2)  # width and height, in mouth widths
+LIPS_BOX = (1.8, 1.6)  # width and height, in mouth widths
+NECK_BOX = (1.1, 1.7)  # in widths and heights of the lower face, from its top
 # By the number of landmarks: htkwrap's own layout, lips alone, and iBUG's with and without jaw and inner corners.
 _LIPS = {38: range(20), 20: range(20), 68: range(48, 68), 66: range(48, 66), 51: range(31, 51), 49: range(31, 49)}
 _LOWER_FACE = {count: [*range(2, 15), *range(29, 36), *_LIPS[count]] for count in (66, 68)} | {
@@ -73,16 +74,11 @@ def build_feature_model(
     )
 
 
-def lip_indices(count: int, settings: FeatureModelSettings) -> list[int]:
-    """The zero-based lip points among ``count`` landmarks; empty if they aren't known."""
-    return sorted({number - 1 for number in settings.lip_points} or _LIPS.get(count, ()))
-
-
 def _region(frame: LabelledFrame, settings: FeatureModelSettings) -> Indices:
     count = len(frame.points)
-    if settings.region == "lower-face":
+    if settings.region != "lips":
         return np.array(_LOWER_FACE.get(count, range(count)), np.int64)
-    lips = lip_indices(count, settings)
+    lips = sorted({number - 1 for number in settings.lip_points} or _LIPS.get(count, ()))
     if len(lips) < 3 or lips[-1] >= count:
         raise HtkwrapError(
             f"{frame.path}: has {count} points, and htkwrap can't tell which are the lips. "
@@ -95,16 +91,20 @@ def _mesh(mean: Shape, region: Indices, settings: FeatureModelSettings) -> tuple
     """The classic AAM covers the region's outline. A DCT, or a rigid warp, covers a rectangle around it."""
     part, no_box = mean[region], np.zeros(0, complex)
     width, height = np.ptp(part.real), np.ptp(part.imag)
-    if (settings.appearance, settings.warp) == ("pca", "shape"):
+    rigid = settings.warp == "pose" or settings.region == "face-and-neck"
+    if settings.appearance == "pca" and not rigid:
         return mesh_over(mean, max(width, height) / settings.resolution, part), no_box
     centre = complex(part.real.min() + width / 2, part.imag.min() + height / 2)
     if settings.region == "lips":
         width, height = np.multiply(LIPS_BOX, max(width, height))
+    elif settings.region == "face-and-neck":
+        width, height = np.multiply(NECK_BOX, (width, height))
+        centre = complex(centre.real, part.imag.min() + height / 2)
     corners = centre + np.array([-1, 1, 1, -1]) * width / 2 + np.array([-1j, -1j, 1j, 1j]) * height / 2
     spacing = max(width, height) / settings.resolution
-    if settings.warp == "shape":
-        return mesh_over(mean, spacing, corners), no_box
-    return mesh_over(corners, spacing), corners - part.mean()
+    if rigid:
+        return mesh_over(corners, spacing), corners - part.mean()
+    return mesh_over(mean, spacing, corners), no_box
 
 
 def _texture(mean: Shape, region: Indices, mesh: Mesh, box: Shape, picture: Picture, points: Shape) -> Floats:

@@ -1,8 +1,8 @@
 """The ``aam`` section."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from htkwrap.recipe.base import Section
 
@@ -12,20 +12,27 @@ class FeatureModelSettings(Section):
 
     parameters: Literal["shape", "appearance", "both"] = "both"
     """Which parameters make the features. Shape comes first."""
-    region: Literal["lips", "lower-face"] = "lower-face"
-    """The part of the face that the features describe."""
+    region: Literal["lips", "lower-face", "face-and-neck"] = "lower-face"
+    """What the features describe. `face-and-neck` is the lower face with the throat below it."""
     shape_modes: int | None = Field(None, ge=1, le=200)
     """Shape parameters. Unset: 8, or as many as the labelled frames give."""
     appearance_modes: int | None = Field(None, ge=1, le=1000)
     """Appearance parameters. Unset: 20, or as many as the labelled frames give. PCA gives one fewer than the frames."""
     appearance: Literal["pca", "dct"] = "pca"
     """The appearance parameters: the labelled frames' principal components, or the lowest 2-D DCT frequencies."""
-    warp: Literal["shape", "pose"] = "shape"
-    """Warp the region to the mean shape, as an AAM does, or remove only pose, which keeps the mouth's opening."""
+    warp: Literal["shape", "pose"] | None = None
+    """Warp the region to the mean shape, as an AAM does, or remove only pose, which keeps the mouth's opening.
+    Unset: `shape`, but `pose` for `face-and-neck`."""
     resolution: int = Field(48, ge=8, le=160)
     """Pixels across the warped region."""
     lip_points: tuple[PositiveInt, ...] = ()
     """The lips' landmarks, counted from 1. Not needed for htkwrap's 38 points, or for iBUG's 49, 51, 66 or 68."""
+
+    @model_validator(mode="after")
+    def _neck_has_no_shape(self) -> Self:
+        if (self.region, self.warp) == ("face-and-neck", "shape"):
+            raise ValueError("the neck has no landmarks, so `region: face-and-neck` needs `warp: pose`")
+        return self
 
 
 class AamSettings(FeatureModelSettings):
