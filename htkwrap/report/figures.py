@@ -97,3 +97,23 @@ def label(name: str, longest: int = 24) -> str:
     if len(name) > longest:
         name = f"{name[: longest // 2]}…{name[-(longest // 2 - 1) :]}"
     return f" {name}" if name.startswith("_") else name
+
+
+def legend_below(canvas: "Canvas", columns: int = 5) -> None:
+    """One legend under all the panels, with each label once, in fewer columns if the labels are long."""
+    handles = {}
+    for axes in canvas.axes:
+        handles.update({name: handle for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)})
+    lengths = sorted((len(name) + 7 for name in handles), reverse=True)
+    while columns > 1 and sum(lengths[:columns]) > 17 * canvas.get_figwidth():
+        columns -= 1
+    if handles:
+        canvas.legend(handles.values(), handles, loc="outside lower center", ncols=columns, columnspacing=1.4)
+
+
+def whole_ticks(axes: "Axes") -> None:
+    """Whole numbers along the bottom, and a light grid from the side."""
+    from matplotlib.ticker import MaxNLocator
+
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    axes.grid(axis="y")

@@ -1,7 +1,7 @@
 """A report's content, and the writing of its page, figures and tables."""
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +22,7 @@ class Choice:
     """Figures or tables of which the page shows one at a time, chosen by name from a menu."""
 
     label: str
-    options: dict[str, Figure | Table]
+    options: Mapping[str, Figure | Table]
 
 
 Block = str | Markup | Figure | Table | Choice

@@ -46,6 +46,8 @@ def cautions(run: Run) -> list[str]:
     settings = run.settings
     if settings.get("model.mixtures") == 1:
         settings.pop("model.mixture_start", None)
+    if settings.get("decoding.network", "bigram") != "bigram":
+        settings.pop("decoding.bigram_from", None)
     return [text for (key, value), text in _CAUTIONS.items() if settings.get(key) == value]
 
 

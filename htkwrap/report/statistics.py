@@ -42,6 +42,24 @@ class Estimate:
     high: float = np.nan
 
 
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """gains: of the data as they are, then of each bootstrap draw. used: (clusters,) which of them took part."""
+
+    gains: NDArray[np.float64]
+    used: NDArray[np.bool_]
+
+
+def mean_gain(choices: Sequence[HeldOut]) -> Estimate:
+    """The mean of held-out gains that one resampler gave, such as each speaker's."""
+    if not choices:
+        return Estimate(np.nan)
+    gains = np.mean([choice.gains for choice in choices], axis=0)
+    value, error = float(gains[0]), float(gains[1:].std(ddof=1))
+    reach = error * _reach(int(np.any([choice.used for choice in choices], axis=0).sum()))
+    return Estimate(value, error, value - reach, value + reach)
+
+
 def number_clusters(keys: Iterable[Hashable]) -> NDArray[np.int64]:
     """Numbers from 0, the same for equal keys."""
     numbers: dict[Hashable, int] = {}
@@ -86,26 +104,18 @@ class Resampler:
         as_large = DRAWS - np.searchsorted(largest, np.abs(scores.sum(axis=1)) - 1e-9)
         return (1 + as_large) / (1 + DRAWS)
 
-    def held_out_gain(self, choices: Sequence[Sequence[Rate]]) -> Estimate:
-        """What picking the best candidate gains on clusters that had no say in the pick.
+    def choose_apart(self, candidates: Sequence[Rate]) -> HeldOut | None:
+        """What picking the best of these paired gains earns on clusters that had no say in the pick.
 
-        choices: for each chooser (a speaker), the candidates' paired gains. The result is the choosers' mean.
         Clusters are dealt into parts, and each part is scored with the candidate that is best on the others.
-        The interval bootstraps all of that, the choice included.
+        Each bootstrap draw repeats all of that, the pick included. None if there are too few clusters.
         """
-        sums = [np.array([self._sums(rate) for rate in candidates]) for candidates in choices]
-        if min(np.count_nonzero(each[:, 1].any(axis=0)) for each in sums) < _PARTS:
-            return Estimate(np.nan)
-        gains = np.mean([self._cross_fitted(each) for each in sums], axis=0)
-        value, error = float(gains[0]), float(gains[1:].std(ddof=1))
-        reach = error * _reach(np.count_nonzero(sum(each[:, 1].sum(axis=0) for each in sums)))
-        return Estimate(value, error, value - reach, value + reach)
-
-    def _cross_fitted(self, sums: NDArray) -> NDArray:
-        """(candidates, 2, clusters) -> the held-out gain of the data as they are, then of each bootstrap draw."""
+        sums = np.array([self._sums(rate) for rate in candidates]).reshape(-1, 2, self._count)
         weights = np.column_stack([np.ones(self._count, np.float32), self._weights[:, :_SPLIT_DRAWS]]).T
         counts, totals = sums[:, 0].T, sums[:, 1].T
         used = totals.any(axis=1)
+        if used.sum() < _PARTS:
+            return None
         all_counts, all_totals = weights @ counts, weights @ totals
         random, draws = self._random(2), np.arange(len(weights))
         gained, tested = np.zeros((2, len(weights)))
@@ -116,7 +126,7 @@ class Resampler:
                 best = ((all_counts - part_counts) / np.maximum(all_totals - part_totals, 1)).argmax(axis=1)
                 gained += part_counts[draws, best]
                 tested += part_totals[draws, best]
-        return gained / np.maximum(tested, 1)
+        return HeldOut(gained / np.maximum(tested, 1), used)
 
     def _sums(self, rate: Rate) -> NDArray[np.float32]:
         """(2, clusters): each cluster's counts and totals."""

@@ -50,10 +50,13 @@ def shown(value: Any, style: Callable[[Any], str] = str) -> str:
 
 @dataclass(frozen=True)
 class Column:
-    """style: ``str`` for text, or ``percent``, ``points``, ``number`` or ``p_value``, which align to the right."""
+    """style: ``str`` for text, or ``percent``, ``points``, ``number`` or ``p_value``, which align to the right.
+    key: the column's name in the CSV; by default the title in lower case, with underscores.
+    """
 
     title: str
     style: Callable[[Any], str] = str
+    key: str = ""
 
     @property
     def numeric(self) -> bool:
@@ -93,7 +96,7 @@ class Table:
 
     def _csv_columns(self) -> Iterator[list[Any]]:
         for index, column in enumerate(self.columns):
-            key = re.sub(r"\W+", "_", column.title.lower()).strip("_")
+            key = column.key or re.sub(r"\W+", "_", column.title.lower()).strip("_")
             cells = [row[index] for row in self.rows]
             yield [key, *(_plain(getattr(cell, "value", cell)) for cell in cells)]
             if any(isinstance(cell, Estimate) for cell in cells):
@@ -121,8 +124,12 @@ class Table:
         return "\n".join(lines) + "\n"
 
 
+def latex_text(text: str) -> str:
+    return text.translate(_LATEX)
+
+
 def _latex_row(cells: Sequence[str]) -> str:
-    return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
+    return " & ".join(map(latex_text, cells)) + r" \\"
 
 
 def _absent(value: Any) -> bool:

@@ -1,0 +1,116 @@
+"""How training went, and the worst utterances."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from htkwrap.hmm.scoring import align_words
+from htkwrap.report.analysis import Analysis, Point
+from htkwrap.report.figures import COLOURS, MARKERS, Figure, label, whole_ticks
+from htkwrap.report.folder import Run
+from htkwrap.report.page import Block, Section, counted, fragment
+from htkwrap.report.scores import CLUSTERED
+from htkwrap.report.tables import Column, Table, number
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+_WORST = 10
+
+
+@dataclass(frozen=True)
+class Trained:
+    """One job's row of ``training.csv``."""
+
+    examples: int
+    least_examples: int
+    untrained: list[str]
+    log_likelihoods: list[float]
+
+
+Training = defaultdict[tuple[str, str, int], list[Trained]]
+"""The folds' jobs by speaker, units and size."""
+
+
+def read_training(run: Run) -> Training:
+    training: Training = defaultdict(list)
+    with run.table("training.csv") as rows:
+        for row in rows:
+            passes = [*map(float, row["log_likelihoods"].split())]
+            job = Trained(int(row["examples"]), int(row["least_examples"]), row["untrained"].split(), passes)
+            training[row["speaker"], row["units"], int(row["size"] or 0)].append(job)
+    return training
+
+
+def jobs_of(point: Point, training: Training) -> list[Trained]:
+    return [job for each in point.members for job in training.get((each.speaker, each.units, each.size), ())]
+
+
+def training_section(analysis: Analysis, training: Training) -> Section:
+    if not training:
+        return Section("Training", [])
+    sizes = analysis.overall.candidates
+    spread = [sizes[-1], sizes[len(sizes) // 2], sizes[0]] if sizes else []
+    fixed = list(analysis.overall.fixed.values())
+    shown = list(dict.fromkeys([*fixed[:1], *spread, *fixed]))[: len(COLOURS) if not sizes else 4]
+    passes = {point.name: _mean_passes(jobs_of(point, training)) for point in shown}
+    caption = "Log-likelihood of the training data by re-estimation pass, as the mean over speakers and folds."
+    return Section("Training", [Figure("likelihood", caption, partial(_draw, passes), 2.6, 5.0), _untrained(training)])
+
+
+def worst_section(analysis: Analysis) -> Section:
+    """The tests with most errors a word, under the first units that the run tried."""
+    if not analysis.overall.points:
+        return Section("Worst utterances", [])
+    point = analysis.overall.points[0]
+    tests = []
+    for scores in point.members:
+        counts = scores.counts
+        errors = counts["deletions"] + counts["substitutions"] + counts["insertions"]
+        tests += [(-share, scores, test) for test, share in enumerate(errors / np.maximum(counts["n"], 1)) if share]
+    worst: dict[int, tuple[str, str]] = {}
+    for _, scores, test in sorted(tests, key=lambda each: each[0]):
+        if len(worst) < _WORST:
+            worst.setdefault(scores.utterances[test], (scores.folds[test], scores.hypotheses[test]))
+    keys = [point.members[0].corpus.keys[utterance] for utterance in worst]
+    aligned = align_words([words.split() for *_, words in keys], [read.split() for _, read in worst.values()])
+    cases = [
+        {"speaker": speaker, "utterance": utterance, "fold": fold, "pairs": pairs}
+        for (speaker, utterance, _), (fold, _), pairs in zip(keys, worst.values(), aligned, strict=True)
+    ]
+    return Section("Worst utterances", [fragment("report/worst.html.j2", units=point.name, cases=cases)])
+
+
+def _mean_passes(jobs: Sequence[Trained]) -> list[float]:
+    passes = zip_longest(*(job.log_likelihoods for job in jobs))
+    return [float(np.mean([value for value in values if value is not None])) for values in passes]
+
+
+def _draw(passes: dict[str, list[float]], canvas: "Canvas") -> None:
+    axes = canvas.subplots()
+    for (name, values), colour, marker in zip(passes.items(), COLOURS, MARKERS, strict=False):
+        axes.plot(range(1, len(values) + 1), values, color=colour, marker=marker, label=label(name))
+    axes.set(xlabel="Pass", ylabel="Log-likelihood a frame")
+    whole_ticks(axes)
+    if passes:
+        axes.legend(loc="lower right")
+
+
+def _untrained(training: Training) -> Block:
+    rows = []
+    for key, jobs in sorted(training.items(), key=lambda item: item[0][1] == CLUSTERED):
+        if names := sorted({name for job in jobs for name in job.untrained}):
+            rows.append((*key, sum(bool(job.untrained) for job in jobs), " ".join(names)))
+    if not rows:
+        return "Every model had at least three training examples in every job."
+    caption = (
+        f"Untrained models: {counted(sum(row[3] for row in rows), 'job')} had a class with under three training "
+        "examples. Words that need it stay in the vocabulary."
+    )
+    columns = [Column("Speaker"), Column("Units"), Column("Size", number), Column("Folds", number), Column("Models")]
+    return Table("untrained", caption, columns, rows, folded=len(rows) > 12)
