@@ -1,9 +1,9 @@
 """A seeded synthetic corpus with planted visemes. It stands for no real speaker or language.
 
-Sentences alternate set phrases of short words with longer content words, so a bigram helps. Each phoneme
-passes through three states. A state's target is its viseme's plus a smaller part of its own, in one of
-several variants, and each frame is drawn towards its neighbours' targets. Speakers differ in their
-targets, pace and clarity.
+Sentences alternate set phrases of short words with longer content words, so a bigram helps. Words come in
+families that look alike, as PAT, BAT and MAD do. Each phoneme passes through three states. A state's target
+is its viseme's, in one of several variants, plus a smaller part of its own, and each frame is drawn towards
+its neighbours' targets. Speakers differ in their targets, pace and clarity.
 """
 
 from dataclasses import dataclass
@@ -31,11 +31,17 @@ FRAME_RATE = 60.0
 _UNITS = (*(phoneme for viseme in PLANTED_VISEMES for phoneme in viseme), SILENCE)
 _VISEME_OF = np.repeat(np.arange(len(PLANTED_VISEMES) + 1), [*map(len, PLANTED_VISEMES), 1])
 _NUMBER = {unit: number for number, unit in enumerate(_UNITS)}
-_FREQUENCY = {"ax": 3, "ih": 2, "t": 2, "n": 2, "s": 2, "oy": 0.3, "zh": 0.3, "ua": 0.4, "az": 0.5}
+# Lists to draw from, in which a phoneme stands as often as it is common.
+_SHARES = {"ax": 8, "ih": 6, "t": 6, "n": 6, "s": 6, "oy": 1, "zh": 1, "ua": 1, "az": 2}
+_DRAWN = [phoneme for phoneme in _UNITS[:-1] for _ in range(_SHARES.get(phoneme, 3))]
+_CLASSES = {"V": [p for p in _DRAWN if p in VOWELS], "C": [p for p in _DRAWN if p not in VOWELS]}
+_LOOK_ALIKES = {phoneme: [p for p in _DRAWN if p in viseme] for viseme in PLANTED_VISEMES for phoneme in viseme}
+_SYLLABLES = ("CV", "CVC", "VC", "CVC", "CV", "CCV")
+_FAMILY = 9
 _STATES = 3
 _VARIANT_WEIGHTS = (0.4, 0.3, 0.2, 0.1)
 # Lengths of the parts of a target, in standard deviations of the noise.
-_VISEME, _VISEME_STATE, _PHONEME, _VARIANT, _SILENCE = 1.35, 0.7, 0.55, 1.5, 3.0
+_VISEME, _VISEME_STATE, _PHONEME, _VARIANT, _SILENCE = 1.25, 0.6, 0.38, 1.5, 3.0
 _COARTICULATION = (0.08, 0.17, 0.5, 0.17, 0.08)
 _PAUSE_CHANCE = 0.05
 
@@ -78,31 +84,28 @@ def synthesise(settings: SyntheticSettings, seed: int = 1) -> Corpus:
 
 def _language(settings: SyntheticSettings, rng: Generator) -> _Language:
     short_count = min(settings.vocabulary // 10, 100) if settings.sentence_length >= 2 else 0
-    vowels, consonants = (_stream([u for u in _UNITS[:-1] if (u in VOWELS) == kind], rng) for kind in (True, False))
     dictionary: _Dictionary = {}
     while len(dictionary) < settings.vocabulary:
         short = len(dictionary) < short_count
         shape = "".join(
-            ("CV", "CVC", "VC", "CVC", "CV", "CCV")[rng.integers(3 if short else 6)]
+            _SYLLABLES[rng.integers(3 if short else len(_SYLLABLES))]
             for _ in range(1 if short else 1 + rng.binomial(3, 0.45))
         )
-        first = tuple((vowels if kind == "V" else consonants)[rng.integers(len(vowels))] for kind in shape)
-        at = shape.rindex("V")
-        reduced = (*first[:at], "ax", *first[at + 1 :])
-        variants = (first, reduced) if rng.random() < 0.1 and reduced != first else (first,)
-        dictionary.setdefault("".join(first).upper(), variants)
+        model = [_CLASSES[kind][rng.integers(len(_CLASSES[kind]))] for kind in shape]
+        visemes = [_LOOK_ALIKES[phoneme] for phoneme in model]
+        family = min(rng.integers(1, _FAMILY + 1), settings.vocabulary - len(dictionary))
+        for draws in rng.random((family, len(shape) + 1)).tolist():
+            first = tuple(viseme[int(draw * len(viseme))] for viseme, draw in zip(visemes, draws, strict=False))
+            at = shape.rindex("V")
+            reduced = (*first[:at], "ax", *first[at + 1 :])
+            variants = (first, reduced) if draws[-1] < 0.1 and reduced != first else (first,)
+            dictionary.setdefault("".join(first).upper(), variants)
     words = list(dictionary)
     phrases = [
-        [words[first], *(words[other] for other in rng.integers(short_count, size=rng.integers(3)))]
+        [words[first], *(words[other] for other in rng.integers(short_count, size=rng.binomial(2, 0.42)))]
         for first in range(short_count)
     ]
     return _Language(dictionary, phrases or [[]], words[short_count:])
-
-
-def _stream(phonemes: list[str], rng: Generator) -> list[str]:
-    """A long list of the phonemes in which each has its share."""
-    weights = np.array([_FREQUENCY.get(phoneme, 1) for phoneme in phonemes])
-    return rng.choice(phonemes, 5000, p=weights / weights.sum()).tolist()
 
 
 def _sentences(language: _Language, settings: SyntheticSettings, rng: Generator) -> list[list[str]]:
@@ -117,7 +120,7 @@ def _sentences(language: _Language, settings: SyntheticSettings, rng: Generator)
         while len(words) < length:
             phrase = int(np.searchsorted(zipf, rng.random() * zipf[-1]))
             words += language.phrases[phrase]
-            if language.phrases[phrase] and rng.random() < 0.2:
+            if language.phrases[phrase] and rng.random() < 0.13:
                 words.append(language.content[(2 * phrase + rng.integers(2)) % len(language.content)])
             words += [next(deck) for _ in range(rng.integers(2, 4) if language.phrases[phrase] else 1)]
         sentences.append(words[:length])
@@ -146,7 +149,7 @@ def _speaker(
     units = np.array([_NUMBER[phone] for phones, _ in spoken for phone in phones])
     unit_offsets = np.cumsum([0, *(len(phones) for phones, _ in spoken)])
 
-    mean_frames = np.where(units == _NUMBER[SILENCE], 3.0, rng.uniform(1.0, 1.3))
+    mean_frames = np.where(units == _NUMBER[SILENCE], 3.0, rng.uniform(0.97, 1.27))
     mean_frames[unit_offsets[:-1]] = mean_frames[unit_offsets[1:] - 1] = 6.0
     state_frames = 1 + rng.poisson(mean_frames[:, None], (len(units), _STATES))
     frames = _frames(units, state_frames, targets, settings.noise, rng)
@@ -172,7 +175,8 @@ def _speaker(
 
 def _pronounce(words: list[str], dictionary: _Dictionary, rng: Generator) -> tuple[list[str], list[tuple[int, int]]]:
     """A sentence's phones, silences included, and each word's range of them."""
-    phones, spans = [SILENCE], []
+    phones = [SILENCE]
+    spans: list[tuple[int, int]] = []
     for word, (pause, variant) in zip(words, rng.random((len(words), 2)).tolist(), strict=True):
         if spans and pause < _PAUSE_CHANCE:
             phones.append(SILENCE)
