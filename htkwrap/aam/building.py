@@ -20,7 +20,8 @@ SHAPE_MODES = 12
 APPEARANCE_MODES = (8, 15, 30)  # a coarse level has too few pixels to spare more
 PRIOR_WEIGHT = 25.0  # neighbouring pixels' errors are not independent, so the shape prior counts this many times over
 EXAMPLES = 4
-USUAL_RESIDUAL = (0.01, 0.1)  # limits: labelled frames may be cleaner than any video, or too few to judge by
+# Limits: labelled frames may be cleaner than any video, and a poor model must still tell a face from a wall (0.3).
+USUAL_RESIDUAL = (0.01, 0.035)
 MAX_SHAPE_DISTANCE = 0.35  # of a labelled shape from the median one, as a share of its size
 
 

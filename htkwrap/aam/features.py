@@ -1,16 +1,17 @@
 """Shape and appearance parameters of a tracked frame, with pose removed."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.aam.building import principal_components, shape_model, without_pose
+from htkwrap.aam.building import build_tracking_model, principal_components, shape_model, without_pose
 from htkwrap.aam.kernels import Floats, Indices, Picture, Shape, pose
 from htkwrap.aam.meshing import mesh_over
 from htkwrap.aam.model import Aam, FeatureModel, Mesh, TrackingModel, to_complex
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.landmarks import LabelledFrame
+from htkwrap.formats.landmarks import LabelledFrame, labelled_files, read_labelled_frames
 from htkwrap.recipe.aam import FeatureModelSettings
 
 SHAPE_MODES, APPEARANCE_MODES = 8, 20
@@ -31,6 +32,13 @@ def measure(aam: Aam, picture: Picture, points: Shape) -> Floats:
         return shape.astype(np.float32)
     texture = _texture(aam.tracking.mean, model.region, model.mesh, model.box, picture, points)
     return np.concatenate([shape, model.appearance_modes @ (texture - model.appearance_mean)], dtype=np.float32)
+
+
+def build_aam(landmarks: Path, settings: FeatureModelSettings) -> Aam:
+    """The AAM of a folder of labelled frames, without a cache."""
+    frames = read_labelled_frames(labelled_files(landmarks))
+    tracking = build_tracking_model(frames)
+    return Aam(tracking, build_feature_model(frames, tracking, settings))
 
 
 def build_feature_model(

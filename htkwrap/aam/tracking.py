@@ -18,6 +18,7 @@ RETRY_RESIDUAL = 2.0  # above this, fit again from other mouth shapes
 SEARCH_RESIDUAL = 5.0  # above this, search the whole picture
 SEARCH_STEP = 2**0.25  # between the sizes of face that a search tries
 SEARCH_PLACES = 3
+FACE_LIKE = 0.25  # a fit that leaves more of the variance unexplained is not worth starting the next from
 _SMALLEST_FACE = 1 / 12  # of the picture's shorter side, unless the labelled faces are smaller
 
 
@@ -41,7 +42,7 @@ class Follower:
         if best[1] > SEARCH_RESIDUAL or (self._last is None and best[1] > RETRY_RESIDUAL):
             for place in search(model, picture):
                 best = self._refit(picture, place, best)
-        if best[1] * model.usual_residual < 0.4:  # still something like the face: worth starting from
+        if best[1] * model.usual_residual < FACE_LIKE:
             self._last = best[0]
         return best
 
