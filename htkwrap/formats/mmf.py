@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.names import NAME, unquote
+from htkwrap.formats.labels import unescape
 
 MAX_BYTES = 1 << 29
 MAX_COUNT = 4096
@@ -21,8 +21,8 @@ SUM_TOLERANCE = 0.01
 
 Vector = NDArray[np.float64]
 
-_TOKEN = re.compile(rb"\s*(?:<([\w: ]{1,40})>|:(.)|(~[a-zA-Z])|\Z)", re.DOTALL)
-_NAME = re.compile(rb"\s*(" + NAME.encode() + rb")")
+_TOKEN = re.compile(rb"\s*+(?:<([\w: ]{1,40})>|:(.)|(~[a-zA-Z])|\Z)", re.DOTALL)
+_NAME = re.compile(rb"""\s*+("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|(?:[^\s\\]|\\.)++)""")
 _NUMBERS = re.compile(rb"[^<~:]*")
 _INTEGER = re.compile(rb"\s*(\d{1,9})(?![^\s<~:])")
 _KIND = re.compile(r"<(LPC|LPREFC|LPCEPSTRA|LPDELCEP|IREFC|MFCC|FBANK|MELSPEC|USER|PLP)(_\w)*>")
@@ -132,7 +132,7 @@ class _Scanner:
         if not (found := _NAME.match(self.content, self.position)):
             raise self.error(f"{self.token} needs a name.")
         self.position = found.end()
-        return unquote(found[1].decode(errors="replace"))
+        return unescape(found[1].decode(errors="replace"))
 
     def integer(self, least: int = 1, most: int = MAX_COUNT) -> int:
         if self.binary:

@@ -1,5 +1,6 @@
 """Model sets to and from MMFs."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,7 +9,6 @@ from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.mmf import read_mmf
-from htkwrap.formats.names import quote
 from htkwrap.formats.text import replacing
 from htkwrap.hmm.models import ModelSet
 from htkwrap.resources import render
@@ -58,14 +58,14 @@ def write_models(path: Path, models: ModelSet, kind: str = "USER") -> None:
         "htk/models.mmf.j2",
         models=models,
         kind=kind,
-        names=[quote(name) for name in models.names],
+        names=[re.sub(r'(["\\])', r"\\\1", name) for name in models.names],
         sizes=models.sizes.tolist(),
         tied=np.flatnonzero(owners > 1).tolist(),
         live=[np.flatnonzero(weights).tolist() for weights in models.weights],
         numbers=_numbers,
     )
     with replacing(path) as partial:
-        partial.write_text(text, encoding="ascii")
+        partial.write_text(text, encoding="utf-8")
 
 
 def _numbers(values: NDArray[np.float64]) -> str:

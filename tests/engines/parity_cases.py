@@ -9,6 +9,7 @@ from htkwrap.hmm.bigram import bigram_network, word_loop
 from htkwrap.hmm.edits import add_pauses, flat_start
 from htkwrap.hmm.lexicon import Lexicon
 from htkwrap.hmm.models import ModelSet
+from htkwrap.hmm.network import Network
 from htkwrap.ragged import Ragged
 
 RARE, SIL, SP = 5, 6, 7
@@ -31,7 +32,7 @@ def lexicon_of(spellings, pauses=(SP, SIL), silence=SIL):
 
 
 def random_models(random, sizes=(3, 3, 2, 3, 1, 3, 3), mixtures=3, dimensions=4):
-    """Phones, then ``sil`` and a tee ``sp`` tied to it. One state lacks its middle Gaussian and one has a single one."""
+    """Phones, then ``sil`` and a tee ``sp`` tied to it. One state lacks its middle Gaussian, another all but one."""
     names = [*(f"p{number}" for number in range(len(sizes) - 1)), "sil"]
     models = add_pauses(
         flat_start(names, sizes, mixtures, np.zeros(dimensions), np.ones(dimensions), 0.3), len(sizes) - 1
@@ -96,10 +97,6 @@ def parameters(models):
     }
 
 
-def _paths(paths):
-    return [path and vars(path) for path in paths]
-
-
 def _one_pass(engine, data, models):
     done = engine.load(data.features).reestimate(models, data.transcripts)
     return {**parameters(done.models), "log_likelihood": done.log_likelihood, "used": done.used}
@@ -111,36 +108,51 @@ def _flat_models(data):
     return add_pauses(flat, SIL)
 
 
-def _decode(engine, data, lexicon, network=None, scale=1.0, penalty=0.5):
-    network = network or bigram_network(data.sentences.take(range(8)), WORDS)
-    return _paths(engine.load(data.features).decode(data.models, lexicon, network, scale, penalty))
+@dataclass(frozen=True)
+class Search:
+    """Decoding with a network, or forced alignment without one."""
+
+    data: Case
+    lexicon: Lexicon
+    network: Network | None = None
+    scale: float = 1.0
+    penalty: float = 0.5
+
+    def run(self, engine):
+        batch, models = engine.load(self.data.features), self.data.models
+        if self.network is None:
+            paths = batch.align(models, self.lexicon, self.data.sentences)
+        else:
+            paths = batch.decode(models, self.lexicon, self.network, self.scale, self.penalty)
+        return [path and dict(vars(path)) for path in paths]
 
 
-def _align(engine, data, lexicon):
-    return _paths(engine.load(data.features).align(data.models, lexicon, data.sentences))
+@cache
+def searches(seed):
+    data = case(seed)
+    bare, classes = replace(data.lexicon, pauses=(), silence=None), two_classes(data.lexicon)
+    bigram = bigram_network(data.sentences.take(range(8)), WORDS)
+    return {
+        "align": Search(data, data.lexicon),
+        "align-two-classes": Search(data, classes),
+        "align-without-silence": Search(data, bare),
+        "decode": Search(data, data.lexicon, bigram),
+        "decode-scaled": Search(data, data.lexicon, bigram, scale=3.5, penalty=-2.0),
+        "decode-two-classes": Search(data, classes, bigram),
+        "decode-loop": Search(data, classes, word_loop(WORDS, with_silence=True)),
+        "decode-without-silence": Search(data, bare, word_loop(WORDS, with_silence=False)),
+    }
 
 
 def outcome(operation, engine, seed):
     data = case(seed)
-    bare = replace(data.lexicon, pauses=(), silence=None)
     return {
         "moments": lambda: engine.load(data.features).moments(),
         "pass": lambda: _one_pass(engine, data, data.models),
         "pass-from-flat": lambda: _one_pass(engine, data, _flat_models(data)),
-        "align": lambda: _align(engine, data, data.lexicon),
-        "align-two-classes": lambda: _align(engine, data, two_classes(data.lexicon)),
-        "align-without-silence": lambda: _align(engine, data, bare),
-        "decode": lambda: _decode(engine, data, data.lexicon),
-        "decode-scaled": lambda: _decode(engine, data, data.lexicon, scale=3.5, penalty=-2.0),
-        "decode-two-classes": lambda: _decode(engine, data, two_classes(data.lexicon)),
-        "decode-loop": lambda: _decode(engine, data, two_classes(data.lexicon), word_loop(WORDS, True)),
-        "decode-without-silence": lambda: _decode(engine, data, bare, word_loop(WORDS, False)),
         "score": lambda: engine.score(*label_pairs(seed)),
         "confusions": lambda: engine.confusions(*label_pairs(seed), 6),
-    }[operation]()
+    }.get(operation, lambda: searches(seed)[operation].run(engine))()
 
 
-OPERATIONS = [
-    *("moments", "pass", "pass-from-flat", "align", "align-two-classes", "align-without-silence", "decode"),
-    *("decode-scaled", "decode-two-classes", "decode-loop", "decode-without-silence", "score", "confusions"),
-]
+OPERATIONS = ["moments", "pass", "pass-from-flat", *searches(1), "score", "confusions"]

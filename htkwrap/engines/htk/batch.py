@@ -19,6 +19,7 @@ from htkwrap.hmm.network import Network
 from htkwrap.ragged import Ragged
 
 _USER = 9
+_NO_VARIANCE = 2.0**-100  # what HCompV writes for a constant feature, since a model can't hold 0
 _TRAINING_BEAMS = ("-t", 250, 150, 1000)
 _NO_FORWARD_PRUNING = ("-c", 1000)
 _SEARCH_BEAM = ("-t", 250)
@@ -35,9 +36,10 @@ class HtkBatch:
         self._offsets, self._lengths = features.offsets.tolist(), features.lengths
         self._written: tuple[ModelSet, str] | None = None
         frames = features.values
-        self._centre = frames.mean(axis=0, dtype=np.float64) if len(frames) else np.zeros(0)
+        self._centre = np.zeros(0, np.float32)
         self._features = ""
         if len(frames):
+            self._centre = frames.mean(axis=0, dtype=np.float64).astype(np.float32)
             step = folder.step("data")
             self._features = f"{step}/features.htk"
             folder.write_list(f"{step}/centre", map(repr, self._centre.tolist()))
@@ -47,16 +49,16 @@ class HtkBatch:
 
     def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         step = self._folder.step("flat-start")
-        prototype = self._folder.write(f"{step}/prototype", "prototype", width=len(self._centre))
+        prototype = self._folder.write(f"{step}/proto", "prototype", width=len(self._centre))
         files = self._script(step, np.flatnonzero(self._lengths).tolist())
-        arguments = ("-B", "-m", "-S", files, "-M", step, "-o", "flat", prototype)
+        arguments = ("-B", "-m", "-v", _NO_VARIANCE, "-S", files, "-M", step, "-o", "flat", prototype)
         flat = _read_output(self._folder.run("training", step, "HCompV", *arguments), f"{step}/flat")
-        return flat.means[0, 0] + self._centre, flat.variances[0, 0]
+        return flat.means[0, 0] + self._centre, np.where(flat.variances[0, 0] > _NO_VARIANCE, flat.variances[0, 0], 0)
 
     def reestimate(self, models: ModelSet, transcripts: Ragged) -> Pass:
         used = np.zeros(len(self._lengths), np.bool_)
         if not (rows := np.flatnonzero((transcripts.lengths > 0) & (self._lengths > 0)).tolist()):
-            return Pass(models, np.nan, used)
+            return Pass(models, -np.inf, used)
         step = self._folder.step("train")
         source, names = self._models(step, models)
         spelt = ((f"u{row}", [model_name(unit) for unit in transcripts[row].tolist()]) for row in rows)
@@ -71,7 +73,7 @@ class HtkBatch:
             True
         )
         if not used.any():
-            return Pass(models, np.nan, used)
+            return Pass(models, -np.inf, used)
         summary = re.search(r"average log prob per frame = (-?\d\S*)\s+- total frames seen += (\d\S*)", log)
         if not summary or not np.isclose(float(summary[2]), self._lengths[used].sum(), rtol=1e-6, atol=0):
             raise call.failure(f"It did not report a likelihood for the {self._lengths[used].sum()} frames it took.")
@@ -88,7 +90,7 @@ class HtkBatch:
     def decode(
         self, models: ModelSet, lexicon: Lexicon, network: Network, scale: float, penalty: float
     ) -> list[BestPath | None]:
-        """Decodes words, then aligns them for their units: tracing units through the network would take twice as long."""
+        """Decodes words, then aligns them: tracing units through the whole network takes about twice as long."""
         if not (rows := np.flatnonzero(self._lengths).tolist()):
             return [None] * len(self._lengths)
         step = self._folder.step("decode")

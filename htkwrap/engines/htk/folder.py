@@ -13,6 +13,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.resources import render
 
 SCRIPT = "commands.sh"
+_MESSAGE_CHARACTERS = 800
 
 
 class JobFolder:
@@ -65,7 +66,7 @@ class JobFolder:
         errors = [line.strip() for line in call.log.splitlines() if "ERROR [" in line]
         if ending.status or errors:
             killed = f"It was killed: {signal.strsignal(-ending.status)}." if ending.status < 0 else ""
-            said = " ".join(errors) or " ".join(ending.errors.split())[-500:]
+            said = " ".join((ending.errors or " ".join(errors)).split())[:_MESSAGE_CHARACTERS]
             raise call.failure(f"{killed} {said}".strip() or f"It ended with status {ending.status}.")
         return call
 

@@ -73,8 +73,8 @@ def execute(command: Sequence[str], folder: Path, output: IO[bytes]) -> Ending:
     quiet = subprocess.DEVNULL
     with subprocess.Popen(_GUARD, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0) as guard:
         errors, sink = os.pipe()
-        with open(errors, "rb", buffering=0) as pipe:
-            with open(sink, "wb"):
+        with os.fdopen(errors, "rb", buffering=0) as pipe:
+            with os.fdopen(sink, "wb"):
                 tool = subprocess.Popen(
                     command,
                     cwd=folder,

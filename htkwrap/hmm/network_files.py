@@ -1,0 +1,83 @@
+"""Word networks from users' lattices, ARPA bigrams and grammars."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.arpa import LanguageModel, is_arpa, parse_arpa
+from htkwrap.formats.dictionary import word_key
+from htkwrap.formats.grammar import parse_grammar
+from htkwrap.formats.labels import SILENCES
+from htkwrap.formats.slf import NO_WORD, WordGraph, is_slf, parse_slf
+from htkwrap.formats.text import read_text
+from htkwrap.hmm.bigram import Bigram, back_off_network
+from htkwrap.hmm.lexicon import SILENCE
+from htkwrap.hmm.network import NULL, Network
+from htkwrap.hmm.tidying import tidy
+
+MAX_BYTES = 1 << 28
+
+_OPENERS = ("<s>", "!enter", "!sent_start", "sent-start")
+_CLOSERS = ("</s>", "!exit", "!sent_end", "sent-end")
+_UNKNOWN = ("<unk>", "!!unk")
+# A short pause may follow every word as it is.
+_MARKERS = dict.fromkeys(SILENCES, SILENCE) | dict.fromkeys(("!null", "<eps>", "sp", "<sp>"), NULL)
+
+
+def network_words(path: Path) -> list[str]:
+    """The words in a network file, as spelt there, without silences and sentence markers."""
+    return [word for word in dict.fromkeys(_read_graph(path).words) if word_key(word) not in _MARKERS]
+
+
+def read_network(path: Path, words: Sequence[str], silent: Collection[str] = ()) -> Network:
+    """A lattice, an ARPA bigram or a grammar, with its words numbered as ``words``, whatever their case.
+
+    Sentence markers, ``sil`` and the ``silent`` words become ``SILENCE``. An end with no silence gets one.
+    """
+    graph = _read_graph(path)
+    exact = {word: number for number, word in enumerate(words)} | dict.fromkeys(silent, SILENCE)
+    alike = {word_key(word): number for word, number in reversed(exact.items())} | _MARKERS
+    numbers = {word: exact.get(word, alike.get(word_key(word))) for word in dict.fromkeys(graph.words)}
+    if missing := [word for word, number in numbers.items() if number is None]:
+        listed = " ".join(missing[:50]) + (f" and {len(missing) - 50} more" if len(missing) > 50 else "")
+        raise HtkwrapError(f"{path}: these words have no pronunciation: {listed}. Add them to the dictionary.")
+    arcs: NDArray[np.float64] = np.array(graph.arcs, np.float64).reshape(-1, 3)
+    nodes = np.array([numbers[word] for word in graph.words], np.int32)
+    sources, targets = arcs[:, :2].T.astype(np.int32)
+    try:
+        return tidy(Network(nodes, sources, targets, arcs[:, 2], graph.start, graph.end))
+    except HtkwrapError as error:
+        raise HtkwrapError(f"{path}: {error}") from None
+
+
+def _read_graph(path: Path) -> WordGraph:
+    text = read_text(path, MAX_BYTES)
+    suffix = path.suffix.lower()
+    if is_arpa(text) or suffix == ".arpa":
+        return _bigram_graph(parse_arpa(text, str(path)))
+    if is_slf(text) or suffix in (".slf", ".lat"):
+        return parse_slf(text, str(path))
+    return parse_grammar(text, str(path))
+
+
+def _bigram_graph(model: LanguageModel) -> WordGraph:
+    """HBuild's network. The unknown word is left out; without sentence markers, any word may start or end one."""
+    keys = {word: word_key(word) for word in model.words}
+    opener = next((word for word, key in keys.items() if key in _OPENERS), "<s>")
+    closer = next((word for word, key in keys.items() if key in _CLOSERS), "</s>")
+    spoken = [word for word, key in keys.items() if word not in (opener, closer) and key not in _UNKNOWN]
+    tokens = {word: number for number, word in enumerate([opener, *spoken, closer])}
+    unigrams, back_offs = np.array([model.words.get(word, (0.0, 0.0)) for word in tokens]).T
+    pairs = [
+        (tokens[first], tokens[second], probability)
+        for (first, second), probability in model.pairs.items()
+        if first in tokens and second in tokens and first != closer and second != opener
+    ]
+    table = np.array(pairs).reshape(-1, 3)
+    histories, successors = table[:, :2].T.astype(np.int64)
+    network = back_off_network(Bigram(unigrams, back_offs, histories, successors, table[:, 2]))
+    arcs = zip(network.sources.tolist(), network.targets.tolist(), network.log_probabilities.tolist(), strict=True)
+    return WordGraph([NO_WORD, *tokens], list(arcs), network.start, network.end)
