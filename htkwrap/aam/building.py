@@ -20,8 +20,10 @@ SHAPE_MODES = 12
 APPEARANCE_MODES = (8, 15, 30)  # a coarse level has too few pixels to spare more
 PRIOR_WEIGHT = 25.0  # neighbouring pixels' errors are not independent, so the shape prior counts this many times over
 EXAMPLES = 4
-# Limits: labelled frames may be cleaner than any video, and a poor model must still tell a face from a wall (0.3).
-USUAL_RESIDUAL = (0.01, 0.035)
+# Limits: labelled frames may be cleaner than any video, and a poor model must still tell a face from a wall.
+USUAL_RESIDUAL = (0.015, 0.05)
+LEAST_NOISE = 0.01  # a pixel's variance about the model, as a share of the face's
+EMPHASIS_RADIUS = 4.0  # reference pixels around each landmark
 MAX_SHAPE_DISTANCE = 0.35  # of a labelled shape from the median one, as a share of its size
 
 
@@ -38,8 +40,12 @@ def build_tracking_model(frames: Sequence[LabelledFrame]) -> TrackingModel:
     for spacing, most_modes in zip(SPACINGS, APPEARANCE_MODES, strict=True):
         mesh = mesh_over(mean, spacing)
         faces = np.array([mesh.sample(f.picture, s, abs(a)) for f, s, a in zip(frames, shapes, scales, strict=True)])
-        residual = _left_out_residual(faces, most_modes)
-        levels.append(_level(mesh, faces, most_modes, mean, modes, PRIOR_WEIGHT * residual / variances))
+        errors = _left_out_errors(faces, most_modes)
+        noise = max(np.median(errors.mean(axis=1)), LEAST_NOISE)
+        levels.append(_level(mesh, faces, most_modes, mean, modes, PRIOR_WEIGHT * noise / variances))
+    # Landmarks crowd round the lips, so this tells a hidden or smeared mouth from a smile's creased cheeks.
+    emphasis = np.exp(-0.5 * (np.abs(at_pixels(mesh, mean)[:, None] - mean) / EMPHASIS_RADIUS) ** 2).sum(axis=1)
+    emphasis /= emphasis.sum()
     aligned = (shapes - shifts[:, None]) / scales[:, None]
     central = int(np.abs(shifts[:, None] - shifts).sum(axis=1).argmin())
     return TrackingModel(
@@ -49,7 +55,8 @@ def build_tracking_model(frames: Sequence[LabelledFrame]) -> TrackingModel:
         examples=aligned[most_varied(aligned, EXAMPLES)],
         home=scales[central] * mean + shifts[central],
         home_height=len(frames[central].picture),
-        usual_residual=residual,
+        emphasis=emphasis.astype(np.float32),
+        usual_residual=float(np.clip(np.median(errors @ emphasis), *USUAL_RESIDUAL)),
     )
 
 
@@ -119,14 +126,14 @@ def _level(
     )
 
 
-def _left_out_residual(faces: NDArray[Any], most_modes: int) -> float:
-    """The median mean square error of a face under the appearance model of the others."""
-    residuals = []
-    for index in np.unique(np.linspace(0, len(faces) - 1, 15).astype(int)):
+def _left_out_errors(faces: NDArray[Any], most_modes: int) -> NDArray[np.float64]:
+    """(up to 30, N) squared errors of faces, each under the appearance model of the others."""
+    errors = []
+    for index in np.unique(np.linspace(0, len(faces) - 1, 30).astype(int)):
         template, modes, _ = principal_components(np.delete(faces, index, axis=0), most_modes)
         error = faces[index] - template
-        residuals.append(np.mean((error - modes @ error @ modes) ** 2))
-    return float(np.clip(np.median(residuals), *USUAL_RESIDUAL))
+        errors.append((error - modes @ error @ modes) ** 2)
+    return np.array(errors)
 
 
 def _check_shapes(frames: Sequence[LabelledFrame], shapes: Shape) -> None:

@@ -182,12 +182,16 @@ def fit(
 
 
 @kernel(fastmath=True)
-def unexplained(error: Floats, appearance_modes: Floats) -> float:
-    """The mean square of an error image outside the span of the orthonormal ``appearance_modes``."""
-    left = float(dot(error, error))
+def unexplained(error: Floats, appearance_modes: Floats, emphasis: Floats) -> float:
+    """The weighted sum of squares of an error image outside the span of the orthonormal ``appearance_modes``."""
+    left = error.copy()
     for k in range(len(appearance_modes)):
-        left -= float(dot(appearance_modes[k], error)) ** 2
-    return max(left, 0.0) / len(error)
+        amount = dot(appearance_modes[k], error)
+        for i in range(len(left)):
+            left[i] -= amount * appearance_modes[k, i]
+    for i in range(len(left)):
+        left[i] *= left[i]
+    return float(dot(left, emphasis))
 
 
 @kernel(fastmath=True)

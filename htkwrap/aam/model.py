@@ -73,6 +73,7 @@ class TrackingModel:
     mean: (points,). modes: (shape modes, points), orthonormal and free of pose.
     examples: a few varied labelled shapes in the reference frame, from which to start a fit.
     home: the mean shape where the labelled frames usually have it, in frames ``home_height`` high.
+    emphasis: (N,) weights, summing to 1, of the finest level's pixels in a residual.
     usual_residual: what the model leaves unexplained in a labelled frame that it was built without.
     """
 
@@ -82,6 +83,7 @@ class TrackingModel:
     examples: Shape
     home: Shape
     home_height: int
+    emphasis: Floats
     usual_residual: float
 
 
@@ -189,6 +191,7 @@ def _is_consistent(aam: Aam) -> bool:
             and level.prior.shape == (4 + modes, modes)
             for level in tracking.levels
         )
+        and tracking.emphasis.shape == tracking.levels[-1].template.shape
         and features.region.shape == features.shape_mean.shape == (region,)
         and 0 <= features.region.min() <= features.region.max() < points
         and features.box.ndim == 1

@@ -18,7 +18,7 @@ RETRY_RESIDUAL = 2.0  # above this, fit again from other mouth shapes
 SEARCH_RESIDUAL = 5.0  # above this, search the whole picture
 SEARCH_STEP = 2**0.25  # between the sizes of face that a search tries
 SEARCH_PLACES = 3
-FACE_LIKE = 0.25  # a fit that leaves more of the variance unexplained is not worth starting the next from
+FACE_LIKE = 0.3  # a fit that leaves more of the variance unexplained is not worth starting the next from
 _SMALLEST_FACE = 1 / 12  # of the picture's shorter side, unless the labelled faces are smaller
 
 
@@ -63,7 +63,7 @@ def fit(model: TrackingModel, picture: Picture, points: Shape, first_level: int 
             picture, points, model.mean, model.modes, mesh.spacing, mesh.triangles, mesh.starts, mesh.weights,
             level.template, level.update, level.prior, ITERATIONS, TOLERANCE * mesh.spacing,
         )  # fmt: skip
-    return points, kernels.unexplained(error, level.modes) / model.usual_residual
+    return points, kernels.unexplained(error, level.modes, model.emphasis) / model.usual_residual
 
 
 def search(model: TrackingModel, picture: Picture) -> list[Shape]:

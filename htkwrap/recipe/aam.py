@@ -36,7 +36,7 @@ class FeatureModelSettings(Section):
 
 
 class AamSettings(FeatureModelSettings):
-    lost_residual: float = Field(6.0, ge=1, le=50)
+    lost_residual: float = Field(5.0, ge=1, le=50)
     """A frame is lost if the model explains it this many times worse than it does a labelled frame."""
     max_gap_seconds: float = Field(0.3, ge=0, le=10)
     """The longest run of lost or missing frames that is bridged; twice this at either end of a clip."""
