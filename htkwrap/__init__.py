@@ -1,6 +1,18 @@
 """Lip-reading experiments from one YAML recipe, on HTK or on a fast built-in engine."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from htkwrap.errors import HtkwrapError
 
+if TYPE_CHECKING:
+    from htkwrap.api import Run, build_report, check, init, load_recipe, run
+
 __version__ = "0.1.0"
-__all__ = ["HtkwrapError", "__version__"]
+__all__ = ["HtkwrapError", "Run", "__version__", "build_report", "check", "init", "load_recipe", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'htkwrap' has no attribute '{name}'")
+    return getattr(import_module("htkwrap.api"), name)

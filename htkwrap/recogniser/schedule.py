@@ -29,7 +29,7 @@ def train(
 ) -> Trained:
     """Re-estimate ``passes`` times from a flat start, or from ``start``, which has its pauses and mixtures already."""
     models = start or _flat_start(batch, units, settings)
-    transcripts = units.spell(sentences, pauses=start is not None, silences=True)
+    transcripts = units.spell(sentences, pauses=start is not None)
     splits = {} if start else settings.splits
     log_likelihoods = []
     for number in range(1, passes + 1):
@@ -45,7 +45,7 @@ def train(
         log_likelihoods.append(result.log_likelihood)
         if number == PAUSES_AFTER and start is None:
             models = add_pauses(models, units.silence)
-            transcripts = units.spell(sentences, pauses=True, silences=True)
+            transcripts = units.spell(sentences, pauses=True)
         if number == settings.align_after and number < passes:
             transcripts = realign(batch, models, units, sentences, transcripts)
     spoken = transcripts.values[np.repeat(result.used, transcripts.lengths)]

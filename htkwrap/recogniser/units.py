@@ -36,15 +36,13 @@ class Units:
     def short_pause(self) -> int:
         return len(self.names) + 1
 
-    def spell(self, sentences: Ragged, *, pauses: bool, silences: bool) -> Ragged:
-        """Each word's first pronunciation, perhaps with ``sp`` after it, perhaps between two ``sil``."""
+    def spell(self, sentences: Ragged, *, pauses: bool) -> Ragged:
+        """Each word's first pronunciation, perhaps with ``sp`` after it, between two ``sil``."""
         words = self.lexicon.pronunciations.take(self.lexicon.first[sentences.values])
         if pauses:
             words = Ragged.from_lengths(np.insert(words.values, words.offsets[1:], self.short_pause), words.lengths + 1)
         spelt = Ragged(words.values, words.offsets[sentences.offsets])
-        if not silences:
-            return spelt
-        ends = np.concatenate([spelt.offsets[:-1], spelt.offsets[1:]])
+        ends = np.repeat(spelt.offsets, 2)[1:-1]
         return Ragged.from_lengths(np.insert(spelt.values, ends, self.silence), spelt.lengths + 2)
 
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin import alignment, decoder, training
+from htkwrap.engines.builtin.band import WHOLE, Bands
 from htkwrap.engines.builtin.gaussians import Gaussians, pack
 from htkwrap.engines.builtin.graph import Spellings, Topology
 from htkwrap.engines.builtin.paths import best_path
 from htkwrap.engines.builtin.search_space import compile_network
-from htkwrap.engines.builtin.band import WHOLE, Bands
 from htkwrap.engines.protocol import MIN_EXAMPLES, Pass
 from htkwrap.errors import HtkwrapError
 from htkwrap.hmm import scoring

@@ -1,0 +1,27 @@
+"""The engines by name. Each is imported only when it is chosen."""
+
+from pathlib import Path
+
+from htkwrap.engines.protocol import Engine
+from htkwrap.recipe.recogniser import HtkSettings
+
+
+def make_engine(name: str, folder: Path, htk: HtkSettings) -> Engine:
+    """``folder`` is where the engine may keep a job's files."""
+    if name == "htk":
+        from htkwrap.engines.htk.engine import HtkEngine
+
+        return HtkEngine(folder, htk.beams)
+    from htkwrap.engines.builtin.engine import BuiltinEngine
+
+    return BuiltinEngine()
+
+
+def engine_versions(name: str) -> dict[str, str]:
+    """The versions of the programs that an engine runs. Raises an error if one is missing."""
+    if name != "htk":
+        return {}
+    from htkwrap.engines.htk.tools import find_tools, htk_version
+
+    find_tools()
+    return {"HTK": htk_version()}
