@@ -32,7 +32,7 @@ class Point:
 
     @property
     def name(self) -> str:
-        return f"{self.size} classes" if self.units == CLUSTERED else self.units
+        return self.members[0].name
 
     @property
     def folds(self) -> int:
@@ -147,6 +147,10 @@ class Analysis:
     def curves(self) -> list[Curve]:
         return self.speakers if len(self.speakers) == 1 else [*self.speakers, self.overall]
 
+    @property
+    def fixed_units(self) -> list[str]:
+        return list(dict.fromkeys(units for curve in self.speakers for units in curve.fixed))
+
     @cached_property
     def comparisons(self) -> dict[tuple[Point | None, Point | None], Comparison]:
         pairs = [pair for curve in self.curves for pair in curve.pairs()]
@@ -201,9 +205,11 @@ def analyse(scores: Sequence[Scores], resampler: Resampler, swept: bool = True) 
     if len(speakers) == 1:
         return Analysis(speakers, speakers[0], resampler)
     # A mean over changing sets of speakers would show their differences as an effect of size.
-    sizes = [speaker.clustered for speaker in speakers if speaker.clustered]
-    kept = [each for each in scores if each.units != CLUSTERED or all(each.size in tried for tried in sizes)]
-    return Analysis(speakers, curve(f"mean of {len(speakers)}", kept), resampler)
+    tried = {each.name: {point.name for point in each.points} for each in speakers if each.clustered}
+    if tried:
+        uneven = set.union(*tried.values()) - set.intersection(*tried.values())
+        scores = [each for each in scores if each.speaker in tried and each.name not in uneven]
+    return Analysis(speakers, curve(f"mean of {len(tried or speakers)}", scores), resampler)
 
 
 def _curve(name: str, scores: Sequence[Scores], borrowed: set[str], resampler: Resampler, swept: bool) -> Curve:

@@ -14,6 +14,8 @@ from htkwrap.report.provenance import with_provenance
 STUDIES = {
     "viseme-sweep": "htkwrap.report.sweep:page",
     "recognition": "htkwrap.report.recognition:page",
+    "isolated-words": "htkwrap.report.hilder:page",
+    "segmented-phones": "htkwrap.report.hilder:page",
 }
 """Each study's function from a ``Run`` to its ``Page``. Banners, what was left out and the settings are added here."""
 

@@ -26,6 +26,7 @@ def figure_2(analysis: Analysis, measure: Measure) -> Figure:
     name = "figure-2-speakers" if measure == "correctness" else "figure-2-speakers-accuracy"
     if measure == "correctness":
         caption += " Red triangles mark the merges of Table 2. Chance is the score against other test sentences."
+    caption += " The level line is at the phonemes' score."
     rows, _ = _grid(len(analysis.speakers))
     height = 3.6 if len(analysis.speakers) == 1 else 1.2 + 1.7 * rows
     return Figure(name, f"Figure 2. {caption}", partial(_draw_speakers, analysis, measure), height)
@@ -105,7 +106,7 @@ def _draw_curve(axes: "Axes", analysis: Analysis, curve: Curve, measure: Measure
         axes.axhline(100 * bar(curve.phonemes, measure)[0], color="black", linewidth=0.5, alpha=0.5, zorder=1)
         star = {"color": "black", "marker": "*", "markersize": 8 * scale, "markeredgewidth": 0, "zorder": 4}
         plot_points(axes, [curve.phonemes], measure, bar, label="Phonemes", linestyle="", **star)
-    named = [name for name in analysis.overall.fixed if name != PHONEMES]
+    named = [name for name in analysis.fixed_units if name != PHONEMES]
     for name, colour, marker in zip(named, cycle(COLOURS[1:]), cycle(MARKERS[1:]), strict=False):
         if name in curve.fixed:
             edge = {"markersize": 5.5 * scale, "markeredgecolor": "black", "markeredgewidth": 0.4, "zorder": 3}
@@ -123,5 +124,5 @@ def _mark_merges(axes: "Axes", analysis: Analysis, curve: Curve) -> None:
         value, error = after.correctness.value * 100, after.correctness.error * 100
         name, fill = ("corrected test", RED) if comparison.better else ("error bars only", "white")
         axes.plot(after.size, value, "^", color=RED, mfc=fill, ms=5, label=f"Merge improves: {name}", zorder=5)
-        above = {"xytext": (0, 2.5), "textcoords": "offset points", "ha": "center", "in_layout": False}
+        above: dict[str, Any] = {"xytext": (0, 2.5), "textcoords": "offset points", "ha": "center", "in_layout": False}
         axes.annotate(str(after.size), (after.size, value + error), color=RED, size=6, zorder=6, **above)

@@ -55,7 +55,7 @@ def training_section(analysis: Analysis, training: Training) -> Section:
     if not training:
         return Section("Training", [])
     sizes = analysis.overall.candidates
-    spread = [sizes[-1], sizes[len(sizes) // 2], sizes[0]] if sizes else []
+    spread = [sizes[len(sizes) // 2], sizes[len(sizes) // 5], sizes[0]] if sizes else []
     fixed = list(analysis.overall.fixed.values())
     shown = list(dict.fromkeys([*fixed[:1], *spread, *fixed]))[: len(COLOURS) if not sizes else 4]
     passes = {point.name: _mean_passes(jobs_of(point, training)) for point in shown}

@@ -13,14 +13,15 @@ from htkwrap.report.curve_figures import SIZE_AXIS
 from htkwrap.report.diagnostics import Training, jobs_of
 from htkwrap.report.figures import BLUE, ORANGE, Figure, whole_ticks
 from htkwrap.report.map_files import SpeakerMaps
-from htkwrap.report.page import Section
+from htkwrap.report.page import Block, Section
 from htkwrap.report.scores import CLUSTERED, Scores
 from htkwrap.report.tables import Column, Table, number, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-_EXAMPLE_GROUPS, _EXAMPLE_WORDS = 2, 4
+_TITLE = "Homophones and training data"
+_EXAMPLE_SIZE, _EXAMPLE_GROUPS, _EXAMPLE_WORDS = 10, 3, 4
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Effects:
 
 def effects_section(analysis: Analysis, maps: Mapping[str, SpeakerMaps], training: Training) -> Section:
     if not analysis.overall.candidates:
-        return Section("Homophones and training data", [])
+        return Section(_TITLE, [])
     groups = {
         scores: _homophones(scores, maps[curve.name])
         for curve in analysis.speakers
@@ -48,10 +49,9 @@ def effects_section(analysis: Analysis, maps: Mapping[str, SpeakerMaps], trainin
         if found is not None:
             shares[scores] = len(set().union(*found)) / len(maps[scores.speaker].lexicon)
     effects = {point: _effects(point, shares, training) for curve in analysis.curves for point in curve.points}
+    examples = {p: _examples(groups[p.members[0]] or []) for curve in analysis.speakers for p in curve.points}
     rows = [
-        (curve.name, point.units, point.size, *astuple(effects[point]), _examples(groups[point.members[0]] or []))
-        if len(point.members) == 1
-        else (curve.name, point.units, point.size, *astuple(effects[point]), "")
+        (curve.name, point.units, point.size, *astuple(effects[point]), examples.get(point, ""))
         for curve in analysis.curves
         for point in curve.points
     ]
@@ -65,11 +65,12 @@ def effects_section(analysis: Analysis, maps: Mapping[str, SpeakerMaps], trainin
     )
     along = {point.size: effects[point] for point in analysis.overall.candidates}
     table = "These effects for every map, with examples of homophones. Where maps differ by fold, the first fold's."
-    blocks = [
-        Figure("effects", caption, partial(_draw, along), 2.5),
-        Table("effects", table, columns, rows, folded=True),
-    ]
-    return Section("Homophones and training data", blocks)
+    blocks: list[Block] = [Figure("effects", caption, partial(_draw, along), 2.5)]
+    curve = next(curve for curve in analysis.speakers if curve.clustered)
+    point = min(curve.clustered.values(), key=lambda point: abs(point.size - _EXAMPLE_SIZE))
+    if examples[point]:
+        blocks.append(f"With {point.name}, for example, these words of {curve.name} are spelt alike: {examples[point]}")
+    return Section(_TITLE, [*blocks, Table("effects", table, columns, rows, folded=True)])
 
 
 def _homophones(scores: Scores, own: SpeakerMaps) -> list[tuple[str, ...]] | None:
@@ -82,8 +83,8 @@ def _homophones(scores: Scores, own: SpeakerMaps) -> list[tuple[str, ...]] | Non
 
 
 def _effects(point: Point, shares: Mapping[Scores, float], training: Training) -> Effects:
-    jobs = jobs_of(point, training)
-    examples, least = np.mean([(job.examples, job.least_examples) for job in jobs] or [(np.nan, np.nan)], axis=0)
+    counts = [(job.examples, job.least_examples) for job in jobs_of(point, training)]
+    examples, least = np.mean(counts, axis=0) if counts else (np.nan, np.nan)
     return Effects(
         float(np.mean([shares[scores] for scores in point.members])),
         float(examples / point.size),
@@ -95,7 +96,7 @@ def _effects(point: Point, shares: Mapping[Scores, float], training: Training) -
 
 def _examples(groups: list[tuple[str, ...]]) -> str:
     shortened = (group[:_EXAMPLE_WORDS] + ("…",) * (len(group) > _EXAMPLE_WORDS) for group in groups[:_EXAMPLE_GROUPS])
-    return "; ".join(" ".join(group) for group in shortened)
+    return "; ".join(" = ".join(group) for group in shortened)
 
 
 def _draw(along: dict[int, Effects], canvas: "Canvas") -> None:

@@ -23,7 +23,7 @@ def _speaker(analysis: Analysis, curve: Curve, own: SpeakerMaps) -> dict[str, An
     phonemes = own.phonemes
     numbers = {phoneme: index for index, phoneme in enumerate(phonemes)}
     names: dict[str, int] = {}
-    improving = {after for after, *_ in analysis.improving_merges(curve)}
+    improving = {after: "corrected" if test.better else "simple" for after, test, _ in analysis.improving_merges(curve)}
 
     def described(fold: str, classes: Classes, size: int | None = None) -> dict[str, Any]:
         of = {phoneme: names.setdefault(name, len(names)) for name, members in classes.items() for phoneme in members}
@@ -41,7 +41,7 @@ def _speaker(analysis: Analysis, curve: Curve, own: SpeakerMaps) -> dict[str, An
             "name": point.name,
             "size": point.size,
             "kind": "fixed" if point.units != CLUSTERED else "line" if point in curve.candidates else "fewer",
-            "improves": point in improving,
+            "improves": improving.get(point),
             "best": point is curve.best,
             "value": round(100 * point.correctness.value, 2),
             "error": round(100 * float(np.nan_to_num(point.correctness.error)), 2),

@@ -4,12 +4,14 @@ import logging
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from htkwrap.formats.text import replacing
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Series differ in marker or dash as well.
@@ -108,6 +110,7 @@ def legend_below(canvas: "Canvas", columns: int = 5) -> None:
     while columns > 1 and sum(lengths[:columns]) > 17 * canvas.get_figwidth():
         columns -= 1
     if handles:
+        columns = ceil(len(handles) / ceil(len(handles) / columns))
         canvas.legend(handles.values(), handles, loc="outside lower center", ncols=columns, columnspacing=1.4)
 
 

@@ -1,5 +1,6 @@
 """The report of a ``recognition`` study, and the parts on fixed units that a sweep shares."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import cycle
@@ -49,11 +50,11 @@ def page(run: Run) -> Page:
     return Page(title, finding, sections, details=[*versus_phonemes(analysis, others), extent(analysis)])
 
 
-def in_percent(estimate: Estimate, note: str = "") -> str:
-    """As in ``27.5% (95% interval 25.1 to 30.0)``."""
+def in_percent(estimate: Estimate, of: str = "", note: str = "") -> str:
+    """As in ``27.5% of words right (95% interval 25.1 to 30.0)``."""
     interval = "" if np.isnan(estimate.low) else f"95% interval {percent(estimate.low)} to {percent(estimate.high)}"
     inside = "; ".join(filter(None, [interval, note]))
-    return f"{percent(estimate.value)}%" + f" ({inside})" * bool(inside)
+    return f"{percent(estimate.value)}%{of}" + f" ({inside})" * bool(inside)
 
 
 def in_points(gain: Estimate) -> str:
@@ -65,23 +66,21 @@ def in_points(gain: Estimate) -> str:
 def scored(point: Point) -> str:
     models = {PHONEMES: "Phoneme models", "words": "Whole-word models"}.get(point.units, f"Models of {point.name}")
     chance = "" if np.isnan(point.chance) else f"chance {percent(point.chance)}%"
-    over = f", as the mean of {len(point.members)} speakers" * (len(point.members) > 1)
-    return f"{models} got {in_percent(point.correctness, chance)} of words right{over}."
-
-
-def verdict(comparison: Comparison) -> str:
-    return "better" if comparison.better else "worse" if comparison.worse else "no clear difference"
+    over = f", averaged over {len(point.members)} speakers" * (len(point.members) > 1)
+    return f"{models} got {in_percent(point.correctness, f' of words right{over}', chance)}."
 
 
 def versus_phonemes(analysis: Analysis, others: Iterable[Point]) -> list[str]:
-    """One sentence on other fixed units, if there are any."""
-    parts = []
+    """Other fixed units, grouped by how they compare with phonemes."""
+    groups = defaultdict(list)
     for point in others:
-        comparison = analysis.comparisons.get((point, analysis.overall.phonemes))
-        note = f" ({verdict(comparison)})" if comparison else ""
-        parts.append(f"{point.name} {percent(point.correctness.value)}%{note}")
-    against = ", against phonemes" * bool(analysis.overall.phonemes)
-    return [f"Other units{against}: {', '.join(parts)}."] if parts else []
+        test = analysis.comparisons.get((point, analysis.overall.phonemes))
+        verdict = "Other units"
+        if test:
+            side = "better than" if test.better else "worse than" if test.worse else None
+            verdict = f"Significantly {side} phonemes" if side else "Not clearly different from phonemes"
+        groups[verdict].append(f"{point.name} {percent(point.correctness.value)}%")
+    return [" ".join(f"{verdict}: {', '.join(units)}." for verdict, units in groups.items())] if groups else []
 
 
 def extent(analysis: Analysis) -> str:
@@ -98,14 +97,14 @@ def gain_cells(comparison: Comparison | None) -> tuple[Estimate | None, float | 
 
 def fixed_units(analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> list[Block]:
     """Tables of phonemes, words and named maps, with what must be said of the maps."""
-    compared = analysis.overall.phonemes is not None and len(analysis.overall.fixed) > 1
+    compared = analysis.overall.phonemes is not None and len(analysis.fixed_units) > 1
     rows, counts = [], []
-    for curve in analysis.curves:
+    for curve in dict.fromkeys([analysis.overall, *analysis.speakers]):
         for point in curve.fixed.values():
             gain = gain_cells(analysis.comparisons.get((point, curve.phonemes))) * compared
             names = (curve.name, point.units, point.size)
             rows.append((*names, point.correctness, point.accuracy, point.chance, *gain))
-            if len(point.members) == 1:
+            if curve in analysis.speakers:
                 counts.append((*names, *map(point.total, ("n", "hits", "deletions", "substitutions", "insertions"))))
     heads = [Column("Speaker"), Column("Units"), Column("Size", number)]
     kinds = [Column(kind, number) for kind in ("N", "Hits", "Deletions", "Substitutions", "Insertions")]
@@ -136,14 +135,14 @@ def plot_intervals(panels: Iterable["Axes"], rows: Mapping[Any, Point], **style:
 
 def _map_notes(analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> list[Block]:
     notes: list[Block] = []
-    if published := [name for name in analysis.overall.fixed if name in PUBLISHED]:
+    if published := [name for name in analysis.fixed_units if name in PUBLISHED]:
         notes.append(
             f"The published maps ({', '.join(published)}) come from secondary copies, "
             "not from the original papers. Check their classes before citing them."
         )
     lacking = {
         name: sorted({phoneme for own in maps.values() for phoneme in own.uncovered.get(name, ())})
-        for name in analysis.overall.fixed
+        for name in analysis.fixed_units
     }
     if parts := [f"{name} lacks {slashed(phonemes)}" for name, phonemes in lacking.items() if phonemes]:
         notes.append(f"A phoneme that a map lacks keeps a class of its own, counted in its size: {'; '.join(parts)}.")

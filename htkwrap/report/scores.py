@@ -59,6 +59,10 @@ class Scores:
     counts: dict[str, NDArray[np.int64]]
     hypotheses: Sequence[str]
 
+    @property
+    def name(self) -> str:
+        return f"{self.size} classes" if self.units == CLUSTERED else self.units
+
     @cached_property
     def fold_count(self) -> int:
         return len(set(self.folds))
@@ -124,7 +128,9 @@ def read_scores(run: Run, corpus: Utterances) -> list[Scores]:
     with run.table(name) as rows:
         for row in _trials_as_utterances(rows) if name == "trials.csv" else rows:
             counts = [int(row[column] or 0) for column in _COUNTS]
-            test = (utterances[row["speaker"], row["utterance"]], row["fold"], counts, row["hypothesis"])
+            if (utterance := utterances.get((row["speaker"], row["utterance"]))) is None:
+                raise ValueError(f"transcripts.csv lacks {row['utterance']} of {row['speaker']}")
+            test = (utterance, row["fold"], counts, row["hypothesis"])
             groups[row["speaker"], row["units"], int(row["size"] or 0)].append(test)
     found = []
     for key, tests in groups.items():

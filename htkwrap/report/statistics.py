@@ -113,7 +113,7 @@ class Resampler:
         sums = np.array([self._sums(rate) for rate in candidates]).reshape(-1, 2, self._count)
         weights = np.column_stack([np.ones(self._count, np.float32), self._weights[:, :_SPLIT_DRAWS]]).T
         counts, totals = sums[:, 0].T, sums[:, 1].T
-        used = totals.any(axis=1)
+        used = totals.sum(axis=1) > 0
         if used.sum() < _PARTS:
             return None
         all_counts, all_totals = weights @ counts, weights @ totals

@@ -66,16 +66,16 @@ def _finding(analysis: Analysis) -> str:
         return opening or NO_RESULTS
     winners = sum(comparison.better for comparison in tested)
     if len(analysis.speakers) > 1:
-        claim = f"The best map size beats phonemes significantly for {winners or 'none'} of the {len(tested)} speakers"
-        choice = "choosing each speaker's size"
+        claim = f"The best map size beats phonemes significantly for {winners} of {counted(len(tested), 'speaker')}"
+        held_out = "On utterances that did not choose them, the best sizes' mean gain"
     else:
         assert overall.best
         claim = f"The best map, of {overall.best.size} classes, got {percent(overall.best.correctness.value)}% and "
         claim += "beats phonemes significantly" if winners else "does not beat phonemes significantly"
-        choice = "choosing the best size"
+        held_out = "On utterances that did not choose it, the best size's gain"
     gain = analysis.held_out_gain(overall)
     if not np.isnan(gain.value):
-        claim += f"; on utterances that had no say in it, {choice} changes correctness by {in_points(gain)}"
+        claim += f". {held_out} is {in_points(gain)}"
     return f"{opening} {claim}."
 
 
@@ -102,15 +102,14 @@ def _details(analysis: Analysis) -> list[str]:
 
 def _cautions(run: Run, analysis: Analysis) -> list[str]:
     settings, found = run.settings, []
-    if not any(curve.clustered for curve in analysis.speakers):
-        return found
-    if settings.get("maps.from") == "pooled":
+    swept = any(curve.clustered for curve in analysis.speakers)
+    if swept and settings.get("maps.from") == "pooled":
         found.append(
             "The maps come from confusions on the very sentences that they are then scored on (maps.from: pooled), "
             "which may flatter them, even in the held-out gain. The default, training, keeps the two apart."
         )
     passes, viseme_passes = settings.get("model.passes"), settings.get("model.viseme_passes")
-    if passes != viseme_passes:
+    if analysis.comparisons and passes != viseme_passes:
         found.append(
             f"Phoneme models had {passes} training passes and the maps' models {viseme_passes}, so a difference "
             "between them is not of the units alone. Set model.passes and model.viseme_passes alike to remove that."

@@ -103,7 +103,7 @@ def borrowed_maps(analysis: Analysis) -> list[Block]:
                 values = [point and float(np.mean(point.values("correctness"))) for point in (own, others, pooled)]
                 gains = [cell for p in (others, pooled) for cell in gain_cells(analysis.comparisons.get((p, own)))]
                 rows.append((curve.name, size, *values, *gains))
-            if others and curve is not analysis.overall:
+            if others and curve in analysis.speakers:
                 each += [(curve.name, size, s.units, s.rate("correctness").value) for s in others.members]
     if not rows:
         return []

@@ -16,7 +16,7 @@ _LATEX = str.maketrans(
     | {character: f"{{{character}}}" for character in "[]*"}  # `\\` would take these as its options
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "`": r"\textasciigrave{}", "\n": " ", "\r": " "}
-    | {"−": "$-$", "→": r"$\rightarrow$", "±": r"$\pm$", "–": "--"}
+    | {"−": "$-$", "→": r"$\rightarrow$", "±": r"$\pm$", "–": "--", "…": r"\ldots{}"}
 )
 _ROWS_A_PAGE = 45
 _WIDE_CELL = 30

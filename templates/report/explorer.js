@@ -52,10 +52,10 @@
     const line = points.filter((each) => each.kind === "line");
     shape(svg, "polyline", { points: line.map((each) => `${x(each.size)},${y(each.value)}`).join(" ") });
     points.forEach((each, index) => {
-      const classes = `point ${each.kind} ${each.improves ? "improves" : ""}`;
+      const classes = `point ${each.kind} ${each.improves ? `improves ${each.improves}` : ""}`;
       const mark = shape(svg, "g", { class: classes, transform: `translate(${x(each.size)} ${y(each.value)})` });
       const reach = y(0) - y(each.error);
-      shape(mark, "title", {}, each.name);
+      shape(mark, "text", { x: Math.min(0, 850 - x(each.size)), y: 24 }, each.name);
       shape(mark, "path", { class: "bar", d: `M0 ${-reach}V${reach}` });
       shape(mark, "circle", { class: "ring", r: 9 });
       if (each.kind === "fixed") shape(mark, "path", { class: "dot", d: "M-4-4h8v8h-8z" });

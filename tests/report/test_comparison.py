@@ -1,0 +1,49 @@
+import pytest
+from click.testing import CliRunner
+
+from htkwrap.cli import main
+from tests.report.reading import table
+from tests.report.simulate import flat, small
+
+
+def compare(*arguments):
+    return CliRunner().invoke(main, ["compare", *map(str, arguments)], catch_exceptions=False)
+
+
+def test_runs_are_paired_where_they_share_utterances(tmp_path):
+    studies = {
+        "base": small(truth=flat, sizes=(3, 4)),
+        "better": small(truth=lambda *_: 0.5, sizes=(4, 5), recipe={"model": {"mixtures": 2}}),
+        "elsewhere": small(truth=lambda *_: 0.5, sizes=(), speakers=("x", "y")),
+    }
+    out = tmp_path / "out"
+    result = compare(*(study.write(tmp_path / name / "run") for name, study in studies.items()), "--out", out)
+    assert "shared test utterances, better/run (phonemes) differs from base/run" in result.output
+    assert "With no test utterance in common, elsewhere/run" in result.output
+    own = {row["run"]: float(row["correctness"]) for row in table(out, "runs") if row["units"] == "phonemes"}
+    paired, unpaired, clustered = table(out, "differences")
+    for row in paired, unpaired:
+        assert float(row["correctness"]) == pytest.approx(own[row["run"]] - own["base/run"], abs=1e-5)
+    assert float(paired["correctness_se"]) < float(unpaired["correctness_se"])
+    assert float(paired["correctness_p"]) < 0.01
+    assert (unpaired["correctness_p"], unpaired["shared_utterances"], clustered["units"]) == ("", "0", "4 classes")
+    settings = {row["setting"]: (row["base/run"], row["better/run"]) for row in table(out, "settings")}
+    assert settings["model.mixtures"] == ("5", "2")
+    assert "model.states" not in settings
+
+
+def test_a_comparison_replaces_only_an_earlier_one(tmp_path, planted_run):
+    first, second = (small(sizes=()).write(tmp_path / name) for name in "ab")
+    before = (planted_run / "report.html").read_bytes()
+    for out in planted_run, tmp_path:
+        assert "Give a new folder" in compare(first, second, "--out", out).output
+    assert (planted_run / "report.html").read_bytes() == before
+    for _ in range(2):
+        assert "+0.0 points (+0.0 to +0.0), not significant" in compare(first, second, "--out", tmp_path / "c").output
+
+
+def test_it_takes_two_runs_with_results(tmp_path):
+    run, empty = small(sizes=()).write(tmp_path / "a"), small(done=0).write(tmp_path / "b")
+    for folders, expected in ([run], "two run folders"), ([run, run], "each once"), ([run, empty], "no job has ended"):
+        result = compare(*folders, "--out", tmp_path / "out")
+        assert (result.exit_code, expected in result.output) == (1, True)
