@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -12,13 +13,14 @@ import numba
 from platformdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_HAS_KERNELS = re.compile(rb"^(from|import) (numba|htkwrap\.jit)\b|^@inner", re.MULTILINE)
 
 
 def kernel(function: Function | None = None, /, **options: Any) -> Any:
     """``numba.njit`` with a cache that works from a read-only installation. Use bare or with options.
 
-    Numba notices a change only in a kernel's own file, so the cache folder is named after the sources
-    of the kernel's whole package: an edit to a function that it calls can't leave stale machine code.
+    Numba notices a change only in a kernel's own file, so the cache folder is named after the sources of all
+    kernels in its package and those above: an edit to one that it calls can't leave stale machine code.
     """
 
     def compile_lazily(function: Function) -> Function:
@@ -35,6 +37,8 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
 
 @cache
 def _cache_folder(package: Path) -> str:
-    sources = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(package.glob("*.py"))))
+    folders = [folder for folder in (package, *package.parents) if folder.is_relative_to(Path(__file__).parent)]
+    texts = [path.read_bytes() for folder in folders or [package] for path in sorted(folder.glob("*.py"))]
+    sources = hashlib.sha256(b"".join(text for text in texts if _HAS_KERNELS.search(text)))
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("htkwrap")
     return str(Path(root, f"{package.name}-{sources.hexdigest()[:16]}"))
