@@ -170,13 +170,13 @@ def _visemes(source: str | Path, inventory: set[str]) -> dict[str, str]:
     """Classes are named as in the whole map, so that names don't depend on the phonemes at hand."""
     whole = read_map(source) if isinstance(source, Path) else published_map(source)
     names = {phoneme: name for name, phoneme in whole.rows()}
-    names = {phoneme.lower(): name for phoneme, name in names.items()} | names
+    caseless = {phoneme.lower(): name for phoneme, name in names.items()}
     covered = inventory.difference(whole.completed(inventory)[1])
     if not covered:
         raise HtkwrapError(
             f"scoring.map: {source} has none of the phonemes in use ({listed(inventory)}). Give a map of these symbols."
         )
-    return {phoneme: names.get(phoneme) or names[phoneme.lower()] for phoneme in sorted(covered)}
+    return {phoneme: caseless[phoneme.lower()] for phoneme in sorted(covered)} | names
 
 
 def _choice(

@@ -83,14 +83,15 @@ def test_a_machine_and_a_person_who_read_the_same_phones_score_the_same(said, re
 
 def test_class_names_do_not_depend_on_the_inventory_and_uncovered_phonemes_keep_their_own():
     small = make_scorer(ScoringSettings(map="lee"), {}, (), ["iy"])
-    assert small.visemes == {"iy": SCORER.visemes["iy"]}
+    assert small.visemes == SCORER.visemes
     assert rows(SCORER.typed(["EAR"], (), ["EAR"]))["viseme"].reference == "ia"
 
 
 def test_a_map_file_is_found_beside_the_recipe(tmp_path):
     (tmp_path / "own.txt").write_text("P B\nt d\n")
     recipe = recipe_from({"corpus": {}, "scoring": {"map": "own.txt"}}, tmp_path)
-    assert make_scorer(recipe.scoring, DICTIONARY, (), ()).visemes == {"p": "V01", "b": "V01", "t": "V02", "d": "V02"}
+    visemes = make_scorer(recipe.scoring, DICTIONARY, (), ()).visemes
+    assert [visemes[phoneme] for phoneme in "pbtd"] == ["V01", "V01", "V02", "V02"]
 
 
 def test_settings_that_fit_nothing_are_refused():

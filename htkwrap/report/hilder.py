@@ -1,0 +1,184 @@
+"""The page of isolated words, segmented phones and viewer tests."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from htkwrap.report.figures import BLUE, GREY, ORANGE, Figure
+from htkwrap.report.folder import Run
+from htkwrap.report.hilder_data import (
+    HUMAN,
+    LEVELS,
+    LOOKS,
+    MACHINE,
+    PHASES,
+    SCRIPTED,
+    TASKS,
+    Condition,
+    Trials,
+    read_trials,
+)
+from htkwrap.report.hilder_statistics import score
+from htkwrap.report.hilder_tables import Test, described, paper_tables, run_tests, tables_of_tests
+from htkwrap.report.page import Block, Choice, Page, Section, counted, fragment
+from htkwrap.report.statistics import ALPHA
+from htkwrap.report.tables import Column, Table, number, percent, points, shown
+from htkwrap.viewers.results import Results
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+_FIRST_LEVEL = {"closed": "word", "open": "phone", "vcv": "phone", "cvc": "phone"}
+"""The level that stands for a task on the first screen and in its figure."""
+_MOST_CONFUSED = 50  # classes in a confusion table
+_MOST_DETAILS = 8
+
+
+def page(run: Run) -> Page:
+    trials = read_trials(run)
+    tests, viewers = run_tests(trials), trials.viewers
+    readers = {condition.readers for condition in trials.rows}
+    title = "Human and machine lip-reading" if {HUMAN, MACHINE} <= readers else "Lip-reading test"
+    sections = [
+        *(Section(name, tables) for name, tables in paper_tables(trials).items()),
+        Section("Scores", [_figure(trials, task) for task in TASKS if trials.conditions(task)]),
+        Section("Tests", list(tables_of_tests(tests))),
+        Section("Confusions", _confusions(trials)),
+        Section("Participants", _participants(trials, viewers) if viewers else []),
+        Section("Method", [fragment("report/hilder-method.html.j2", tasks={each.task for each in trials.rows})]),
+    ]
+    banners = [f"Scripted answers: rows marked “{SCRIPTED}” say nothing about people."] * (SCRIPTED in readers)
+    return Page(title, _finding(trials), sections, _details(tests), list(_cautions(trials, tests)), banners)
+
+
+def _finding(trials: Trials) -> str:
+    for task, level in _FIRST_LEVEL.items():
+        scores = defaultdict(list)
+        for each in trials.conditions(task):
+            if each.level == level:
+                scores[each.who].append(f"{percent(score(trials.rows[each]).value)}% from {LOOKS[each.look].lower()}")
+        if scores:
+            listed = " ".join(f"{who}: {', '.join(found)}." for who, found in scores.items())
+            return f"{TASKS[task]}, {level}s correct. {listed}"
+    return "No test has any answers yet."
+
+
+def _details(tests: Sequence[Test]) -> list[str]:
+    subjects = {
+        "training": "{readers}: training changed the score by",
+        "machine": "{who}: the difference from the machine, on the same clips, is",
+        "appearance": "{who}: adding appearance to shape changed the score by",
+    }
+    return [
+        f"{subjects[test.kind].format(who=test.condition.who, readers=test.condition.readers)} "
+        f"{shown(test.contrast.difference, points)} points, which is {'' if test.corrected < ALPHA else 'not '}"
+        f"significant. {described(test)}."
+        for test in tests
+        if test.kind in subjects
+        and test.condition.level == _FIRST_LEVEL[test.condition.task]
+        and test.condition.phase != "pre"
+    ][:_MOST_DETAILS]
+
+
+def _cautions(trials: Trials, tests: Sequence[Test]) -> Iterator[str]:
+    if not (viewers := trials.viewers):
+        return
+    counts = Counter(answer[:2] for answer in viewers.answers if answer.participant not in viewers.key.exclude)
+    if partial := {name for (name, phase), count in counts.items() if count < viewers.plan.length(phase)}:
+        yield f"{counted(len(partial), 'participant')} stopped partway through a phase. Their answers so far count."
+    if viewers.unknown:
+        yield (
+            f"The dictionary lacks {counted(viewers.unknown.total(), 'typed word')}, listed under Participants. "
+            "They give no phones, so viewers' phone and viseme scores are too low until the words are added."
+        )
+    if trials.unlike:
+        yield (
+            f"The machine and the viewers were scored with different classes at {' and '.join(trials.unlike)} level, "
+            "so they are not tested against each other there. Repeat `htkwrap run` and `htkwrap viewers prepare` "
+            "with one recipe."
+        )
+    for task in "closed", "open":
+        sides = {each.readers == MACHINE for each in trials.conditions(task)}
+        if len(sides) == 2 and not any(test.kind == "machine" and test.condition.task == task for test in tests):
+            yield (
+                f"In the {task} test, the machine and the viewers read no clip in the same form, so they are not "
+                "tested against each other. Set `folds.file` to viewers/folds.csv to test the machine on their clips."
+            )
+
+
+def _figure(trials: Trials, task: str) -> Figure:
+    conditions = [each for each in trials.conditions(task) if each.level == _FIRST_LEVEL[task]]
+    names = list(dict.fromkeys(each.who for each in conditions))
+    looks = [look for look in LOOKS if any(each.look == look for each in conditions)]
+
+    def draw(canvas: "Canvas") -> None:
+        axes, legend = canvas.subplots(), {}
+        for each in conditions:
+            found, own = score(trials.rows[each]), list(_own_scores(trials, each).values())
+            at = names.index(each.who) + 0.36 * (looks.index(each.look) - (len(looks) - 1) / 2)
+            colour, marker = {"shape": (ORANGE, "s"), "full": (BLUE, "o")}[each.look]
+            if len(own) > 1:
+                spread = at + np.linspace(-0.1, 0.1, len(own))
+                axes.plot(100 * np.array(own), spread, marker, color=colour, alpha=0.3, ms=2.5, mew=0, clip_on=False)
+            axes.plot([100 * found.low, 100 * found.high], [at, at], color=colour)
+            (legend[LOOKS[each.look]],) = axes.plot(100 * found.value, at, marker, color=colour, ms=5, clip_on=False)
+        if len(chances := {trials.rows[each][0].chance for each in conditions}) == 1 and (chance := chances.pop()):
+            legend["Chance"] = axes.axvline(100 * chance, color=GREY, ls="--", lw=0.8)
+        axes.set(xlim=(0, 100), ylim=(len(names) - 0.5, -0.5), xlabel=f"{LEVELS[_FIRST_LEVEL[task]]}s correct (%)")
+        axes.set_yticks(range(len(names)), names)
+        axes.grid(axis="x")
+        canvas.legend(legend.values(), legend, loc="outside upper center", ncols=3)
+
+    caption = f"{TASKS[task]}: means with 95% intervals. Faint marks are participants."
+    return Figure(f"scores-{task}", caption, draw, height_inches=0.9 + 0.45 * len(names))
+
+
+def _own_scores(trials: Trials, condition: Condition) -> dict[str, float]:
+    hits, n = Counter[str](), Counter[str]()
+    for row in trials.rows[condition]:
+        hits[row.reader] += row.hits
+        n[row.reader] += row.n
+    return {reader: hits[reader] / count for reader, count in n.items()}
+
+
+def _confusions(trials: Trials) -> list[Block]:
+    tables: dict[str, Figure | Table] = {}
+    for each in trials.conditions("closed", "vcv", "cvc"):
+        counts = Counter((row.reference, row.answer) for row in trials.rows[each])
+        said, read = sorted({pair[0] for pair in counts}), sorted({name for pair in counts for name in pair})
+        if each.level == _FIRST_LEVEL[each.task] and len(read) <= _MOST_CONFUSED:
+            title = f"{TASKS[each.task]}: {each.who}, {LOOKS[each.look].lower()}"
+            columns = [Column("Said"), *(Column(name or "No answer", number) for name in read)]
+            rows = [(true, *(counts[true, name] for name in read)) for true in said]
+            name = f"confusions-{each.task}-{each.readers.split()[0].lower()}-{each.phase}-{each.look}"
+            tables[title] = Table(name, f"{title}. Answers are along the top.", columns, rows)
+    return [Choice("Condition", tables)] if tables else []
+
+
+def _participants(trials: Trials, viewers: Results) -> list[Block]:
+    plan = viewers.plan
+    columns = [Column(f"{PHASES[phase]}, of {plan.length(phase)}", number) for phase in plan.phases]
+    rows = [(name, remark, *counts) for name, remark, counts in viewers.progress()]
+    if not rows:
+        return ["No viewer has answered yet."]
+    scores = [
+        (name, each.readers, PHASES[each.phase], TASKS[each.task], LOOKS[each.look], LEVELS[each.level], value)
+        for each in trials.rows
+        if each.readers != MACHINE
+        for name, value in _own_scores(trials, each).items()
+    ]
+    titles = [*map(Column, ("Participant", "Reader", "Phase", "Task", "Stimuli", "Level")), Column("Correct", percent)]
+    blocks: list[Block] = [
+        Table("participants", "Answers stored so far.", [Column("Participant"), Column("Remark"), *columns], rows),
+        Table("participant-scores", "Each participant's scores, training included.", titles, scores, folded=True),
+    ]
+    if plan.left_out:
+        columns = [*map(Column, ("Speaker", "Utterance", "Reason"))]
+        blocks.append(Table("clips-not-shown", "Clips that viewers could not be shown.", columns, plan.left_out))
+    if viewers.unknown:
+        caption = "Typed words that the dictionary lacks. Add them to one, and repeat `htkwrap viewers prepare`."
+        columns = [Column("Word"), Column("Times", number)]
+        blocks.append(Table("unknown-words", caption, columns, viewers.unknown.most_common(), page_rows=100))
+    return blocks

@@ -1,0 +1,87 @@
+"""The machine's and the viewers' trials in a run folder, sorted by condition."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from htkwrap.report.folder import Run
+from htkwrap.viewers.folder import ViewerFolder
+from htkwrap.viewers.levels import TrialRow
+from htkwrap.viewers.results import Results, read_results
+
+HUMAN, SCRIPTED, MACHINE = "Human", "Scripted (not human)", "Machine"
+PHASES = {"test": "Test", "pre": "Pre-train", "training": "Training", "post": "Post-train"}
+TASKS = {"closed": "Closed words", "open": "Open words", "vcv": "VCV", "cvc": "CVC"}
+LOOKS = {"shape": "Shape only", "full": "Shape and appearance"}
+LEVELS = {"word": "Word", "group": "Regrouped", "phone": "Phone", "viseme": "Viseme"}
+_ORDERS = (TASKS, (HUMAN, SCRIPTED, MACHINE), PHASES, LOOKS, LEVELS)
+_CLASSES_OF = {"group": "word", "viseme": "phone"}
+
+
+class Condition(NamedTuple):
+    task: str
+    readers: str
+    phase: str
+    look: str
+    level: str
+
+    @property
+    def who(self) -> str:
+        return self.readers if self.phase == "test" else f"{self.readers}, {PHASES[self.phase].lower()}"
+
+
+@dataclass(frozen=True)
+class Trials:
+    """rows: each condition's trials, in the order of the page.
+    unlike: the levels whose classes differ between the machine and the viewers, which can't be compared.
+    """
+
+    rows: dict[Condition, list[TrialRow]]
+    viewers: Results | None
+    unlike: Collection[str]
+
+    def conditions(self, *tasks: str) -> list[Condition]:
+        """Those of the tests of some tasks."""
+        return [each for each in self.rows if each.task in tasks and each.phase != "training"]
+
+
+def read_trials(run: Run) -> Trials:
+    found = defaultdict(list)
+    with run.table("trials.csv") as table:
+        machine = [_machine_row(row) for row in table]
+        for row in machine:
+            _rank(condition := Condition(row.task, MACHINE, row.phase, row.features, row.level))
+            found[condition].append(row)
+    folder, viewers = ViewerFolder(run.folder), None
+    if folder.key_file.exists() or folder.store_file.exists():
+        viewers = read_results(folder)
+        for row in viewers.rows:
+            readers = SCRIPTED if row.reader in viewers.scripted else HUMAN
+            found[Condition(row.task, readers, row.phase, row.features, row.level)].append(row)
+    rows = {condition: found[condition] for condition in sorted(found, key=_rank)}
+    return Trials(rows, viewers, _unlike(machine, viewers) if viewers else ())
+
+
+def _machine_row(cells: dict[str, str]) -> TrialRow:
+    counts = {name: int(cells[name]) for name in ("n", "hits", "deletions", "substitutions", "insertions")}
+    values = cells | counts | {"chance": float(cells["chance"]) if cells["chance"] else None}
+    return TrialRow._make(values[name] for name in TrialRow._fields)
+
+
+def _rank(condition: Condition) -> list[int]:
+    return [list(order).index(value) for order, value in zip(_ORDERS, condition, strict=True)]
+
+
+def _unlike(machine: list[TrialRow], viewers: Results) -> list[str]:
+    """The machine is scored by `htkwrap run` and viewers by `viewers prepare`, perhaps under different recipes."""
+    plain = {(*row[:7], row.level): row for row in machine}
+    unlike = set()
+    for row in machine:
+        if source := plain.get((*row[:7], _CLASSES_OF.get(row.level, ""))):
+            classes = viewers.key.groups if row.level == "group" else viewers.key.visemes
+            for labels, found in (source.reference, row.reference), (source.answer, row.answer):
+                parts = [labels] if row.level == "group" else labels.split()
+                if " ".join(classes.get(part, part) for part in parts) != found:
+                    unlike.add(row.level)
+    return sorted(unlike & {row.level for row in viewers.rows})

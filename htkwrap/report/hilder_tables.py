@@ -1,0 +1,145 @@
+"""Tables 1 to 4 of "Comparison of human and machine-based lip-reading", and its significance tests."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from htkwrap.report.hilder_data import LEVELS, LOOKS, MACHINE, TASKS, Condition, Trials
+from htkwrap.report.hilder_statistics import (
+    Contrast,
+    against_chance,
+    against_machine,
+    clip_of,
+    holm,
+    paired,
+    score,
+)
+from htkwrap.report.tables import Column, Table, number, p_value, percent, points
+from htkwrap.viewers.levels import TrialRow
+
+KINDS = {
+    "chance": ("Against chance", "Score", "Chance"),
+    "training": ("After training against before", "After", "Before"),
+    "machine": ("Viewers against the machine, on the clips that both read", "Viewers", "Machine"),
+    "appearance": ("Shape and appearance against shape only", "Both", "Shape"),
+}
+"""Each kind of test: its title, and those of its two sides."""
+
+_INTERVALS = "with 95% intervals over participants or, for a single reader, over clips"
+_Entry = tuple[tuple[str, ...], str, Sequence[TrialRow]]
+"""A cell of a table: its row's labels, its column's title and its trials."""
+
+
+@dataclass(frozen=True)
+class Test:
+    """``condition`` is the first side. ``corrected`` is the p-value after Holm's correction among tests of its kind."""
+
+    kind: str
+    condition: Condition
+    contrast: Contrast
+    corrected: float
+
+
+def paper_tables(trials: Trials) -> dict[str, list[Table]]:
+    """For each of the paper's experiments, the tables that have any trials."""
+    closed, words, nonsense = trials.conditions("closed"), trials.conditions("open"), trials.conditions("vcv", "cvc")
+    viewers = [each for each in words if each.readers != MACHINE]
+    final = [each for each in words if each.phase != "pre"] if len(viewers) < len(words) else []
+
+    def entries(conditions: list[Condition], label: Callable, column: Callable) -> Iterator[_Entry]:
+        for each in conditions:
+            yield (each.who, label(each)), column(each), trials.rows[each]
+        for each in conditions:
+            seen = {clip_of(row) for other in conditions if other.readers != MACHINE for row in _tested(other)}
+            shared = [row for row in trials.rows[each] if clip_of(row) in seen]
+            if each.readers == MACHINE and 0 < len(shared) < len(trials.rows[each]):
+                yield ("Machine, on the viewers' clips", label(each)), column(each), shared
+
+    def _tested(condition: Condition) -> list[TrialRow]:
+        return trials.rows[condition] if condition.level == "word" else []
+
+    def look(condition: Condition) -> str:
+        return LOOKS[condition.look]
+
+    def level(condition: Condition) -> str:
+        return LEVELS[condition.level]
+
+    centres = entries(nonsense, look, lambda each: f"{TASKS[each.task]} {each.level}")
+    both = list(entries(final, look, level))
+    tables = {
+        "Closed test": [_pivot("1", "Correct in the closed test", "Classes", list(entries(closed, level, look)))],
+        "Open test and nonsense words": [
+            _pivot("2", "Viewers' correctness in the open test", "Stimuli", list(entries(viewers, look, level))),
+            _pivot("3", "Centre phonemes of nonsense words correct", "Stimuli", list(centres)),
+            _pivot("4", "Viewers' and the machine's correctness in the open test", "Features", both),
+            _pivot("4b", "The same as accuracy, which insertions lower", "Features", both, accuracy=True),
+        ],
+    }
+    return {title: [table for table in found if table.rows] for title, found in tables.items()}
+
+
+def run_tests(trials: Trials) -> list[Test]:
+    found: dict[str, list[tuple[Condition, Contrast | None]]] = {kind: [] for kind in KINDS}
+    for each in trials.conditions(*TASKS):
+        rows = trials.rows[each]
+        if each.task != "open":
+            found["chance"].append((each, against_chance(rows)))
+        if each.phase == "post":
+            found["training"].append((each, paired(rows, trials.rows.get(each._replace(phase="pre"), ()))))
+        if each.readers != MACHINE and each.level not in trials.unlike:
+            machine = trials.rows.get(each._replace(readers=MACHINE, phase="test"), ())
+            found["machine"].append((each, against_machine(rows, machine)))
+        if each.look == "full":
+            found["appearance"].append((each, paired(rows, trials.rows.get(each._replace(look="shape"), ()))))
+    tests = []
+    for kind, tried in found.items():
+        made = [(condition, contrast) for condition, contrast in tried if contrast]
+        corrected = holm([contrast.p for _, contrast in made])
+        tests += [Test(kind, *pair, p) for pair, p in zip(made, corrected, strict=True)]
+    return tests
+
+
+def tables_of_tests(tests: Sequence[Test]) -> Iterator[Table]:
+    for kind, (title, first, second) in KINDS.items():
+        columns = [
+            *map(Column, ("Readers", "Condition")),
+            *(Column(side, percent) for side in (first, second)),
+            Column("Difference", points),
+            Column("Test"),
+            Column("p", p_value),
+            Column("Holm p", p_value),
+        ]
+        if rows := [_test_row(test) for test in tests if test.kind == kind]:
+            yield Table(f"tests-{kind}", f"{title}. Differences have 95% intervals.", columns, rows)
+
+
+def described(test: Test) -> str:
+    task, _, _, look, level = test.condition
+    parts = [TASKS[task], *[LOOKS[look].lower()] * (test.kind != "appearance"), f"{LEVELS[level].lower()} level"]
+    return ", ".join(parts)
+
+
+def _test_row(test: Test) -> tuple:
+    found = test.contrast
+    readers = test.condition.readers if test.kind == "training" else test.condition.who
+    sizes = f"{found.readers} × {found.clips} clips" if found.readers > 1 else f"{found.clips} clips"
+    name = f"{found.test} ({sizes}{f', df {found.freedom:.3g}' if found.freedom > 0 else ''})"
+    return readers, described(test), found.first, found.second, found.difference, name, found.p, test.corrected
+
+
+def _pivot(name: str, caption: str, second: str, entries: Sequence[_Entry], *, accuracy: bool = False) -> Table:
+    cells: dict[tuple[str, ...], dict[str, Sequence[TrialRow]]] = {}
+    for labels, title, trials in entries:
+        cells.setdefault(labels, {})[title] = trials
+    titles = list(dict.fromkeys(title for _, title, _ in entries))
+    rows = [
+        (
+            *labels,
+            *(score(found[title], accuracy=accuracy) if title in found else None for title in titles),
+            len({row.reader for trials in found.values() for row in trials}),
+            len({clip_of(row) for trials in found.values() for row in trials}),
+        )
+        for labels, found in cells.items()
+    ]
+    columns = [Column("Reader"), Column(second), *(Column(title, percent) for title in titles)]
+    columns += [Column("Readers", number), Column("Clips", number)]
+    return Table(f"table-{name}", f"Table {name}. {caption}, {_INTERVALS}.", columns, rows)

@@ -1,0 +1,160 @@
+"""From the recipe's ``viewers`` section and the corpus's clips to a plan."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from math import inf
+
+from htkwrap.corpus.listing import Listing
+from htkwrap.corpus.records import Clip as Recording
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.dictionary import word_key
+from htkwrap.formats.tables import column_name
+from htkwrap.formats.text import listed
+from htkwrap.recipe.viewers import TaskSettings, ViewerSettings
+from htkwrap.viewers.levels import Scorer
+from htkwrap.viewers.plan import Clip, Plan, shuffled
+
+MAX_TRIALS = 100_000
+"""In one phase, for one participant."""
+MAX_CHOICES = 200
+Name = tuple[str, str]
+"""A speaker and an utterance."""
+
+
+def recordings_of(listing: Listing) -> dict[Name, Recording]:
+    return {(clip.speaker, clip.name): clip for speaker in listing.speakers for clip in speaker.clips}
+
+
+def make_plan(settings: ViewerSettings, seed: int, listing: Listing, left_out: Mapping[Name, str]) -> Plan:
+    usable = {name: recording for name, recording in recordings_of(listing).items() if name not in left_out}
+    tasks, clips = {}, dict[Name, Clip]()
+    for task in settings.tasks:
+        targets = {name: _target(task, each, listing) for name, each in _having(usable, task.where, "where").items()}
+        tasks[task.task] = choices = _choices(task, set(targets.values()))
+        targets = {name: target for name, target in targets.items() if target in choices or not choices}
+        tested = _test_clips(task, {name: usable[name] for name in targets}, targets, seed)
+        for name, target in targets.items():
+            if name in clips:
+                raise HtkwrapError(
+                    f"viewers.tasks: utterance {name[1]} of speaker {name[0]} is in both the {clips[name].task} and "
+                    f"the {task.task} task. Keep the tasks' clips apart with `where`."
+                )
+            clips[name] = Clip(
+                speaker=name[0],
+                utterance=name[1],
+                task=task.task,
+                role="test" if name in tested else "train",
+                words=usable[name].words,
+                target=target,
+                phones=_phones(usable[name], listing) if task.task == "open" else (),
+                span_seconds=usable[name].span_seconds,
+            )
+    test = [name for name, clip in clips.items() if clip.role == "test"]
+    train = _apart([name for name, clip in clips.items() if clip.role == "train"], test, usable)
+    training = settings.training
+    plan = Plan(
+        seed=seed,
+        tasks=tasks,
+        clips=tuple(clips[name] for name in sorted([*test, *(train if training else ())])),
+        stimuli=tuple(sorted(settings.stimuli)),
+        repetitions=settings.repetitions,
+        plays=settings.plays,
+        height=settings.height,
+        sessions=training.sessions if training else 0,
+        session_clips=(training.clips or len(train)) if training else 0,
+        left_out=tuple((*name, reason) for name, reason in sorted(left_out.items())),
+    )
+    if training and not 0 < plan.session_clips <= len(train):
+        raise HtkwrapError(
+            f"viewers.training: only {len(train)} clips are not test clips. Test on fewer, with `draw`, `each` or "
+            "`test` in each task, or lower viewers.training.clips."
+        )
+    if (longest := max(map(plan.length, plan.phases))) > MAX_TRIALS:
+        raise HtkwrapError(f"viewers: a phase would have {longest:,} trials; the limit is {MAX_TRIALS:,}.")
+    return plan
+
+
+def _having(recordings: Mapping[Name, Recording], wanted: Mapping[str, str], key: str) -> dict[Name, Recording]:
+    found = dict(recordings)
+    for column, value in wanted.items():
+        cells = {
+            name: {"speaker": name[0], **each.columns}.get(column_name(column), "") for name, each in found.items()
+        }
+        found = {name: found[name] for name, cell in cells.items() if word_key(cell) == word_key(value)}
+        if not found:
+            values = listed(set(cells.values()) - {""})
+            raise HtkwrapError(
+                f"viewers.tasks.{key}: no clip has {value!r} in the column {column}. It holds: {values}."
+            )
+    return found
+
+
+def _phones(recording: Recording, listing: Listing) -> tuple[str, ...]:
+    """Empty if neither labels nor a dictionary give them."""
+    words = recording.words if all(word in listing.dictionary for word in recording.words) else ()
+    return Scorer(listing.dictionary).phones(words, [mark.name for mark in recording.phone_marks])
+
+
+def _target(task: TaskSettings, recording: Recording, listing: Listing) -> str:
+    words, phones = " ".join(recording.words), _phones(recording, listing)
+    what = f"Utterance {recording.name} of speaker {recording.speaker}, {words!r},"
+    if task.task != "closed" and not phones:
+        raise HtkwrapError(f"{what} has no phones, which the {task.task} task needs. Give corpus.dictionary.")
+    if task.task in ("closed", "open"):
+        return words
+    if "".join("v" if phone in listing.vowels else "c" for phone in phones) != task.task:
+        raise HtkwrapError(
+            f"{what} is /{' '.join(phones)}/, which is not a {task.task.upper()} word. "
+            "Choose the task's clips with `where`, or correct the dictionary."
+        )
+    return phones[1]
+
+
+def _choices(task: TaskSettings, targets: set[str]) -> dict[str, str]:
+    """Each choice as the corpus spells it, and its label. A choice that no clip has is a foil."""
+    if task.task == "open":
+        return {}
+    spelling = {word_key(target): target for target in sorted(targets)}
+
+    def spelt(typed: str) -> str:
+        return typed if typed in targets else spelling.get(word_key(typed), typed)
+
+    choices = {choice: choice for choice in map(spelt, task.choices or sorted(targets))}
+    labels = {spelt(choice): label for choice, label in task.labels.items()}
+    what = f"viewers.tasks: the {task.task} task"
+    if not targets & choices.keys():
+        raise HtkwrapError(f"{what} has no clip of any of its choices. The clips have {listed(targets)}.")
+    if not 2 <= len(choices) <= MAX_CHOICES:
+        raise HtkwrapError(f"{what} needs 2 to {MAX_CHOICES} choices, but has {len(choices)}. List them in `choices`.")
+    if unknown := labels.keys() - choices:
+        raise HtkwrapError(f"{what} labels {listed(unknown)}, but its choices are {listed(choices, 50)}.")
+    if len(set((choices | labels).values()) - {""}) < len(choices) or "" in choices:
+        raise HtkwrapError(f"{what} needs a different label for each choice, and none empty.")
+    return choices | labels
+
+
+def _test_clips(
+    task: TaskSettings, pool: Mapping[Name, Recording], targets: Mapping[Name, str], seed: int
+) -> set[Name]:
+    if not (count := task.draw or task.each):
+        return set(_having(pool, task.test, "test"))
+    strata = defaultdict(list)
+    for name in shuffled(pool, seed, "test clips"):
+        strata[f"clips of speaker {name[0]} saying {targets[name]}" if task.each else "clips"].append(name)
+    for what, names in strata.items():
+        if len(names) < count:
+            raise HtkwrapError(f"viewers.tasks: the {task.task} task asks for {count} {what}, but has {len(names)}.")
+    return {name for names in strata.values() for name in names[:count]}
+
+
+def _apart(train: Sequence[Name], test: Sequence[Name], recordings: Mapping[Name, Recording]) -> list[Name]:
+    """The training clips that show no part of a test clip."""
+    tested = defaultdict(list)
+    for name in test:
+        tested[recordings[name].source].append(recordings[name].span_seconds or (0, inf))
+
+    def overlaps(recording: Recording) -> bool:
+        start, end = recording.span_seconds or (0, inf)
+        return any(start < last and first < end for first, last in tested[recording.source])
+
+    return [name for name in train if not overlaps(recordings[name])]

@@ -1,0 +1,57 @@
+"""Group tests: a playlist to project, and answer sheets to print."""
+
+import re
+import shutil
+from itertools import groupby
+from pathlib import Path
+
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.tables import write_table
+from htkwrap.formats.text import replacing
+from htkwrap.resources import render
+from htkwrap.viewers.folder import ViewerFolder
+from htkwrap.viewers.plan import Plan, Trial
+
+_BLANK_COLUMNS = 20
+
+
+def sheet_order(plan: Plan, sheet: str, phase: str) -> list[Trial]:
+    """Lower case keeps a sheet's order apart from that of any participant, whose codes are in capitals."""
+    return plan.order(f"sheet {sheet}", phase)
+
+
+def write_group_test(folder: ViewerFolder, phase: str | None, group: str, pause_seconds: float) -> Path:
+    """Write one group's test into a folder that can be copied to the projector's computer, and return it.
+
+    Answers on paper depend on the plan, so from now on it is fixed. A table of answers is never written over.
+    """
+    plan = folder.plan()
+    if phase is None and plan.sessions:
+        raise HtkwrapError("Say which test the group takes: --phase pre or --phase post.")
+    phase = phase or "test"
+    plan.check_phase(phase)
+    if phase == "training":
+        raise HtkwrapError("Training is for one viewer at a time: use `htkwrap viewers serve --phase training`.")
+    if not re.fullmatch(r"\w[\w-]{0,39}", group):
+        raise HtkwrapError(f"A group's name may have up to 40 letters, digits and hyphens; found {group!r}.")
+    sheet = f"{phase}-{group.lower()}"
+    place, order = folder.root / "groups" / sheet, sheet_order(plan, sheet, phase)
+    with folder.store(write=True) as store:
+        store.bind(plan)
+        store.add_sheet(sheet, phase)
+    for number, trial in enumerate(order, start=1):
+        with replacing(place / "clips" / f"{number:04d}.mp4") as partial:
+            shutil.copyfile(folder.stimulus(plan.clips[trial.clip], trial.look), partial)
+    parts = [
+        {"task": task, "labels": list(plan.tasks[task].values()), "numbers": list(numbers)}
+        for task, numbers in groupby(range(1, len(order) + 1), lambda number: plan.clips[order[number - 1].clip].task)
+    ]
+    for name in "playlist.html", "playlist.m3u", "sheet.html":
+        text = render(f"viewers/{name}.j2", sheet=sheet, parts=parts, plays=plan.plays, pause_seconds=pause_seconds)
+        with replacing(place / name) as partial:
+            partial.write_text(text, encoding="utf-8")
+    if not (place / "answers.csv").exists():
+        people = [f"P{number:02d}" for number in range(1, _BLANK_COLUMNS + 1)]
+        rows = ([sheet, number, *[""] * len(people)] for number in range(1, len(order) + 1))
+        write_table(place / "answers.csv", ["sheet", "trial", *people], rows)
+    return place

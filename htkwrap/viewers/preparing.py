@@ -1,0 +1,188 @@
+"""Bringing a folder's plan, scoring key and stimuli up to date with a recipe."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from filelock import FileLock
+from tqdm import tqdm
+
+from htkwrap.corpus.listing import list_corpus
+from htkwrap.corpus.words import read_dictionary
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.tables import write_table
+from htkwrap.formats.text import listed
+from htkwrap.recipe.schema import Recipe
+from htkwrap.viewers.design import Name, make_plan, recordings_of
+from htkwrap.viewers.folder import Stimulus, ViewerFolder
+from htkwrap.viewers.key import Key
+from htkwrap.viewers.levels import make_scorer
+from htkwrap.viewers.plan import Look, Plan, Stored, digest, participant_name
+
+_TRAINING: list[tuple[Look, bool]] = [("full", False), ("full", True)]
+
+
+class _Stamps(Stored):
+    """What each stimulus file was made from."""
+
+    files: dict[str, str]
+
+
+class Preparation:
+    """Making one checks the recipe against the corpus and against stored answers, and writes nothing.
+
+    Until there is an answer or an answer sheet, everything follows the recipe. After that the plan and the
+    stimuli are fixed, and only scoring may change.
+    """
+
+    def __init__(self, recipe: Recipe, folder: ViewerFolder, cache: Path) -> None:
+        if recipe.viewers is None:
+            raise HtkwrapError(
+                "The recipe has no viewers section. Add one, such as `viewers: {tasks: [{task: closed}]}`."
+            )
+        self.recipe, self.settings, self.folder, self.cache = recipe, recipe.viewers, folder, cache
+        tasks = {task.task for task in self.settings.tasks}
+        self.listing = list_corpus(
+            recipe.corpus, recipe.seed, needs_dictionary="open" in tasks, needs_classes=bool(tasks & {"vcv", "cvc"})
+        )
+        if not self.listing.video:
+            raise HtkwrapError("Viewers need video. Set corpus.video, or give corpus.table a video column.")
+        self.recordings = recordings_of(self.listing)
+        self.fixed = folder.fixed_plan()
+        self.left_out = {(speaker, name): why for speaker, name, why in (self.fixed.left_out if self.fixed else ())}
+        self.plan = make_plan(self.settings, recipe.seed, self.listing, self.left_out)
+        if self.fixed and self.fixed.digest != self.plan.digest:
+            raise HtkwrapError(
+                f"{folder.root}: has answers or answer sheets of another design: {_difference(self.fixed, self.plan)}. "
+                "Nothing was changed. Put the recipe back, or give the new design another --out."
+            )
+        self.key = self._key()
+        self.landmarks = {
+            speaker.name: speaker.landmarks_folder()
+            for speaker in self.listing.speakers
+            if "shape" in self.plan.stimuli
+        }
+        self._tracking = Lock()
+
+    def carry_out(self, workers: int | None = None) -> list[str]:
+        """Write what is missing or stale. Returns what the user should be told."""
+        folder, notices = self.folder, list[str]()
+        folder.root.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.root / "prepare.lock"):
+            while unusable := self._write_stimuli(workers, notices):
+                self.left_out |= unusable
+                notices += [f"Left out {speaker}/{name}: {why}." for (speaker, name), why in unusable.items()]
+                try:
+                    self.plan = make_plan(self.settings, self.recipe.seed, self.listing, self.left_out)
+                except HtkwrapError as error:
+                    raise HtkwrapError("\n".join([*notices[-10:], str(error)])) from None
+                self.key = self._key()
+            if self.fixed and folder.key_file.exists():
+                earlier = dict(Key.load(folder.key_file))
+                if changed := [name for name, value in self.key if value != earlier[name]]:
+                    notices.append(f"Scoring has changed ({listed(changed)}), for the stored answers too.")
+            self.key.save(folder.key_file)
+            self.plan.save(folder.plan_file)
+        tested = (clip for clip in self.plan.clips if clip.role == "test" and clip.task in ("closed", "open"))
+        rows = [(clip.speaker, 1, clip.utterance, "test") for clip in tested]
+        write_table(folder.root / "folds.csv", ("speaker", "fold", "utterance", "role"), rows)
+        return notices
+
+    def _key(self) -> Key:
+        corpus, tasks = self.recipe.corpus, self.plan.tasks
+        dictionary = {}
+        if "open" in tasks:
+            dictionary = read_dictionary(corpus.dictionary, keep={*corpus.vowels, *corpus.consonants})
+            dictionary |= self.listing.dictionary
+        phones = [
+            *tasks.get("vcv", ()),
+            *tasks.get("cvc", ()),
+            *(mark.name for each in self.recordings.values() for mark in each.phone_marks),
+        ]
+        words = (
+            [*tasks["closed"], *(" ".join(each.words) for each in self.recordings.values())]
+            if "closed" in tasks
+            else []
+        )
+        scorer = make_scorer(self.recipe.scoring, dictionary, words, phones)
+        return Key(
+            groups=dict(scorer.groups),
+            visemes=dict(scorer.visemes),
+            dictionary={word: tuple(map(" ".join, variants)) for word, variants in dictionary.items()},
+            exclude=tuple(sorted(participant_name(name, "viewers.exclude") for name in self.settings.exclude)),
+        )
+
+    def _wanted(self) -> Iterator[tuple[Name, Stimulus]]:
+        for clip in self.plan.clips:
+            for look, sound in [(look, False) for look in self.plan.stimuli] if clip.role == "test" else _TRAINING:
+                path = self.folder.stimulus(clip, look, sound=sound)
+                yield (clip.speaker, clip.utterance), Stimulus(path, look, sound, clip.span_seconds)
+
+    def _write_stimuli(self, workers: int | None, notices: list[str]) -> dict[Name, str]:
+        """Returns the clips that can't be shown, and why."""
+        stamps_file = self.folder.root / "stimuli.json"
+        stamps = _Stamps.load(stamps_file) if stamps_file.exists() else _Stamps(files={})
+        meshes = {
+            speaker: digest(
+                self.recipe.aam.model_dump(mode="json"), [_stamp(path) for path in sorted(folder.iterdir())]
+            )
+            for speaker, folder in self.landmarks.items()
+        }
+        due: dict[tuple[str, Path], dict[Stimulus, str]] = defaultdict(dict)
+        for name, stimulus in self._wanted():
+            video, mesh = self.recordings[name].source, stimulus.look == "shape" and meshes[name[0]]
+            stamp = digest(_stamp(video), stimulus.span_seconds, self.plan.height, mesh)
+            if not (stimulus.path.exists() and (self.fixed or stamps.files.get(stimulus.path.name) == stamp)):
+                due[name[0], video][stimulus] = stamp
+        if not due:
+            return {}
+        from htkwrap.formats.video import VideoError
+        from htkwrap.viewers.stimuli import write_stimuli
+
+        reasons, mute = {}, []
+
+        def write(source: tuple[str, Path]) -> None:
+            try:
+                if not write_stimuli(source[1], list(due[source]), self.plan.height, lambda: self._points(*source)):
+                    mute.append(source[1].name)
+            except VideoError as error:
+                if self.fixed:
+                    raise
+                reasons[source] = error.reason
+            else:
+                stamps.files.update({stimulus.path.name: stamp for stimulus, stamp in due[source].items()})
+
+        pool = ThreadPoolExecutor(workers or os.cpu_count())
+        try:
+            list(tqdm(pool.map(write, due), "Stimuli", len(due), unit="video", disable=None, delay=1))
+        finally:
+            pool.shutdown(cancel_futures=True)
+            stamps.save(stamps_file)
+        notices += [f"Training shows these with the answer but no sound, which they lack: {listed(mute)}."] * bool(mute)
+        found = ((name, reasons.get((name[0], recording.source))) for name, recording in self.recordings.items())
+        return {name: reason for name, reason in found if reason}
+
+    def _points(self, speaker: str, video: Path) -> Any:
+        from htkwrap.aam.extraction import tracked_points
+
+        with self._tracking:  # or each thread would build the speaker's model
+            return tracked_points(self.recipe.aam, self.cache, self.landmarks[speaker], video)
+
+
+def _stamp(path: Path) -> tuple[str, int, int]:
+    status = path.stat()
+    return path.name, status.st_size, status.st_mtime_ns
+
+
+def _difference(old: Plan, new: Plan) -> str:
+    """The first setting that differs, or else the first clip."""
+    was, now = (plan.model_dump(mode="json", exclude={"clips"}) for plan in (old, new))
+    for key in was:
+        if digest(was[key]) != digest(now[key]):
+            return f"{key} was {was[key]!s:.200} and would be {now[key]!s:.200}"
+    clip = min(set(old.clips) ^ set(new.clips), key=lambda clip: (clip.speaker, clip.utterance))
+    return f"the clips, or their words, times or roles, differ, first at {clip.speaker}/{clip.utterance}"

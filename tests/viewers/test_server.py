@@ -1,0 +1,125 @@
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from htkwrap.errors import HtkwrapError
+from htkwrap.viewers.results import read_results
+from htkwrap.viewers.server import ViewerServer, byte_range
+from htkwrap.viewers.sitting import Sitting
+from tests.viewers.experiment import LETTERS, TRAINED, request, right, serving, sit
+
+FIRST = {"participant": "p1", "phase": "test", "trial": 1}
+
+
+@pytest.fixture
+def server(prepare):
+    with serving(prepare(LETTERS)) as running:
+        yield running
+
+
+def video(server, at, step=0, **headers):
+    return request(server, f"/video?{urlencode({**at, 'step': step})}", **headers)
+
+
+def test_many_answers_to_one_trial_store_one(server):
+    assert request(server, "/answer", {**FIRST, "answer": "A"})[0] == 409  # not yet seen
+    request(server, "/step", FIRST)
+    assert request(server, "/answer", {**FIRST, "answer": "Z"})[0] == 400
+    with serving(server.sitting.folder) as second, ThreadPoolExecutor(6) as pool:
+        sent = [(each, "/answer", {**FIRST, "answer": letter}) for each in (server, second) for letter in "ACD"]
+        statuses = list(pool.map(lambda arguments: request(*arguments)[0], sent))
+    assert sorted(statuses) == [200, *[409] * 5]
+    (stored,) = read_results(server.sitting.folder).answers
+    assert (stored.participant, stored.answer, stored.scripted) == ("P1", "ACDACD"[statuses.index(200)], False)
+
+
+def test_what_a_test_sends_differs_only_in_the_trial_number_and_the_pictures(server):
+    states, headers = [], []
+    for trial in range(1, 7):
+        at = FIRST | {"trial": trial}
+        _, sent, body = video(server, at)
+        assert b"mp4a" not in body and b"soun" not in body
+        headers.append({name: text for name, text in sent.items() if name != "Content-Length"})
+        assert [video(server, at, 1)[0], video(server, at | {"trial": trial + 1})[0]] == [404, 404]
+        states.append(request(server, "/step", at)[2] | {"trial": 0, "position": 0, "returning": True})
+        assert video(server, at)[0] == 404  # it has had its one play
+        last = request(server, "/answer", at | {"answer": "A"})[2]
+    assert all(state == states[0] for state in states) and all(each == headers[0] for each in headers)
+    assert last == {"participant": "P1", "returning": True, "scripted": False, "done": True}
+
+
+def test_training_gives_feedback_only_after_the_answer_and_each_step_in_turn(prepare):
+    folder = prepare(TRAINED)
+    sit(folder, "P1", "pre", right)
+    at = FIRST | {"phase": "training"}
+    with serving(folder) as server:
+
+        def take(step):
+            return request(server, "/step", at | {"step": step})[0]
+
+        assert [take(1), take(0), take(0), take(1), take(3)] == [409, 200, 200, 409, 409]
+        assert request(server, "/state", at)[2]["feedback"] is None and video(server, at, 1)[0] == 404
+        assert request(server, "/answer", at | {"answer": "p"})[2]["feedback"]["said"] in ("BED", "b (in ABA)")
+    with serving(folder) as server:  # after a crash
+        assert request(server, "/answer", at | {"answer": "b"})[0] == 409
+        assert b"mp4a" in video(server, at, 1)[2]
+        assert [take(2), take(3), take(1), take(3), take(2), take(1), take(3)] == [409, 409, 200, 409, 200, 200, 200]
+        assert request(server, "/state", at)[2]["trial"] == 2
+
+
+def test_nobody_takes_the_first_test_after_training(prepare):
+    folder = prepare(TRAINED)
+    sit(folder, "P1", "training", right, trials=1)
+    assert Sitting(folder, "pre").state("P1")["done"]
+    assert Sitting(folder).state("P1")["phase"] == "training"
+    with pytest.raises(HtkwrapError, match="It has: pre, training, post"):
+        Sitting(folder, "test")
+
+
+def test_a_server_cannot_add_to_the_answers_of_another_design(prepare):
+    stale = Sitting(prepare(LETTERS))
+    sit(prepare(LETTERS, seed=2), "P2", "test", right, trials=1)
+    with pytest.raises(HtkwrapError, match="prepared again"):
+        stale.finish_step("P1", ("test", 1), 0)
+
+
+def test_videos_are_served_in_ranges(server):
+    whole = video(server, FIRST)[2]
+    status, headers, part = video(server, FIRST, Range="bytes=10-19")
+    assert (status, headers["Content-Range"], part) == (206, f"bytes 10-19/{len(whole)}", whole[10:20])
+    assert video(server, FIRST, Range="bytes=-5")[2] == whole[-5:]
+    assert video(server, FIRST, Range=f"bytes={len(whole)}-")[0] == 416
+    assert video(server, FIRST, Range="bytes=0-1,4-5")[::2] == (200, whole)
+
+
+@given(st.from_regex(r"bytes=\d{0,20}-\d{0,20}", fullmatch=True) | st.text(), st.integers(0, 99))
+def test_a_range_stays_inside_the_file(header, size):
+    wanted = byte_range(header, size)
+    assert not wanted or 0 <= wanted[0] <= wanted[-1] < size
+
+
+def test_other_sites_other_files_and_bad_requests_are_refused(server):
+    assert server.server_address[0] == "127.0.0.1"
+    assert request(server, "/", Host=f"localhost:{server.server_address[1]}")[0] == 200
+    assert request(server, "/", Host="other.example")[0] == 403
+    assert request(server, "/step", FIRST, Origin="http://other.example")[0] == 403
+    assert request(server, "/step", FIRST, Content_Type="text/plain")[0] == 415
+    assert request(server, "/step", FIRST, Content_Length="99999999")[0] == 413
+    assert {request(server, path)[0] for path in ("/plan.json", "/../plan.json", "/stimuli/", "/step")} == {404}
+    wrong = [{}, [1], {"participant": " "}, {"participant": "x" * 65}, FIRST | {"answer": "x" * 501}]
+    assert {request(server, "/answer", values)[0] for values in wrong} == {400}
+    assert server.sitting.folder.fixed_plan() is None
+
+
+def test_a_secret_prefix_guards_every_address(server):
+    server.prefix = f"/{server._secret()}/"
+    assert server.prefix == f"/{server._secret()}/" and server.url.endswith(server.prefix)
+    assert [request(server, path)[0] for path in ("/", "/page.js", f"{server.prefix}page.js")] == [403, 403, 200]
+
+
+def test_a_port_in_use_is_named(server):
+    with pytest.raises(HtkwrapError, match="Change --port"):
+        ViewerServer(server.sitting, port=server.server_address[1])
