@@ -1,0 +1,40 @@
+"""From users' confusion matrices to a file of every map."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from htkwrap.formats.tables import write_table
+from htkwrap.visemes.clustering import Merge, cluster, largest_size, map_of_size
+from htkwrap.visemes.confusions import Confusions, read_confusions
+from htkwrap.visemes.maps import VisemeMap
+
+MAP_COLUMNS = ("speaker", "size", "class", "phoneme")
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """``maps`` has every size from the number of recognised phonemes down to two."""
+
+    confusions: Confusions
+    merges: tuple[Merge, ...]
+    maps: dict[int, VisemeMap]
+
+    def write(self, path: str | Path, speaker: str = "all") -> None:
+        """Write ``maps.csv``."""
+        rows = ((speaker, size, *row) for size, visemes in self.maps.items() for row in visemes.rows())
+        write_table(Path(path), MAP_COLUMNS, rows)
+
+
+def cluster_files(
+    paths: Iterable[str | Path],
+    seed: int = 1,
+    vowels: Collection[str] = (),
+    consonants: Collection[str] = (),
+    ignore: Collection[str] = (),
+) -> Clustering:
+    """Sum the confusion matrices in the files, and cluster them."""
+    summed = read_confusions(paths, ignore)
+    merges = cluster(summed.counts, summed.labels, summed.vowels(vowels, consonants), seed)
+    sizes = range(largest_size(summed.counts), 1, -1)
+    return Clustering(summed, merges, {size: map_of_size(summed.labels, merges, size) for size in sizes})

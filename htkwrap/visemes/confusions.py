@@ -1,0 +1,123 @@
+"""Confusion matrices in files: HResults' output, or a CSV with true labels down and recognised labels across."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.corpus.phonemes import CONSONANTS, VOWELS, is_vowel
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.hresults import is_hresults, parse_hresults
+from htkwrap.formats.labels import SILENCES
+from htkwrap.formats.tables import parse_number, read_cells, write_table
+from htkwrap.formats.text import read_text
+from htkwrap.visemes.clustering import MAX_PHONEMES
+
+CORNER = "true"
+MAX_MATRIX_BYTES = 16 << 20
+_MARGINS = {"del", "ins", "deletions", "insertions", "total", "totals", "sum", "all"}
+
+
+@dataclass(frozen=True, eq=False)
+class Confusions:
+    """counts: (labels, labels), true label (row) recognised as label (column): equation 1's K."""
+
+    labels: tuple[str, ...]
+    counts: NDArray
+
+    def write(self, path: Path) -> None:
+        rows = ([label, *row] for label, row in zip(self.labels, self.counts.tolist(), strict=True))
+        write_table(path, [CORNER, *self.labels], rows)
+
+    def vowels(self, vowels: Collection[str] = (), consonants: Collection[str] = ()) -> frozenset[str]:
+        """The labels that are vowels, by the built-in lists and by those declared here."""
+        if both := sorted(set(vowels) & set(consonants)):
+            raise HtkwrapError(f"{', '.join(both)} can't be in both --vowels and --consonants.")
+        kinds = {name: name in vowels if name in (*vowels, *consonants) else is_vowel(name) for name in self.labels}
+        if unknown := [name for name, kind in kinds.items() if kind is None]:
+            raise HtkwrapError(
+                f"Neither a known vowel nor a known consonant: {' '.join(unknown)}. "
+                "Declare each with --vowels or --consonants, or leave it out with --ignore."
+            )
+        return frozenset(name for name, kind in kinds.items() if kind)
+
+
+def read_confusions(paths: Iterable[str | Path], ignore: Collection[str] = ()) -> Confusions:
+    """The sum of every matrix in the files, matched by name, without silences, insertions and deletions."""
+    matrices = [matrix for path in paths for matrix in _matrices(Path(path))]
+    spelling = _spellings([axis for rows, columns, _ in matrices for axis in (rows, columns)])
+    kept = {name: label for name, label in spelling.items() if name.lower() not in SILENCES and label not in ignore}
+    labels = sorted(set(kept.values()))
+    if len(labels) > MAX_PHONEMES:
+        raise HtkwrapError(f"The matrices name {len(labels):,} phonemes; clustering takes up to {MAX_PHONEMES}.")
+    number = {name: labels.index(label) for name, label in kept.items()}
+    total = np.zeros((len(labels) + 1, len(labels) + 1))  # the last row and column take what is left out
+    for rows, columns, counts in matrices:
+        total[np.ix_(*([number.get(name, -1) for name in axis] for axis in (rows, columns)))] += counts
+    if len(labels) < 2 or not total[:-1, :-1].any():
+        raise HtkwrapError("The matrices hold no counts for two or more phonemes, so there is nothing to cluster.")
+    return Confusions(tuple(labels), total[:-1, :-1])
+
+
+def _spellings(axes: Sequence[Sequence[str]]) -> dict[str, str]:
+    """``AA`` and ``aa`` are one phoneme, spelt as first seen, unless case tells labels apart (as in SAMPA)."""
+    caseless = all(len({name.lower() for name in axis}) == len(axis) for axis in axes)
+    known = VOWELS | CONSONANTS if caseless else frozenset()
+    first: dict[str, str] = {}
+    names = (name for axis in axes for name in axis)
+    return {name: first.setdefault(name.lower(), name) if name.lower() in known else name for name in names}
+
+
+def _matrices(path: Path) -> Iterator[tuple[Sequence[str], Sequence[str], NDArray]]:
+    """Row names, column names and counts."""
+    text = read_text(path, MAX_MATRIX_BYTES)
+    if not is_hresults(text):
+        yield _grid(path, read_cells(path, text))
+        return
+    runs = [run for run in parse_hresults(text, str(path)) if run.cells is not None]
+    if not runs:
+        raise HtkwrapError(f"{path}: is HResults' output, but has no confusion matrix. Run HResults with -p.")
+    yield from ((run.labels, run.labels, run.matrix(run.labels)) for run in runs)
+
+
+def _grid(path: Path, lines: list[tuple[int, list[str]]]) -> tuple[list[str], list[str], NDArray]:
+    lines = [(number, cells) for number, cells in lines if not cells[0].startswith("# ")]
+    if len(lines) < 2 or len(lines[0][1]) < 2:
+        raise HtkwrapError(
+            f"{path}: is neither HResults' output nor a table with recognised phonemes along its header and "
+            "true phonemes down its first column."
+        )
+    (start, header), *body = lines
+    if header[0] and all(len(cells) == len(header) + 1 for _, cells in body):
+        header = ["", *header]  # R writes no corner cell
+    body = [(number, cells) for number, cells in body if cells != header and cells[0].lower() not in _MARGINS]
+    places = [place for place, name in enumerate(header) if place and name and name.lower() not in _MARGINS]
+    width = max(places, default=0) + 1
+    for number, cells in body:
+        unnamed = [cell for name, cell in zip_longest(header[1:], cells[1:]) if cell and not name]
+        if not cells[0] or len(cells) < width or unnamed:
+            raise HtkwrapError(
+                f"{path}, line {number}: expected a phoneme, then a count for each name in line {start}."
+            )
+    rows, columns = [cells[0] for _, cells in body], [header[place] for place in places]
+    for kind, names in (("rows", rows), ("columns", columns)):
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise HtkwrapError(f"{path}: has two {kind} named {twice[0]}. Give one matrix a file, each phoneme once.")
+    if not {name.lower() for name in rows} & {name.lower() for name in columns}:
+        raise HtkwrapError(f"{path}: no phoneme is both in the header (line {start}) and the first column. Name them.")
+    counts = [[_count(cells[place], f"{path}, line {number}") for place in places] for number, cells in body]
+    return rows, columns, np.array(counts)
+
+
+def _count(cell: str, place: str) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2}\.(?!000)\d{3}", cell):
+        raise HtkwrapError(f"{place}: {cell} is ambiguous. Write {cell.replace('.', '')} or {cell}0.")
+    count = 0.0 if cell in ("", "-") else parse_number(cell, place)
+    if not 0 <= count < 1e15:
+        raise HtkwrapError(f"{place}: expected a count, but found {cell:.60}.")
+    return count
