@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
+from importlib.util import find_spec
 from typing import Self
 
 from htkwrap.errors import HtkwrapError
@@ -38,9 +39,12 @@ class Runner:
     ) -> None:
         if workers is not None and workers < 1:
             raise HtkwrapError(f"The number of workers is {workers}; expected 1 or more.")
+        if scheduler or cluster:
+            _require("distributed", *([] if scheduler else ["dask_jobqueue", "cryptography"]))
         self._folder, self._status = folder, folder.status
         self._scheduler, self._cluster = scheduler, cluster
-        self._backlog = Backlog(workers or available_cores())
+        # Dask has one taker, and queues jobs itself.
+        self._backlog = Backlog(1 if scheduler or cluster else workers or available_cores())
         self._progress = Progress(folder)
         self._cleanup = ExitStack()
         self._started = False
@@ -168,3 +172,8 @@ class Runner:
             self._error = self._error or error
             self._changed.notify()
         self._backlog.close()
+
+
+def _require(*modules: str) -> None:
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise HtkwrapError(f"Running on a cluster needs {missing[0]}. Install it with: pip install 'htkwrap[cluster]'")

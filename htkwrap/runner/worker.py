@@ -14,9 +14,10 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import SimpleQueue
+from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, NamedTuple
 
 from htkwrap.errors import HtkwrapError
@@ -95,6 +96,10 @@ def _listen(requests: BinaryIO, inbox: SimpleQueue) -> None:
 
 def _perform(shared: Any, request: Request) -> Reply:
     folder = request.workspace.folder
+    if not folder.parents[1].is_dir():  # a cluster's node that doesn't see the run folder
+        with TemporaryDirectory() as scratch:
+            workspace = replace(request.workspace, folder=Path(scratch, "htk", folder.name))
+            return _perform(shared, replace(request, workspace=workspace))
     shutil.rmtree(folder, ignore_errors=True)  # what this same job left when it failed or was killed
     try:
         outcome = request.function(shared, request.arguments, request.workspace)

@@ -32,6 +32,16 @@ def run(path, jobs, workers=2, keep=None, **where):
         return [folder.record(job.key) for job in jobs], runner.failures
 
 
+def script(tmp_path, body):
+    """A user's script, with no ``__main__`` guard."""
+    path = tmp_path / "script.py"
+    path.write_text(
+        f"import sys, signal; sys.path.append({str(ROOT)!r})\nfrom tests.runner.jobs import *\n"
+        f"signal.signal(signal.SIGINT, signal.default_int_handler)\nhere = Path({str(tmp_path)!r})\n{body}"
+    )
+    return subprocess.Popen([sys.executable, path], stderr=subprocess.PIPE, text=True)
+
+
 def wait_until(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -52,7 +62,8 @@ def pids_in(path):
 
 
 def add(shared, number, workspace):
-    print("A job's chatter must not reach the replies.", end="\r") if number == 0 else None
+    if number == 0:
+        print("A job's chatter must not reach the replies.", flush=True)
     return Outcome({"sum": shared + number, "pid": os.getpid(), "threads": os.environ["OPENBLAS_NUM_THREADS"]})
 
 

@@ -1,7 +1,7 @@
 import json
+import os
 import signal
 import subprocess
-import sys
 
 import pytest
 from click.testing import CliRunner
@@ -14,17 +14,7 @@ from htkwrap.runner.execute import Runner
 from htkwrap.runner.folder import RunFolder
 from htkwrap.runner.status import failure_digest, read_status
 from tests.runner import jobs
-from tests.runner.jobs import is_gone, job, pids_in, run, wait_until
-
-
-def script(tmp_path, body):
-    """A user's script, with no ``__main__`` guard."""
-    path = tmp_path / "script.py"
-    path.write_text(
-        f"import sys, signal; sys.path.append({str(jobs.ROOT)!r})\nfrom tests.runner.jobs import *\n"
-        f"signal.signal(signal.SIGINT, signal.default_int_handler)\nhere = Path({str(tmp_path)!r})\n{body}"
-    )
-    return subprocess.Popen([sys.executable, path], stderr=subprocess.PIPE, text=True)
+from tests.runner.jobs import is_gone, job, pids_in, run, script, wait_until
 
 
 def test_a_rerun_does_only_what_is_missing(tmp_path):
@@ -122,7 +112,7 @@ def test_stopping_leaves_no_process_and_loses_no_record(tmp_path, stop, state):
 def test_a_killed_worker_takes_its_child_along_and_the_job_is_tried_again(tmp_path):
     with script(tmp_path, "assert not run(here / 'run', [job(hang_once, here / 'pids')])[1]") as coordinator:
         child, worker, _ = pids_in(tmp_path / "pids")
-        jobs.os.kill(worker, signal.SIGKILL)
+        os.kill(worker, signal.SIGKILL)
         assert coordinator.wait(20) == 0
     assert is_gone(child)
 
