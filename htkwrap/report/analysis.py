@@ -111,6 +111,10 @@ class Curve:
         return [*self.fixed.values(), *self.clustered.values()]
 
     @cached_property
+    def folds(self) -> int:
+        return max((point.folds for point in self.points), default=0)
+
+    @cached_property
     def candidates(self) -> list[Point]:
         """The sizes that may be the best: one that ran in fewer folds was scored on other utterances."""
         most = max((point.folds for point in self.clustered.values()), default=0)

@@ -1,7 +1,8 @@
 """Runs side by side: their scores, their paired differences from the first, and the settings that differ."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
@@ -55,10 +56,10 @@ def compare_runs(folders: Sequence[Path], out: Path) -> Path:
     ]
     page = Page(
         f"Comparison of {len(runs)} runs",
-        " ".join(sentences),
+        "\n".join(sentences),
         sections,
-        cautions=[f"{name}: {text}" for name, run in runs.items() for text in cautions(run)],
-        banners=[f"{name}: {text}" for name, run in runs.items() for text in banners(run)],
+        cautions=_gathered(runs, cautions),
+        banners=_gathered(runs, banners),
         synthetic=any(run.manifest.get("synthetic") for run in runs.values()),
     )
     return write_page(page, out)
@@ -75,6 +76,15 @@ def _named(folders: Sequence[Path]) -> dict[str, Run]:
         common = os.path.commonpath([path.parent for path in paths])
         names = [path.relative_to(common).as_posix() for path in paths]
     return dict(zip(names, runs, strict=True))
+
+
+def _gathered(runs: dict[str, Run], notes: Callable[[Run], list[str]]) -> list[str]:
+    """Each note once, followed by the runs that it is about."""
+    about = defaultdict(list)
+    for name, run in runs.items():
+        for note in notes(run):
+            about[note].append(name)
+    return [f"{note} ({', '.join(names)})" for note, names in about.items()]
 
 
 def _matched(ours: Curve, theirs: Curve) -> list[tuple[Point, Point]]:

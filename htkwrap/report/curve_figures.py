@@ -59,7 +59,7 @@ def plot_points(axes: "Axes", points: Sequence[Point], measure: Measure, bar: Ba
     if points:
         sizes = [point.size for point in points]
         values, errors = 100 * np.array([bar(point, measure) for point in points]).T
-        axes.vlines(sizes, values - errors, values + errors, color=style["color"], linewidth=0.6, alpha=0.6)
+        axes.vlines(sizes, values - errors, values + errors, color=style["color"], linewidth=0.65, alpha=0.85)
         axes.plot(sizes, values, **style)
 
 
@@ -98,10 +98,11 @@ def _draw_mean(analysis: Analysis, canvas: "Canvas") -> None:
 
 def _draw_curve(axes: "Axes", analysis: Analysis, curve: Curve, measure: Measure, bar: Bar, scale: float) -> None:
     # Sizes that ran in fewer folds were scored on other utterances, so they stay off the line.
-    fewer = [point for point in curve.clustered.values() if point not in curve.candidates]
+    whole = [point for point in curve.clustered.values() if point.folds == curve.folds]
+    fewer = [point for point in curve.clustered.values() if point.folds < curve.folds]
     dots = {"color": BLUE, "marker": "o", "markersize": 3 * scale}
-    plot_points(axes, curve.candidates, measure, bar, label="Clustered maps", **dots)
-    plot_points(axes, fewer, measure, bar, label="In fewer folds", linestyle="", markerfacecolor="white", **dots)
+    plot_points(axes, whole, measure, bar, label="Clustered maps", **dots)
+    plot_points(axes, fewer, measure, bar, label="Maps in fewer folds", linestyle="", markerfacecolor="white", **dots)
     if curve.phonemes:
         axes.axhline(100 * bar(curve.phonemes, measure)[0], color="black", linewidth=0.5, alpha=0.5, zorder=1)
         star = {"color": "black", "marker": "*", "markersize": 8 * scale, "markeredgewidth": 0, "zorder": 4}
@@ -114,8 +115,9 @@ def _draw_curve(axes: "Axes", analysis: Analysis, curve: Curve, measure: Measure
             plot_points(axes, [curve.fixed[name]], measure, bar, **style)
     if measure == "correctness":
         along = [*curve.candidates, *filter(None, [curve.phonemes])]
-        sizes, chances = [point.size for point in along], [100 * point.chance for point in along]
-        axes.plot(sizes, chances, "--" if len(along) > 1 else "_", color=GREY, linewidth=0.8, label="Chance", zorder=1)
+        chance = {point.size: 100 * point.chance for point in along}
+        line = "--" if len(chance) > 1 else "x"
+        axes.plot(list(chance), list(chance.values()), line, color=GREY, linewidth=0.8, label="Chance", zorder=1)
     whole_ticks(axes)
 
 

@@ -15,7 +15,7 @@ from htkwrap.report.figures import BLUE, ORANGE, Figure, whole_ticks
 from htkwrap.report.map_files import SpeakerMaps
 from htkwrap.report.page import Block, Section
 from htkwrap.report.scores import CLUSTERED, Scores
-from htkwrap.report.tables import Column, Table, number, percent
+from htkwrap.report.tables import Column, Table, number, percent, whole
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -56,7 +56,7 @@ def effects_section(analysis: Analysis, maps: Mapping[str, SpeakerMaps], trainin
         for point in curve.points
     ]
     columns = [Column("Speaker"), Column("Units"), Column("Size", number), Column("Homophones", percent)]
-    columns += [Column("Examples a class", number), Column("Of the rarest", number)]
+    columns += [Column("Examples a class", whole), Column("Of the rarest", whole)]
     columns += [Column("Unit correctness", percent), Column("Word correctness", percent), Column("Spelt alike")]
     over = ", as means over speakers" * (len(analysis.speakers) > 1)
     caption = (
@@ -107,7 +107,7 @@ def _draw(along: dict[int, Effects], canvas: "Canvas") -> None:
     first, second = {"color": BLUE, "marker": "o", "ms": 2}, {"color": ORANGE, "marker": "s", "ms": 2, "ls": "--"}
     left, middle, right = canvas.subplots(1, 3)
     left.plot(sizes, 100 * homophones, **first)
-    left.set(ylabel="Words with a homophone (%)", ylim=(0, None))
+    left.set(ylabel="Words with a homophone (%)", ylim=(-3, 103))
     middle.plot(sizes, examples, label="Mean", **first)
     middle.plot(sizes, least, label="Rarest class", **second)
     middle.set_yscale("symlog", linthresh=1, linscale=0.3)  # the rarest class may have no examples

@@ -40,7 +40,7 @@ def _speaker(analysis: Analysis, curve: Curve, own: SpeakerMaps) -> dict[str, An
         {
             "name": point.name,
             "size": point.size,
-            "kind": "fixed" if point.units != CLUSTERED else "line" if point in curve.candidates else "fewer",
+            "kind": "fixed" if point.units != CLUSTERED else "line" if point.folds == curve.folds else "fewer",
             "improves": improving.get(point),
             "best": point is curve.best,
             "value": round(100 * point.correctness.value, 2),

@@ -14,6 +14,10 @@ _CAUTIONS = {
         "Every state's Gaussians were flat-started alike (mixture_start: identical). Re-estimation never parts "
         "them, so these are single-Gaussian models in effect. The default, stepwise, grows real mixtures."
     ),
+    ("maps.from", "pooled"): (
+        "The maps come from confusions on the very sentences that they are then scored on (maps.from: pooled), "
+        "which may flatter them, even in a held-out gain. The default, training, keeps the two apart."
+    ),
     ("decoding.bigram_from", "all"): (
         "The bigram counted the test sentences too (bigram_from: all), which inflates correctness. "
         "The default counts only each fold's training sentences."
@@ -43,12 +47,15 @@ def banners(run: Run) -> list[str]:
 
 
 def cautions(run: Run) -> list[str]:
-    settings = run.settings
-    if settings.get("model.mixtures") == 1:
-        settings.pop("model.mixture_start", None)
-    if settings.get("decoding.network", "bigram") != "bigram":
-        settings.pop("decoding.bigram_from", None)
-    return [text for (key, value), text in _CAUTIONS.items() if settings.get(key) == value]
+    """What the settings that are easily misread mean, where they had any effect."""
+    get = run.settings.get
+    swept = get("study") == "viseme-sweep" and (get("maps.sizes") or get("maps.across_speakers"))
+    used = {
+        "model.mixture_start": get("model.mixtures") != 1,
+        "maps.from": swept or any(isinstance(get(f"model.{key}"), int) for key in ("units", "start_from")),
+        "decoding.bigram_from": get("decoding.network", "bigram") == "bigram",
+    }
+    return [text for (key, value), text in _CAUTIONS.items() if used[key] and get(key) == value]
 
 
 def setting_text(value: Any) -> str:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
+_MODELS = {PHONEMES: "phoneme models", "word-phonemes": "word-specific phoneme models", "words": "whole-word models"}
 NO_RESULTS = "No job has ended, so there are no results."
 SCORE_COLUMNS = (Column("Correctness", percent), Column("Accuracy", percent), Column("Chance", percent))
 GAIN_COLUMNS = (Column("Gain over phonemes", points), Column("Corrected p", p_value))
@@ -64,10 +65,11 @@ def in_points(gain: Estimate) -> str:
 
 
 def scored(point: Point) -> str:
-    models = {PHONEMES: "Phoneme models", "words": "Whole-word models"}.get(point.units, f"Models of {point.name}")
+    models = _MODELS.get(point.units, f"models of {point.name}")
     chance = "" if np.isnan(point.chance) else f"chance {percent(point.chance)}%"
-    over = f", averaged over {len(point.members)} speakers" * (len(point.members) > 1)
-    return f"{models} got {in_percent(point.correctness, f' of words right{over}', chance)}."
+    speakers = len(point.members)
+    subject = f"Averaged over {speakers} speakers, {models}" if speakers > 1 else models[0].upper() + models[1:]
+    return f"{subject} got {in_percent(point.correctness, ' of words right', chance)}."
 
 
 def versus_phonemes(analysis: Analysis, others: Iterable[Point]) -> list[str]:

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from htkwrap.report import sweep_tables
-from htkwrap.report.analysis import Analysis, analyse_run
+from htkwrap.report.analysis import Analysis, Comparison, analyse_run
 from htkwrap.report.confusions import confusion_section
 from htkwrap.report.curve_figures import figure_2, figure_3
 from htkwrap.report.diagnostics import read_training, training_section, worst_section
@@ -55,13 +55,13 @@ def page(run: Run) -> Page:
         method_section(run, analysis),
     ]
     details = [*_details(analysis), *versus_phonemes(analysis, named), extent(analysis)]
-    return Page(_TITLE, _finding(analysis), sections, details, _cautions(run, analysis))
+    return Page(_TITLE, _finding(analysis), sections, details, _unequal_passes(run, analysis))
 
 
 def _finding(analysis: Analysis) -> str:
     overall = analysis.overall
     opening = scored(overall.points[0]) if overall.points else ""
-    tested = [c for curve in analysis.speakers if (c := analysis.comparisons.get((curve.best, curve.phonemes)))]
+    tested = _best_against_phonemes(analysis)
     if not tested:
         return opening or NO_RESULTS
     winners = sum(comparison.better for comparison in tested)
@@ -70,13 +70,18 @@ def _finding(analysis: Analysis) -> str:
         held_out = "On utterances that did not choose them, the best sizes' mean gain"
     else:
         assert overall.best
-        claim = f"The best map, of {overall.best.size} classes, got {percent(overall.best.correctness.value)}% and "
-        claim += "beats phonemes significantly" if winners else "does not beat phonemes significantly"
+        claim = f"The best map, of {overall.best.size} classes, got {percent(overall.best.correctness.value)}%"
+        claim += f" in {overall.best.folds} of {overall.folds} folds" * (overall.best.folds < overall.folds)
+        claim += " and beats phonemes significantly" if winners else " and does not beat phonemes significantly"
         held_out = "On utterances that did not choose it, the best size's gain"
     gain = analysis.held_out_gain(overall)
     if not np.isnan(gain.value):
         claim += f". {held_out} is {in_points(gain)}"
     return f"{opening} {claim}."
+
+
+def _best_against_phonemes(analysis: Analysis) -> list[Comparison]:
+    return [test for curve in analysis.speakers if (test := analysis.comparisons.get((curve.best, curve.phonemes)))]
 
 
 def _details(analysis: Analysis) -> list[str]:
@@ -90,31 +95,29 @@ def _details(analysis: Analysis) -> list[str]:
             peak = f"{percent(overall.best.correctness.value)}% with {overall.best.size} classes"
             start = f"The mean curve peaks at {peak}. On it, sizes"
         found.append(f"{start} significantly better than phonemes: {better}. Significantly worse: {worse}.")
+    if analysis.held_out_gain(overall).low > 0 and not any(test.better for test in _best_against_phonemes(analysis)):
+        found.append(
+            "The held-out gain's interval is above zero, but it stands alone. The test of significance is stricter: "
+            f"it allows for all {len(analysis.comparisons):,} comparisons in this report."
+        )
     if tried := sum(len(curve.merges()) for curve in analysis.speakers):
         improving = [merge for curve in analysis.speakers for merge in analysis.improving_merges(curve)]
         simple, corrected = sum(apart for *_, apart in improving), sum(each.better for _, each, _ in improving)
         found.append(
-            f"Merges that improve correctness, of {tried:,}: {simple or 'none'} by the simple standard-error "
-            f"criterion, {corrected or 'none'} after correction for {counted(len(analysis.comparisons), 'comparison')}."
+            f"Of {counted(tried, 'merge')} tested, {simple or 'none'} improved correctness by the simple "
+            f"standard-error criterion, and {corrected or 'none'} after correction for multiple comparisons."
         )
     return found
 
 
-def _cautions(run: Run, analysis: Analysis) -> list[str]:
-    settings, found = run.settings, []
-    swept = any(curve.clustered for curve in analysis.speakers)
-    if swept and settings.get("maps.from") == "pooled":
-        found.append(
-            "The maps come from confusions on the very sentences that they are then scored on (maps.from: pooled), "
-            "which may flatter them, even in the held-out gain. The default, training, keeps the two apart."
-        )
-    passes, viseme_passes = settings.get("model.passes"), settings.get("model.viseme_passes")
-    if analysis.comparisons and passes != viseme_passes:
-        found.append(
-            f"Phoneme models had {passes} training passes and the maps' models {viseme_passes}, so a difference "
-            "between them is not of the units alone. Set model.passes and model.viseme_passes alike to remove that."
-        )
-    return found
+def _unequal_passes(run: Run, analysis: Analysis) -> list[str]:
+    passes, viseme_passes = (run.settings.get(f"model.{key}") for key in ("passes", "viseme_passes"))
+    if passes == viseme_passes or not analysis.comparisons:
+        return []
+    return [
+        f"Phoneme models had {passes} training passes and the maps' models {viseme_passes}, so a difference "
+        "between them is not of the units alone. Set model.passes and model.viseme_passes alike to remove that."
+    ]
 
 
 def _ranges(sizes: Sequence[int], tried: Sequence[int]) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,8 +19,7 @@ _LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "`": r"\textasciigrave{}", "\n": " ", "\r": " "}
     | {"−": "$-$", "→": r"$\rightarrow$", "±": r"$\pm$", "–": "--", "…": r"\ldots{}"}
 )
-_ROWS_A_PAGE = 45
-_WIDE_CELL = 30
+_ROWS_A_PAGE, _CHARACTERS_A_LINE, _WIDE_CELL = 45, 110, 30
 
 
 def percent(fraction: float) -> str:
@@ -32,6 +32,10 @@ def points(difference: float) -> str:
 
 def number(value: float) -> str:
     return (f"{value:,}" if isinstance(value, int) else f"{value:z,.2f}").replace("-", "−")
+
+
+def whole(value: float) -> str:
+    return number(round(value))
 
 
 def p_value(p: float) -> str:
@@ -50,7 +54,7 @@ def shown(value: Any, style: Callable[[Any], str] = str) -> str:
 
 @dataclass(frozen=True)
 class Column:
-    """style: ``str`` for text, or ``percent``, ``points``, ``number`` or ``p_value``, which align to the right.
+    """style: ``str`` for text, or ``percent``, ``points``, ``number`` and the like, which align to the right.
     key: the column's name in the CSV; by default the title in lower case, with underscores.
     """
 
@@ -104,32 +108,37 @@ class Table:
                     yield [f"{key}_{suffix}", *(_plain(getattr(cell, field, None)) for cell in cells)]
 
     def _latex(self) -> str:
+        """Headings are stacked and long text is wrapped, to fit the width of a page."""
         rows = self.text_rows()
-        wide = [not c.numeric and any(len(row[i]) > _WIDE_CELL for row in rows) for i, c in enumerate(self.columns)]
-        paragraph = f"p{{{0.5 / max(sum(wide), 1):.2f}\\linewidth}}"
-        alignment = "".join(paragraph if w else "lr"[c.numeric] for w, c in zip(wide, self.columns, strict=True))
+        cells = [max((len(row[index]) for row in rows), default=0) for index in range(len(self.columns))]
+        wrapped = [width > _WIDE_CELL and not column.numeric for width, column in zip(cells, self.columns, strict=True)]
+        headings, sides, taken = [], ["lr"[column.numeric] for column in self.columns], 0
+        for column, side, width, wraps in zip(self.columns, sides, cells, wrapped, strict=True):
+            lines = textwrap.wrap(column.heading, max(width, 8), break_long_words=False) or [""]
+            stack = r"\\".join(map(latex_text, lines))
+            headings.append(rf"\shortstack[{side}]{{{stack}}}" if len(lines) > 1 else stack)
+            taken += 2 + (0 if wraps else max(width, *map(len, lines)))
+        share = max(0.15, (1 - taken / _CHARACTERS_A_LINE) / max(sum(wrapped), 1))
+        sides = [rf"p{{{share:.2f}\linewidth}}" if wraps else side for side, wraps in zip(sides, wrapped, strict=True)]
         long = len(rows) > _ROWS_A_PAGE
         environment = "longtable" if long else "tabular"
         lines = [
             f"% {' '.join(self.caption.split())}",
-            f"% Needs \\usepackage{{booktabs{',longtable' * long}}}",
-            f"\\begin{{{environment}}}{{{alignment}}}",
+            rf"% Needs \usepackage{{booktabs{',longtable' * long}}}",
+            r"{\footnotesize\setlength{\tabcolsep}{4pt}%",
+            rf"\begin{{{environment}}}{{{''.join(sides)}}}",
             r"\toprule",
-            _latex_row([column.heading for column in self.columns]),
+            " & ".join(headings) + r" \\",
             r"\midrule" + r"\endhead" * long,
-            *map(_latex_row, rows),
+            *(" & ".join(map(latex_text, row)) + r" \\" for row in rows),
             r"\bottomrule",
-            f"\\end{{{environment}}}",
+            rf"\end{{{environment}}}}}",
         ]
         return "\n".join(lines) + "\n"
 
 
 def latex_text(text: str) -> str:
     return text.translate(_LATEX)
-
-
-def _latex_row(cells: Sequence[str]) -> str:
-    return " & ".join(map(latex_text, cells)) + r" \\"
 
 
 def _absent(value: Any) -> bool:
