@@ -3,14 +3,15 @@
 import re
 import zlib
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from htkwrap.corpus.records import Fold, Speaker
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.tables import column_name, read_table
-from htkwrap.formats.text import listed
+from htkwrap.formats.tables import Row, column_name, read_table
+from htkwrap.formats.text import listed, read_text
 from htkwrap.recipe.corpus import FoldSettings
 
 _ROLES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
@@ -85,30 +86,50 @@ def _by_column(speaker: Speaker, column: str) -> tuple[Fold, ...]:
 
 
 def _from_file(speaker: Speaker, path: Path) -> tuple[Fold, ...]:
-    index_of = {utterance.name: index for index, utterance in enumerate(speaker.utterances)}
-    rows = read_table(path, ["utterance", "role"])
-    roles: dict[str, dict[str, str]] = {}
-    for row in rows:
-        if "speaker" in row.cells and row.text("speaker") != speaker.name:
-            continue
-        name, role = row.text("utterance"), _ROLES.get(row["role"].lower())
-        if role is None:
-            raise HtkwrapError(f"{row.place}: the role is {row['role']!r}, but should be train or test.")
-        if name not in index_of and name not in speaker.absent:
-            raise HtkwrapError(f"{row.place}: speaker {speaker.name} has no utterance {name}. Correct or remove it.")
-        if roles.setdefault(row.text("fold") if "fold" in row.cells else "1", {}).setdefault(name, role) != role:
-            raise HtkwrapError(f"{row.place}: {name} is both trained and tested on in one fold. Keep one role.")
-    if not roles:
+    """A fold that lists only its test utterances trains on all others. Words cut from a clip share its role."""
+    indices: dict[str, list[int]] = {}
+    for index, utterance in enumerate(speaker.utterances):
+        indices.setdefault(utterance.name, []).append(index)
+        if (clip := utterance.columns.get("clip")) in speaker.absent:
+            indices.setdefault(clip, []).append(index)
+    by_speaker = _rows_by_speaker(path, read_text(path))
+    rows = by_speaker.get(speaker.name) or by_speaker.get("")
+    if not rows:
         raise HtkwrapError(
-            f"{path}: has no rows for speaker {speaker.name}, only for {listed({row['speaker'] for row in rows})}. "
+            f"{path}: has no rows for speaker {speaker.name} (its speakers: {listed(by_speaker)}). "
             "Add some, or set corpus.speaker or corpus.speakers."
         )
-    folds = []
-    for name in sorted(roles, key=_natural):
-        role_of = {index_of[utterance]: role for utterance, role in roles[name].items() if utterance in index_of}
-        used = role_of if "train" in roles[name].values() else index_of.values()
-        fold = _fold(name, used, (index for index, role in role_of.items() if role == "test"))
-        if not (fold.train and fold.test):
-            raise HtkwrapError(f"{path}: fold {name} of speaker {speaker.name} needs both train and test utterances.")
-        folds.append(fold)
-    return tuple(folds)
+    roles: dict[str, dict[int, str]] = {}
+    lists_training = set()
+    for row in rows:
+        name, role = row.text("utterance"), _ROLES.get(row["role"].lower())
+        fold = row.text("fold") if "fold" in row.cells else "1"
+        if role is None:
+            raise HtkwrapError(f"{row.place}: the role is {row['role']!r}, but should be train or test.")
+        if name not in indices and name not in speaker.absent:
+            raise HtkwrapError(f"{row.place}: speaker {speaker.name} has no utterance {name}. Correct or remove it.")
+        role_of = roles.setdefault(fold, {})
+        if any(role_of.setdefault(index, role) != role for index in indices.get(name, ())):
+            raise HtkwrapError(f"{row.place}: {name} is both trained and tested on in fold {fold}. Keep one role.")
+        if role == "train":
+            lists_training.add(fold)
+    folds = tuple(
+        _fold(
+            fold,
+            roles[fold] if fold in lists_training else range(len(speaker.utterances)),
+            (index for index, role in roles[fold].items() if role == "test"),
+        )
+        for fold in sorted(roles, key=_natural)
+    )
+    if empty := [fold.name for fold in folds if not (fold.train and fold.test)]:
+        raise HtkwrapError(f"{path}: fold {empty[0]} of speaker {speaker.name} needs both train and test utterances.")
+    return folds
+
+
+@lru_cache(maxsize=1)
+def _rows_by_speaker(path: Path, text: str) -> dict[str, list[Row]]:
+    """Parsed once for all the speakers. A file with no speaker column has its rows under the empty name."""
+    rows: dict[str, list[Row]] = {}
+    for row in read_table(path, ["utterance", "role"], text=text):
+        rows.setdefault(row.text("speaker") if "speaker" in row.cells else "", []).append(row)
+    return rows

@@ -1,12 +1,11 @@
 """Everything about a corpus that is known, and can be checked, without its features."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
-from htkwrap.corpus.matching import Entry, find_entries, match
+from htkwrap.corpus.choice import Choice
 from htkwrap.corpus.patterns import for_speaker
 from htkwrap.corpus.records import Clip, Features, LeftOut
 from htkwrap.corpus.segments import cut_words, deal_repetitions
@@ -17,7 +16,6 @@ from htkwrap.corpus.vocabulary import find_vowels, spell_clips, spell_phones
 from htkwrap.corpus.words import Dictionary, Speller
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import Transcript
-from htkwrap.formats.text import listed
 from htkwrap.recipe.corpus import CorpusSettings
 
 
@@ -73,7 +71,7 @@ def list_corpus(
     dictionary may lack words. With no transcripts, the dictionary isn't needed either.
     """
     found = _find_clips(settings, seed)
-    choice = _Choice(settings, found.clips)
+    choice = Choice(settings, found.clips)
     clips = choice.clips()
     if missing := [clip for clip in clips if settings.table and not clip.source.is_file()]:
         raise HtkwrapError(f"{missing[0].place}: {missing[0].source} is not a file ({len(missing)} such rows).")
@@ -127,80 +125,6 @@ def _find_clips(settings: CorpusSettings, seed: int) -> _Found:
     said = [(speaker.name, utterance) for speaker in corpus.speakers for utterance in speaker.utterances]
     clips = [Clip(name, u.name, u.source, u.words, None, u.word_marks, u.phone_marks) for name, u in said]
     return _Found(clips, False, dict(corpus.dictionary), {u.source: u.features for _, u in said})
-
-
-class _Choice:
-    """The speakers and utterances that the recipe asks for, out of all that were found."""
-
-    def __init__(self, settings: CorpusSettings, found: list[Clip]) -> None:
-        self.settings, self.found = settings, found
-        self.speakers = {clip.speaker for clip in found}
-        self.names = set(settings.utterances)
-        self.wildcards = {
-            name: re.compile(".*".join(map(re.escape, name.split("*")))) for name in self.names if "*" in name
-        }
-        self.left_out: list[LeftOut] = []
-
-    def has_speaker(self, speaker: str) -> bool:
-        return not (speaker and self.settings.speakers) or speaker in self.settings.speakers
-
-    def has(self, speaker: str, name: str) -> bool:
-        named = not self.names or name in self.names or any(w.fullmatch(name) for w in self.wildcards.values())
-        return named and self.has_speaker(speaker)
-
-    def clips(self) -> list[Clip]:
-        if unknown := set(self.settings.speakers) - self.speakers:
-            raise HtkwrapError(
-                f"corpus.speakers: there is no {listed(unknown)}. The speakers are {listed(self.speakers, 30)}."
-            )
-        clips = [clip for clip in self.found if self.has(clip.speaker, clip.name)]
-        names = {clip.name for clip in clips}
-        unknown = self.names - names - {name for name, w in self.wildcards.items() if any(map(w.fullmatch, names))}
-        if unknown:
-            raise HtkwrapError(f"corpus.utterances: no clip is named {listed(unknown)}. Correct or remove these.")
-        return clips
-
-    def pairs(self, clips: list[Clip], pattern: Path, key: str) -> list[tuple[Clip, Transcript]]:
-        """Each clip that has a transcript, with it. Anything unmatched is an error, or is noted as left out."""
-        entries = find_entries(pattern, key, self.speakers, self.has_speaker)
-        chosen = {(clip.speaker, clip.name) for clip in clips}
-        others = [clip for clip in self.found if (clip.speaker, clip.name) not in chosen]
-        matched = match(clips, entries)
-        used = {*matched, *match(others, entries)}
-        lone_clips = [clip for clip, entry in zip(clips, matched, strict=True) if entry is None]
-        # A table says which utterances there are, so more transcripts than that are no fault.
-        lone_entries = [
-            e for e in entries if e not in used and self.has(e.speaker or e.claimed, e.name) and not self.settings.table
-        ]
-        if (lone_clips or lone_entries) and (self.settings.unmatched == "error" or len(lone_clips) == len(clips)):
-            raise HtkwrapError(_unmatched(key, lone_clips, lone_entries))
-        only = min(self.speakers) if len(self.speakers) == 1 else ""
-        self.left_out += [LeftOut(clip.speaker, clip.name, f"has no transcript in {key}") for clip in lone_clips]
-        self.left_out += [
-            LeftOut(e.speaker or e.claimed or only, e.name, f"is in {key}, but has no clip") for e in lone_entries
-        ]
-        return [(clip, entry.read()) for clip, entry in zip(clips, matched, strict=True) if entry]
-
-
-def _unmatched(key: str, clips: Sequence[Clip], entries: Sequence[Entry]) -> str:
-    lines = [f"{key} and the clips don't match."]
-    if clips:
-        titles = listed(clip.title for clip in clips)
-        lines.append(f"Clips with no transcript ({len(clips):,}): {titles}; the first is {clips[0].source}.")
-    if entries:
-        names = ("/".join(filter(None, [entry.claimed or entry.speaker, entry.name])) for entry in entries)
-        lines.append(
-            f"Transcripts with no clip ({len(entries):,}): {listed(names)}; the first is in {entries[0].place}."
-        )
-    owners = {clip.name: clip.speaker for clip in clips}
-    for entry in entries:
-        if entry.speaker and (owner := entry.claimed or owners.get(entry.name)) and owner != entry.speaker:
-            lines.append(f"{entry.speaker}'s transcripts seem to be {owner}'s. Are their folders swapped?")
-            break
-    lines.append(
-        "Add what is missing, choose with corpus.utterances, or set corpus.unmatched: skip to use what matches."
-    )
-    return "\n".join(lines)
 
 
 def _timed(clip: Clip, transcript: Transcript) -> Clip:

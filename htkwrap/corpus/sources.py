@@ -35,6 +35,7 @@ def clips_in_table(path: Path, speaker: str, prefer_video: bool) -> tuple[list[C
         raise HtkwrapError(f"{path}: needs a column named features or video that gives each utterance's file.")
     kind = kinds[-1 if prefer_video else 0]
     clips: dict[tuple[str, str], Clip] = {}
+    parts: dict[object, Clip] = {}
     for row in rows:
         clip = Clip(
             row.text("speaker") if "speaker" in row.cells else speaker,
@@ -48,6 +49,12 @@ def clips_in_table(path: Path, speaker: str, prefer_video: bool) -> tuple[list[C
         first = clips.setdefault((clip.speaker, clip.name), clip)
         if first is not clip:
             raise HtkwrapError(f"{row.place}: {clip.title} is listed twice (also at {first.place}). Rename one.")
+        first = parts.setdefault((clip.speaker, clip.source, clip.span_seconds), clip)
+        if first is not clip:
+            raise HtkwrapError(
+                f"{row.place}: {clip.name} has the same frames as {first.name} ({first.place}), so a fold could "
+                "train and test on them. Give each its own file, or its own start and end."
+            )
     return [clips[key] for key in sorted(clips)], kind == "video"
 
 

@@ -28,6 +28,8 @@ def spell_clips(
     spelt = []
     for clip in clips:
         words = speller.spell(clip.words)
+        if words == [""] and not needs_dictionary and clip.words[0].lower() not in {*SILENCES, *speller.silent}:
+            words = [clip.words[0]]  # A class of isolated words may be named by a punctuation mark.
         if None in words:
             for position, word in enumerate(fallback.spell(clip.words)):
                 if words[position] is None:

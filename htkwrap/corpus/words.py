@@ -1,6 +1,6 @@
 """From words as transcripts type them to words of the dictionary."""
 
-import unicodedata
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from htkwrap.formats.labels import SILENCES
 
 Dictionary = dict[str, tuple[Pronunciation, ...]]
 _SENTENCE_MARKS = '.,;:!?"“”„«»()…—–¿¡'
+_MARKS = _SENTENCE_MARKS + "'‘’-"
 
 
 def read_dictionary(
@@ -45,10 +46,14 @@ def read_dictionary(
 @lru_cache(maxsize=1 << 16)
 def _forms(word: str) -> tuple[str, ...]:
     """A typed word, then the same with less and less of the punctuation around it."""
-    marks = "".join({mark for mark in word if unicodedata.category(mark).startswith("P")})
-    bare = word.strip(_SENTENCE_MARKS)
-    forms = (word, word.strip(_SENTENCE_MARKS[1:]), bare, bare.rstrip(marks), bare.lstrip(marks), bare.strip(marks))
+    bare = _strip(word, _SENTENCE_MARKS)
+    forms = (word, _strip(word, _SENTENCE_MARKS[1:]), bare, bare.rstrip(_MARKS), _strip(bare, _MARKS))
     return tuple(dict.fromkeys(form for form in forms if form))
+
+
+def _strip(word: str, marks: str) -> str:
+    """A word without these marks at its ends. A sign or a decimal point is part of its number."""
+    return word.rstrip(marks) if re.match(r"[-.]\d", word) else word.strip(marks)
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ class Speller:
     @classmethod
     def of_words(cls, words: Iterable[str]) -> "Speller":
         """With no dictionary, a word is spelt as it is most often typed, without a sentence's punctuation."""
-        counts = Counter(bare for word in words if (bare := word.strip(_SENTENCE_MARKS)))
+        counts = Counter(bare for word in words if (bare := _strip(word, _SENTENCE_MARKS)))
         return cls((), {word_key(word): word for word in sorted(counts, key=lambda word: (counts[word], word))})
 
     def spell(self, words: Sequence[str]) -> list[str | None]:
@@ -84,4 +89,4 @@ class Speller:
                 return ""
             if word := form if form in self.known else self.by_key.get(word_key(form)):
                 return "" if word in self.silent else word
-        return "" if all(unicodedata.category(mark).startswith("P") for form in forms for mark in form) else None
+        return None if "".join(forms).strip(_MARKS) else ""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from htkwrap.formats.text import read_text, write_text
 Pronunciation = tuple[str, ...]
 
 _COMMENT = re.compile(r"\s*(?:;;|//|#(?![A-Z-]+  \S))")  # CMUdict has words such as #HASH-MARK.
+_DELIMITED = re.compile(r'\s*+(?:"[^"]++"|[^\s,;|]++)\s*+([,;|])(?!\d)')
 _VARIANT = re.compile(r"(.+)\((\d{1,6})\)")
 _OUTPUT = re.compile(r"\[[^\]]*\]")
 _PROBABILITY = re.compile(r"\d*+[.,]\d++(?:[eE][-+]?\d++)?|\d++\.|\d++[eE]-\d++")
@@ -37,7 +39,7 @@ def read_entries(path: Path, wanted: Collection[str] | None = None) -> list[tupl
         variant = 0
         if word[-1] == ")" and (numbered := _VARIANT.fullmatch(word)):
             word, variant = numbered[1], int(numbered[2])
-        if word[0] in "\"'" or "\\" in word:
+        if '"' in word or "\\" in word:  # Single quotes belong to words such as 'N'.
             word = unescape(word)
         if wanted is None or word_key(word) in wanted:
             found.append((variant, word, _symbols(rest, f"{path}, line {line}: {word:.80}")))
@@ -58,11 +60,14 @@ def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
     """Each entry's line number, its word, and the rest of its line."""
     text = read_text(path)
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip() and not _COMMENT.match(line)]
-    sample = [line for _, line in lines[:: max(1, len(lines) // 200)]]
-    if sum(bool(re.match(r'\s*(?:"[^"]+"|[^\s,;|]+)\s*[,;|](?!\d)', line)) for line in sample) > len(sample) / 2:
+    if not lines:
+        raise HtkwrapError(f"{path}: has no entries. Each line should be a word and its phonemes.")
+    sample = [_DELIMITED.match(line) for _, line in lines[:: max(1, len(lines) // 200)]]
+    [(delimiter, _)] = Counter(found and found[1] for found in sample).most_common(1)
+    if delimiter:
         kept = dict(lines)
         table = "\n".join(kept.get(number, "") for number in range(1, lines[-1][0] + 1))
-        rows = ((number, cells[0], " ".join(cells[1:]).strip()) for number, cells in read_cells(path, table))
+        rows = ((number, cells[0], " ".join(cells[1:]).strip()) for number, cells in read_cells(path, table, delimiter))
     else:
         rows = ((number, *_word_and_rest(line)) for number, line in lines)
     for count, (number, word, rest) in enumerate(rows):

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.feature_csv import read_frames_csv
 from htkwrap.formats.labels import HTK_TICKS
-from htkwrap.formats.tables import column_name, delimiter_of, read_cells
-from htkwrap.formats.text import read_text, replacing
+from htkwrap.formats.text import replacing
 
 MAX_BYTES = 1 << 31
 MAX_DIMENSIONS = 8191
@@ -24,7 +24,6 @@ _KINDS = (
 _COMPRESSED, _CHECKSUM, _VQ = 0o2000, 0o10000, 0o40000
 _HEADER = "iihH"
 _CHECKSUM_MODULUS = 36897
-_COUNTERS = ("", "frame", "frames", "frame_number", "index", "time", "timestamp", "unnamed:_0")
 
 
 def read_features(path: Path, frame_rate: float | None = None) -> tuple[NDArray[np.float32], float]:
@@ -142,8 +141,9 @@ def _read_mat(path: Path) -> NDArray:
 
     try:
         numeric = ("double", "single", "int", "uint")
-        arrays = {n: shape for n, shape, kind in whosmat(path) if kind.startswith(numeric) and np.prod(shape) > 1}
-        matrices = [name for name, shape in arrays.items() if min(shape) > 1] or list(arrays)
+        arrays = {n: shape for n, shape, kind in whosmat(path) if kind.startswith(numeric)}
+        matrices = [name for name, shape in arrays.items() if min(shape) > 1]
+        matrices = matrices or [name for name, shape in arrays.items() if max(shape) > 1]
         names = ["features"] if "features" in arrays else matrices
         if len(names) != 1:
             found = ", ".join(names) or "none"
@@ -159,54 +159,4 @@ def _read_mat(path: Path) -> NDArray:
         raise HtkwrapError(f"{path}: is not a whole MATLAB file ({error}). Save it again with -v7.") from None
 
 
-def _read_csv(path: Path) -> NDArray:
-    text = read_text(path)
-    delimiter = delimiter_of(text)
-    lines = (text if delimiter == "," else text.replace(",", ".")).strip().split("\n")
-    if lines != [""]:
-        try:
-            frames = np.loadtxt(lines, delimiter=delimiter.strip() or None, comments=None, ndmin=2)
-            if not _counts(frames[0]) and not text.lstrip(" \n").startswith("\t"):
-                return frames
-        except ValueError:
-            pass  # It has a header, or a fault that the careful reader will name.
-    return _read_csv_carefully(path, text)
-
-
-def _read_csv_carefully(path: Path, text: str) -> NDArray:
-    rows = [(line, cells) for line, cells in read_cells(path, text) if not cells[0].startswith("#")]
-    start = next((n for n, (_, cells) in enumerate(rows) if any(_number(cell) is not None for cell in cells)), None)
-    if start is None:
-        raise HtkwrapError(f"{path}: has no rows of numbers. It should have one row a frame.")
-    if len(rows) > start + 1 and _counts([_number(cell) for cell in rows[start][1] if cell]):
-        start += 1
-    header = [column_name(cell) for cell in rows[start - 1][1]] if start else []
-    rows = rows[start:]
-    filled = sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
-    # A frame number or time is no feature: it would tell the models where in the sentence they are.
-    counters = {n for n, name in enumerate(header) if name in _COUNTERS and (name or not n)}
-    columns = [column for column in filled if column not in counters or len(header) <= filled[-1]]
-    frames = np.empty((len(rows), len(columns)))
-    for frame, (line, cells) in zip(frames, rows, strict=True):
-        values = [_number(cells[column]) if column < len(cells) else None for column in columns]
-        if None in values:
-            column = columns[values.index(None)]
-            found = repr(cells[column]) if any(cells[column : column + 1]) else "nothing"
-            raise HtkwrapError(f"{path}, line {line}: expected a number in column {column + 1}, but found {found:.60}.")
-        frame[:] = values
-    return frames
-
-
-def _counts(row: list[float | None] | NDArray) -> bool:
-    """Whether a row is 0, 1, 2 and so on, as pandas heads columns that have no names."""
-    return len(row) > 1 and row[0] == 0 and list(row) == list(range(len(row)))
-
-
-def _number(cell: str) -> float | None:
-    try:
-        return float(cell.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        return None
-
-
-_READERS = {".npy": _read_npy, ".mat": _read_mat, ".csv": _read_csv, ".tsv": _read_csv, ".txt": _read_csv}
+_READERS = {".npy": _read_npy, ".mat": _read_mat, **dict.fromkeys((".csv", ".tsv", ".txt"), read_frames_csv)}

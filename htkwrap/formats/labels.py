@@ -62,12 +62,6 @@ def quoted(name: str) -> str:
     return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def is_timed(text: str) -> bool:
-    """Whether text opens with a line such as ``0 2500000 sil``."""
-    first = text.lstrip().partition("\n")[0].split()
-    return len(first) >= 3 and all(_NUMBER.fullmatch(token.replace(",", ".")) for token in first[:2])
-
-
 def split_label(line: str) -> tuple[list[str], list[str]]:
     """A line's times, and its names without their scores. A line's last token is never a time."""
     tokens = _TOKEN.findall(line) if '"' in line or "'" in line or "\\" in line else line.split()

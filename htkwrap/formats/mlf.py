@@ -65,7 +65,7 @@ def _first_pattern(chunk: str) -> tuple[int, str, str]:
 def _check_pattern(pattern: str, place: str) -> None:
     if re.search(r"\s[-=]>\s", pattern):
         raise HtkwrapError(f"{place}: MLF search paths (-> and =>) are not supported. Point at the label files.")
-    if not re.fullmatch(r'"[^"]+"|[^\s"]*[./][^\s"]+', pattern):
+    if not re.fullmatch(r'"(?:\\.|[^"\\])++"|[^\s"]*[./][^\s"]+', pattern):
         raise HtkwrapError(f'{place}: expected a pattern such as "*/name.lab", but found {pattern!r:.80}.')
 
 

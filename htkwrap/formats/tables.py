@@ -72,27 +72,30 @@ class Row:
         return parse_number(self.text(column), f"{self.place}, column {column}")
 
 
-def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> list[Row]:
+def read_table(
+    path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None, text: str | None = None
+) -> list[Row]:
     """The rows below the first line that names every ``required`` column, whatever the delimiter.
 
     Column names are put in lower case with ``_`` for spaces, then renamed by ``aliases``. Cells are
     stripped. Empty rows, and repeats of the header, are dropped.
     """
-    text = read_text(path)
+    text = read_text(path) if text is None else text
 
     def names(cells: list[str]) -> list[str]:
         return [(aliases or {}).get(name := column_name(cell), name) for cell in cells]
 
     headers = [
-        (line, -len(cells), delimiter, cells)
+        (line, delimiter == " ", -len(cells), delimiter, cells)
         for delimiter in _DELIMITERS
+        if delimiter in text or delimiter == ","
         for line, cells in _sample(text, delimiter)
         if set(required) <= set(names(cells))
     ]
     if not headers:
         found = text.lstrip()[:100].partition("\n")[0]
         raise HtkwrapError(f"{path}: needs a header with the columns {', '.join(required)}, but starts {found!r}.")
-    start, _, delimiter, header = min(headers)
+    start, _, _, delimiter, header = min(headers)
     columns = names(header)
     if twice := [name for name, count in Counter(columns).items() if name and count > 1]:
         raise HtkwrapError(f"{path}, line {start}: has two columns named {twice[0]}. Rename one.")
@@ -110,22 +113,22 @@ def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] |
     return rows
 
 
-def read_cells(path: Path, text: str | None = None) -> list[tuple[int, list[str]]]:
+def read_cells(path: Path, text: str | None = None, delimiter: str = "") -> list[tuple[int, list[str]]]:
     """Each row's line number and stripped cells, for grids such as matrices, whose header has no set names.
 
     Empty rows, and titles of one cell above a wider grid, are dropped.
     """
     text = read_text(path) if text is None else text
-    rows = list(_split(path, text, delimiter_of(text)))
+    rows = list(_split(path, text, delimiter or delimiter_of(text)))
     start = next((number for number, (_, cells) in enumerate(rows) if any(cells[1:])), 0)
     return rows[start:]
 
 
 def delimiter_of(text: str) -> str:
     """The first delimiter that splits most of the opening rows; a space if none does."""
-    for delimiter in _DELIMITERS[:-1]:
+    for delimiter in (mark for mark in _DELIMITERS[:-1] if mark in text):
         split = [len(cells) > 1 for _, cells in _sample(text, delimiter)]
-        if split and split[-1] and (2 * sum(split) >= len(split) or split[-2:] == [True, True]):
+        if any(split) and (2 * sum(split) >= len(split) or all(split[-2:])):
             return delimiter
     return " "
 
@@ -138,13 +141,18 @@ def parse_number(cell: str, place: str) -> float:
     """A finite number with a decimal point or comma. ``1,234`` could be either of two, and is refused."""
     if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell):
         raise HtkwrapError(f"{place}: {cell} is ambiguous. Write {cell.replace(',', '.')} or {cell.replace(',', '')}.")
-    try:
-        number = float(cell.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
+    number = as_float(cell)
+    if number is None or not math.isfinite(number):
         raise HtkwrapError(f"{place}: expected a number, but found {cell!r:.60}.")
     return number
+
+
+def as_float(cell: str) -> float | None:
+    """The cell's number, with any comma taken as the decimal mark; None if it holds none."""
+    try:
+        return None if "_" in cell else float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return None
 
 
 def _sample(text: str, delimiter: str) -> list[tuple[int, list[str]]]:

@@ -25,6 +25,8 @@ def read_textgrid(path: Path) -> Transcript:
         for tier in grid.tiers
         if isinstance(tier, textgrid.IntervalTier)
     }
+    if not all(0 <= mark.start_seconds <= mark.end_seconds < 1e9 for marks in tiers.values() for mark in marks):
+        raise HtkwrapError(f"{path}: has an interval with a negative or impossible time. Correct it in Praat.")
     words, phones = (
         [name for name in tiers if any(part in name.lower() for part in parts)] for parts in (_WORD_TIERS, _PHONE_TIERS)
     )

@@ -7,11 +7,13 @@ from typing import TypeVar
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats import mlf
-from htkwrap.formats.labels import HTK_TICKS, SILENCES, Transcript, is_timed, parse_labels
+from htkwrap.formats.labels import HTK_TICKS, SILENCES, Transcript, parse_labels
 from htkwrap.formats.text import read_text
 
 _Value = TypeVar("_Value")
 _TICKS = {".align": 25_000, ".wrd": 16_000, ".phn": 16_000}  # GRID's and TIMIT's units of time a second.
+# Two lines of times and a label, or one whose end can only be a time: "4 2 NOW" is a sentence.
+_TIMED = re.compile(r"\s*+[\d.,e+]++[ \t]++(?:[\d.,e+]++[ \t]++\S[^\n]*+\s++\d|(?:\d{5}|\d++[.,]\d)\S*+[ \t]++\S)")
 _TABLES = (".csv", ".tsv")
 TEXT_ALIASES = {
     **dict.fromkeys(("id", "utt", "utterance_id", "utt_id"), "utterance"),
@@ -59,7 +61,7 @@ def read_transcript(path: Path) -> Transcript:
         if len(found) != 1:
             raise HtkwrapError(f"{path}: holds {len(found)} transcripts, but its pattern says it is one utterance's.")
         return found[0]
-    if is_timed(text) and (suffix != ".txt" or "\n" in text.strip() or "." in text.split()[1]):
+    if suffix in _TICKS or _TIMED.match(text):
         return parse_labels(text, str(path), ticks=_TICKS.get(suffix, HTK_TICKS))
     if suffix in (".lab", ".rec") and all(len(line.split()) < 2 for line in text.split("\n")):
         return parse_labels(text, str(path))

@@ -92,8 +92,8 @@ def _mapping(pairs: list[tuple[Any, Any]], here: str) -> dict[Typed, Any]:
 
 def _hint(text: str, line: int) -> str:
     typed = "".join(text.split("\n")[line : line + 1])
-    if "\t" in typed:
-        return " Use spaces, not tabs."
+    if "\t" in typed or "\xa0" in text:
+        return " Use plain spaces, not tabs or no-break spaces."
     if any(mark in typed for mark in ("{speaker}", "{utterance}", "*")):
         return " Put a pattern in quotes if it starts with { or *, or stands inside { } or [ ]."
     return ""
