@@ -1,7 +1,7 @@
 """What an engine does. Everything else is written once, above it."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,13 @@ class Pass:
     models: ModelSet
     log_likelihood: float
     used: NDArray[np.bool_]
+
+
+class Rounds(NamedTuple):
+    """The most rounds of HInit and of HRest; by default, theirs."""
+
+    viterbi: int = 20
+    baum_welch: int = 20
 
 
 class Batch(Protocol):
@@ -56,6 +63,16 @@ class Batch(Protocol):
 class Engine(Protocol):
     def load(self, features: Ragged) -> Batch:
         """Take rows of (frames, dimensions) float32."""
+        ...
+
+    def fit_segments(
+        self, segments: Ragged, labels: NDArray, prototypes: ModelSet, rounds: Rounds
+    ) -> tuple[ModelSet, NDArray[np.bool_]]:
+        """Train each model on the rows of frames that ``labels`` gives it (HInit, then HRest), and say which are sound.
+
+        The prototypes are equally long, no longer than any segment, and as ``flat_start`` makes them, though some may
+        lack their last components. A model with no frames for one of its Gaussians is unsound: don't use it.
+        """
         ...
 
     def score(self, references: Ragged, hypotheses: Ragged) -> NDArray[np.int64]:

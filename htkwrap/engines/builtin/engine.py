@@ -11,7 +11,7 @@ from htkwrap.engines.builtin.gaussians import Gaussians, pack
 from htkwrap.engines.builtin.graph import Spellings, Topology
 from htkwrap.engines.builtin.paths import best_path
 from htkwrap.engines.builtin.search_space import compile_network
-from htkwrap.engines.protocol import MIN_EXAMPLES, Pass
+from htkwrap.engines.protocol import MIN_EXAMPLES, Pass, Rounds
 from htkwrap.errors import HtkwrapError
 from htkwrap.hmm import scoring
 from htkwrap.hmm.lexicon import SILENCE, BestPath, Lexicon
@@ -99,6 +99,13 @@ class BuiltinEngine:
 
     def load(self, features: Ragged) -> BuiltinBatch:
         return BuiltinBatch(features, self._banded)
+
+    def fit_segments(
+        self, segments: Ragged, labels: NDArray, prototypes: ModelSet, rounds: Rounds
+    ) -> tuple[ModelSet, NDArray[np.bool_]]:
+        from htkwrap.engines.builtin.segments.fitting import fit_segments
+
+        return fit_segments(segments, labels, prototypes, rounds)
 
     def score(self, references: Ragged, hypotheses: Ragged) -> NDArray[np.int64]:
         return scoring.count_errors(references, hypotheses)

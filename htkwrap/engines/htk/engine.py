@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 from htkwrap.engines.htk import scoring
 from htkwrap.engines.htk.batch import HtkBatch
 from htkwrap.engines.htk.folder import JobFolder
+from htkwrap.engines.htk.segments import fit_segments
 from htkwrap.engines.htk.tools import Usage, find_tools, htk_version
+from htkwrap.engines.protocol import Rounds
+from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
 
 __all__ = ["KINDS", "HtkEngine", "Usage", "find_tools", "htk_version"]
@@ -31,6 +34,11 @@ class HtkEngine:
 
     def load(self, features: Ragged) -> HtkBatch:
         return HtkBatch(self.folder, features, self.beams)
+
+    def fit_segments(
+        self, segments: Ragged, labels: NDArray, prototypes: ModelSet, rounds: Rounds
+    ) -> tuple[ModelSet, NDArray[np.bool_]]:
+        return fit_segments(self.folder, segments, labels, prototypes, rounds)
 
     def score(self, references: Ragged, hypotheses: Ragged) -> NDArray[np.int64]:
         return scoring.score(self.folder, references, hypotheses)

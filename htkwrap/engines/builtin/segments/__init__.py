@@ -1,0 +1,1 @@
+"""Training each model on its own segments: the mathematics of HInit and HRest."""
