@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from htkwrap.corpus.words import Speller
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.arpa import LanguageModel, is_arpa, parse_arpa
 from htkwrap.formats.dictionary import word_key
@@ -33,14 +34,18 @@ def network_words(path: Path) -> list[str]:
 
 
 def read_network(path: Path, words: Sequence[str], silent: Collection[str] = ()) -> Network:
-    """A lattice, an ARPA bigram or a grammar, with its words numbered as ``words``, whatever their case.
+    """A lattice, an ARPA bigram or a grammar, with its words numbered as ``words``, matched as in transcripts.
 
     Sentence markers, ``sil`` and the ``silent`` words become ``SILENCE``. An end with no silence gets one.
     """
     graph = _read_graph(path)
-    exact = {word: number for number, word in enumerate(words)} | dict.fromkeys(silent, SILENCE)
-    alike = {word_key(word): number for word, number in reversed(exact.items())} | _MARKERS
-    numbers = {word: exact.get(word, alike.get(word_key(word))) for word in dict.fromkeys(graph.words)}
+    known = {word: number for number, word in enumerate(words)} | dict.fromkeys(silent, SILENCE)
+    speller = Speller(known, {word_key(word): word for word in reversed(known)})
+    typed = list(dict.fromkeys(graph.words))
+    numbers = {
+        word: _MARKERS.get(word_key(word), NULL if spelt == "" else known.get(spelt or ""))
+        for word, spelt in zip(typed, speller.spell([*typed, ""]), strict=False)  # no word here ends a sentence
+    }
     if missing := [word for word, number in numbers.items() if number is None]:
         listed = " ".join(missing[:50]) + (f" and {len(missing) - 50} more" if len(missing) > 50 else "")
         raise HtkwrapError(f"{path}: these words have no pronunciation: {listed}. Add them to the dictionary.")

@@ -162,7 +162,14 @@ def test_usage_is_htks_own(htk, tmp_path):
     calls = {kind: usage.calls for kind, usage in engine.usage.items()}
     assert calls == {"training": 1, "alignment": 1, "decoding": 2, "scoring": 1}
     assert engine.usage["decoding"].cpu_seconds > 0
-    assert 0 < engine.usage["decoding"].peak_bytes < psutil.Process().memory_info().rss / 2
+
+
+def test_peak_memory_is_not_inherited_from_the_worker(fake, tmp_path):
+    fake("HResults", "sleep 0.3; exit 1")
+    engine = HtkEngine(tmp_path / "job")
+    with pytest.raises(HtkwrapError):
+        outcome("score", engine, 1)
+    assert 0 < engine.usage["scoring"].peak_bytes < psutil.Process().memory_info().rss / 2
 
 
 def test_beams_are_the_tutorials(htk, tmp_path):

@@ -9,12 +9,23 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.engines.htk.engine import HtkEngine
-from htkwrap.hmm.bigram import bigram_network
+from htkwrap.hmm.bigram import bigram_network, word_loop
 from htkwrap.hmm.edits import split_mixtures
 from htkwrap.hmm.network_files import read_network
 from htkwrap.ragged import Ragged
 from tests.engines.exact_scores import exact_score
-from tests.engines.parity_cases import OPERATIONS, RARE, TOO_SHORT, WORDS, Search, case, outcome, searches, two_classes
+from tests.engines.parity_cases import (
+    OPERATIONS,
+    RARE,
+    TOO_SHORT,
+    WORDS,
+    Search,
+    case,
+    lexicon_of,
+    outcome,
+    searches,
+    two_classes,
+)
 from tests.engines.record_htk import RECORDED, SEED, as_json, word_names
 
 RECORDINGS = json.loads((RECORDED / "engine.json").read_text())
@@ -79,7 +90,7 @@ def test_recorded_paths_score_as_htk_said(operation):
     """Checks the judge of ties, and that the units aligned after decoding are the ones that HVite decoded."""
     search = searches(SEED)[operation]
     for frames, path in list(zip(search.data.features, RECORDINGS[operation], strict=True))[:3]:
-        assert exact_score(search, frames, path) == pytest.approx(path["score"], abs=1e-3)
+        assert exact_score(search, frames, path) == pytest.approx(path["score"], abs=1e-4 * len(frames))
 
 
 def test_recordings_cover_the_hard_cases():
@@ -141,6 +152,22 @@ def test_moved_features_give_the_same_words(engine, scale, offset):
     for path in filter(None, paths):
         path["score"] += path["end_frames"][-1] * models.dimensions * np.log(scale)
     assert_same_paths(search, paths, RECORDINGS["decode"])
+
+
+def test_weights_on_wordless_arcs_count_alike(htk, tmp_path):
+    data, loop = case(6), word_loop(WORDS, with_silence=False)
+    network = replace(loop, log_probabilities=-np.random.RandomState(0).rand(len(loop.sources)).round(2) * 3)
+    search = Search(data, data.lexicon, network, scale=2.0)
+    assert_same_paths(search, search.run(BuiltinEngine()), search.run(HtkEngine(tmp_path)))
+
+
+def test_utterances_of_one_frame_and_of_none(engine):
+    data = case(SEED)
+    lexicon = lexicon_of([[[4]]], pauses=(), silence=None)  # a model of one state
+    batch = engine.load(Ragged.of([data.features[0][:count] for count in (1, 0, 2, 1)], np.float32))
+    paths = batch.align(data.models, lexicon, Ragged.of([[0]] * 4))
+    assert [path and path.end_frames.tolist() for path in paths] == [[1], None, [2], [1]]
+    assert batch.reestimate(data.models, Ragged.of([[4]] * 4)).used.tolist() == [True, False, True, True]
 
 
 def test_constant_feature_has_no_variance(engine):

@@ -10,8 +10,8 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.hmm.model_files import read_models, write_models
 from tests.engines.parity_cases import random_models
 from tests.engines.record_htk import RECORDED
+from tests.formats.mutations import mutated, read_or_refuse
 from tests.hmm.comparing import assert_same_models
-from tests.hmm.mutations import mutated
 
 MODEL = """~o <VecSize> 2 <MFCC_0_D>
 ~h "a"
@@ -47,7 +47,7 @@ def test_prosodylab_models_load(shared_data):
     folder = shared_data / "htk-files" / "prosodylab-aligner"
     models = read_models([folder / "macros", folder / "hmmdefs"])
     assert len(models.names) == 70 and models.dimensions == 39
-    assert models.states[models.names.index("sp"), 1] == models.states[models.names.index("sil"), 1]
+    assert models.states[models.names.index("sp"), 0] == models.states[models.names.index("sil"), 1]
     assert_allclose(models.means[models.states[0, 0], 0, :2], [4.896167e-02, 3.541217])
     assert models.variance_floor[0] == 7.614123e-01
     with pytest.raises(HtkwrapError, match="macros: defines no model"):
@@ -112,17 +112,9 @@ def test_two_models_of_one_name_are_not_written(tmp_path):
         write_models(tmp_path / "hmmdefs", replace(models, names=("a", "b", "a", "sp")))
 
 
-PIECES = [b"<MIXTURE> 2 0", b'~s "x"', b"-", b" 0 ", b"e99", b":\x14", b":\xff", b"\x7f\xff", b"\x7f\x80", b'"', b"~o"]
-
-
 @settings(max_examples=200)
-@given(st.one_of(*(mutated((RECORDED / name).read_bytes(), PIECES) for name in ("text.mmf", "shared.mmf"))))
+@given(st.one_of(*(mutated((RECORDED / name).read_bytes()) for name in ("text.mmf", "shared.mmf"))))
 def test_damaged_file_is_refused_or_sound(path, content):
-    path.write_bytes(content)
-    try:
-        models = read_models(path)
-    except HtkwrapError as error:
-        assert str(path) in str(error)
-    else:
+    if models := read_or_refuse(read_models, path, content):
         assert np.isfinite(models.means).all() and (models.variances > 0).all()
         assert_allclose(models.weights.sum(axis=1), 1, atol=0.01)

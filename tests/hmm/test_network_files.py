@@ -14,8 +14,8 @@ from htkwrap.hmm.network import NULL
 from htkwrap.hmm.network_files import network_words, read_network
 from htkwrap.ragged import Ragged
 from htkwrap.resources import render
+from tests.formats.mutations import mutated, read_or_refuse
 from tests.hmm.comparing import assert_same_network, sentences_of
-from tests.hmm.mutations import mutated
 
 WORDS = ["A", "B", "C"]
 SLF = """# words on arcs
@@ -102,7 +102,7 @@ def test_sentences_and_scores(path, save, text, longest, expected):
 
 def test_words_keep_their_spelling(path):
     words = ["CAFÉ", "'EM", "A/B", "US", "us"]
-    network = read(path, "( hush cafe\u0301 'em a\\/b us US )", words, silent=["HUSH"])
+    network = read(path, "( hush cafe\u0301 'em a\\/b, us US )", words, silent=["HUSH"])
     assert list(sentences_of(network, 9)) == [(SILENCE, 0, 1, 2, 4, 3, SILENCE)]
     path.write_text(ARPA)
     assert network_words(path) == ["a", "b"]
@@ -204,32 +204,8 @@ def test_bigram_round_trips_through_both_files(path, sentences):
     assert_same_network(read(path, "\n".join(lines)), network)
 
 
-PIECES = [
-    b"\n",
-    b" ",
-    b"0",
-    b"1",
-    b"-",
-    b"e308",
-    b"=",
-    b"\\",
-    b'"',
-    b"{",
-    b"}",
-    b"$x",
-    b"/*",
-    b"\\0-grams:\n",
-    b"!NULL",
-]
-
-
 @settings(max_examples=300)
-@given(st.one_of(*(mutated(text.encode(), PIECES) for text in (SLF, ARPA, GRAMMAR))))
+@given(st.one_of(*(mutated(text.encode()) for text in (SLF, ARPA, GRAMMAR))))
 def test_damaged_file_is_refused_or_sound(path, content):
-    path.write_bytes(content)
-    try:
-        network = read_network(path, network_words(path))
-    except HtkwrapError as error:
-        assert str(path) in str(error)
-    else:
+    if network := read_or_refuse(lambda path: read_network(path, network_words(path)), path, content):
         assert_sound(network)

@@ -4,6 +4,7 @@ import re
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +25,12 @@ _TRAINING_BEAMS = ("-t", 250, 150, 1000)
 _NO_FORWARD_PRUNING = ("-c", 1000)
 _SEARCH_BEAM = ("-t", 250)
 
-Labels = dict[int, list[list[str]]]
-"""The fields of each line of each utterance in an MLF."""
+
+class _Found(NamedTuple):
+    """The fields of an utterance's lines in HVite's MLF, and the total score in its trace."""
+
+    lines: list[list[str]]
+    total: float
 
 
 class HtkBatch:
@@ -99,15 +104,15 @@ class HtkBatch:
         lattice = self._folder.write(f"{step}/network.slf", "network.slf", words=[*map(word_name, words)], arcs=[*arcs])
         options = ("-w", lattice, "-s", float(scale), "-p", float(penalty), *(_SEARCH_BEAM if self._beams else ()))
         decoded = self._search("decoding", step, models, lexicon, words, rows, options)
-        sentences = {row: [word_number(line[2]) for line in lines] for row, lines in decoded.items()}
+        sentences = {row: [word_number(line[2]) for line in found.lines] for row, found in decoded.items()}
         paths = self._force("decoding", models, lexicon, sentences, beams=False)
         if lost := decoded.keys() - paths.keys():
             raise HtkwrapError(
                 f"HVite could not align the words that it decoded for u{min(lost)}; see {self._folder.path}."
             )
-        scores = {row: sum(float(line[3]) for line in lines) for row, lines in decoded.items()}
+        # The words' scores leave out arcs after the last word. The total has them, and one penalty too many.
         return [
-            replace(paths[row], score=scores[row], unit_scores=None) if row in paths else None
+            replace(paths[row], score=decoded[row].total - penalty, unit_scores=None) if row in paths else None
             for row in range(len(self._lengths))
         ]
 
@@ -121,7 +126,7 @@ class HtkBatch:
         options = ("-a", "-m", "-I", self._folder.write_labels(f"{step}/words.mlf", named), *(_SEARCH_BEAM * beams))
         words = (word for row in rows for word in sentences[row])
         aligned = self._search(kind, step, models, lexicon, words, rows, options)
-        return {row: aligned_path(lines) for row, lines in aligned.items()}
+        return {row: aligned_path(found.lines) for row, found in aligned.items()}
 
     def _search(
         self,
@@ -132,20 +137,24 @@ class HtkBatch:
         words: Iterable[int],
         rows: Sequence[int],
         options: Sequence[object],
-    ) -> Labels:
+    ) -> dict[int, _Found]:
         """Run HVite. It leaves out, without a word unless traced, each utterance for which it finds no path."""
         source, names = self._models(step, models)
         dictionary = self._folder.write(f"{step}/dictionary", "dictionary", entries=dictionary_entries(lexicon, words))
         result = f"{step}/result.mlf"
         files = ("-S", self._script(step, rows), "-H", source, "-i", result, dictionary, names)
         call = self._folder.run(kind, step, "HVite", "-T", 1, *options, *files)
-        expected = _succeeded(call, rows, r"File: u(\d+)\.htk", " frames] ", "No tokens survived")
+        expected = _succeeded(call, rows, r"File: u(\d+)\.htk", " [Ac=", "No tokens survived")
         entries = re.findall(
             r'^"u(\d+)\.rec"\n(.*?)^\.$', call.output(result).read_text("ascii"), re.MULTILINE | re.DOTALL
         )
         if [int(row) for row, _ in entries] != expected:
             raise call.failure(f"It wrote {len(entries)} of its {len(expected)} results to {result}. Is the disk full?")
-        return {int(row): [line.split() for line in text.splitlines()] for row, text in entries}
+        totals = [int(frames) * float(mean) for frames, mean in re.findall(r"\[(\d+) frames\] (\S+) \[Ac=", call.log)]
+        return {
+            row: _Found([line.split() for line in text.splitlines()], total)
+            for row, (_, text), total in zip(expected, entries, totals, strict=True)
+        }
 
     def _script(self, step: str, rows: Iterable[int]) -> str:
         segments = ((f"u{row}", self._offsets[row], self._offsets[row + 1] - 1) for row in rows)

@@ -25,7 +25,10 @@ _LONGEST_NAP_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Usage:
-    """What HTK's own processes took. ``peak_bytes`` is the resident memory of the largest."""
+    """What HTK's own processes took. ``peak_bytes`` is the resident memory of the largest.
+
+    Linux's figure is sampled, so it can miss a process that lives for a few milliseconds.
+    """
 
     calls: int = 0
     cpu_seconds: float = 0.0
@@ -105,7 +108,7 @@ def _watch(pid: int, pipe: IO[bytes]) -> tuple[bytes, int]:
     while True:
         with suppress(OSError):
             if found := re.search(rb"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_bytes()):
-                peak = 1024 * int(found[1])
+                peak = max(peak, 1024 * int(found[1]))
         if poller.poll(1000 * nap):
             if not (chunk := pipe.read(1 << 16)):
                 return text, peak

@@ -28,7 +28,7 @@ def dictionary_entries(lexicon: Lexicon, words: Iterable[int]) -> Iterator[tuple
     """Each distinct pronunciation of the words, once with each pause after it."""
     if lexicon.silence is not None:
         yield word_name(SILENCE), [model_name(lexicon.silence)]
-    endings = [(pause,) for pause in lexicon.pauses] or [()]
+    endings: list[tuple[int, ...]] = [(pause,) for pause in lexicon.pauses] or [()]
     for word in sorted({word for word in words if word >= 0}):
         rows = range(lexicon.first[word], lexicon.first[word + 1])
         for units in dict.fromkeys((*lexicon.pronunciations[row].tolist(), *end) for row in rows for end in endings):
