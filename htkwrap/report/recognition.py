@@ -65,7 +65,7 @@ def in_points(gain: Estimate) -> str:
 
 
 def scored(point: Point) -> str:
-    models = _MODELS.get(point.units, f"models of {point.name}")
+    models = _MODELS.get(point.units, f"viseme models ({point.name})")
     chance = "" if np.isnan(point.chance) else f"chance {percent(point.chance)}%"
     speakers = len(point.members)
     subject = f"Averaged over {speakers} speakers, {models}" if speakers > 1 else models[0].upper() + models[1:]

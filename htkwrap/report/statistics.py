@@ -82,7 +82,8 @@ class Resampler:
         used = np.flatnonzero(sums[:, 1].any(axis=0))
         if len(used) < 2:
             return Estimate(value)
-        drawn = (sums.reshape(-1, self._count) @ self._weights).reshape(len(rates), 2, DRAWS)
+        rows = used if len(used) < self._count // 3 else slice(None)  # as for one speaker of many
+        drawn = (sums.reshape(-1, self._count)[:, rows] @ self._weights[rows]).reshape(len(rates), 2, DRAWS)
         draws = np.sort(_ratio(drawn[:, 0], drawn[:, 1], sums.sum(axis=2)).mean(axis=0))
         # Hesterberg's expanded percentiles: plain ones are too narrow when clusters are few.
         tail = int(ndtr(-_reach(len(used))) * DRAWS)
