@@ -14,7 +14,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.landmarks import LabelledFrame
 
 MIN_FRAMES = 5
-FACE_PIXELS = 3000  # in the mesh at the finest level
+FACE_PIXELS = 2400  # in the mesh at the finest level
 SPACINGS = (4.0, 2.0, 1.0)
 SHAPE_MODES = 12
 APPEARANCE_MODES = (8, 15, 30)  # a coarse level has too few pixels to spare more

@@ -46,6 +46,8 @@ def build_feature_model(
 ) -> FeatureModel:
     """Fitted on the labelled frames alone, so it is the same for every fold."""
     shapes = to_complex(np.array([frame.points for frame in frames]))
+    knows_lips = settings.lip_points or shapes.shape[1] in _LIPS
+    settings = settings.model_copy(update={"region": settings.region or ("lips" if knows_lips else "lower-face")})
     region = _region(frames[0], settings)
     aligned = np.array([without_pose(tracking.mean, shape) for shape in shapes])
     shape_mean, shape_modes, shape_variances = shape_model(aligned[:, region], settings.shape_modes or SHAPE_MODES)

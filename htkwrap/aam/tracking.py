@@ -14,7 +14,7 @@ from htkwrap.aam.model import TrackingModel
 
 ITERATIONS = 10  # at each level
 TOLERANCE = 0.1  # of a level's pixel
-RETRY_RESIDUAL = 2.0  # above this, fit again from other mouth shapes
+RETRY_RESIDUAL = 3.0  # above this, fit again from other mouth shapes
 SEARCH_RESIDUAL = 5.0  # above this, search the whole picture
 SEARCH_STEP = 2**0.25  # between the sizes of face that a search tries
 SEARCH_PLACES = 3

@@ -12,8 +12,9 @@ class FeatureModelSettings(Section):
 
     parameters: Literal["shape", "appearance", "both"] = "both"
     """Which parameters make the features. Shape comes first."""
-    region: Literal["lips", "lower-face", "face-and-neck"] = "lower-face"
-    """What the features describe. `face-and-neck` is the lower face with the throat below it."""
+    region: Literal["lips", "lower-face", "face-and-neck"] | None = None
+    """What the features describe. `face-and-neck` is the lower face with the throat below it.
+    Unset: `lips`, or `lower-face` if it isn't known which landmarks are the lips."""
     shape_modes: int | None = Field(None, ge=1, le=200)
     """Shape parameters. Unset: 8, or as many as the labelled frames give."""
     appearance_modes: int | None = Field(None, ge=1, le=1000)
