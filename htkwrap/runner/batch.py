@@ -18,7 +18,7 @@ from platformdirs import user_cache_path
 from htkwrap.errors import HtkwrapError
 from htkwrap.recipe.running import ClusterSettings
 
-_SYSTEMS = {"slurm": SLURMCluster, "sge": SGECluster, "pbs": PBSCluster}
+_SYSTEMS: dict[str, Any] = {"slurm": SLURMCluster, "sge": SGECluster, "pbs": PBSCluster}
 _NO_DASHBOARD = "127.0.0.1:0"  # Dask always opens an HTTP port, even without a dashboard
 
 

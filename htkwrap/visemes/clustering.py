@@ -97,7 +97,7 @@ def _checked(confusions: ArrayLike, phonemes: Sequence[str]) -> NDArray[np.float
 def _candidates(K: NDArray, is_vowel: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The pairs (r < s) that may merge next."""
     alike = np.triu(is_vowel[:, None] == is_vowel, 1)
-    unrecognised = ~K.any(axis=0)
+    unrecognised = K.sum(axis=0) == 0
     one, both = unrecognised[:, None] ^ unrecognised, unrecognised[:, None] & unrecognised
     return next(pairs for pairs in (alike & one, alike & both, alike) if pairs.any())
 

@@ -20,6 +20,7 @@ from htkwrap.visemes.clustering import MAX_PHONEMES
 
 CORNER = "true"
 MAX_MATRIX_BYTES = 16 << 20
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _MARGINS = {"del", "ins", "deletions", "insertions", "total", "totals", "sum", "all"}
 
 
@@ -87,35 +88,48 @@ def _matrices(path: Path) -> Iterator[tuple[Sequence[str], Sequence[str], NDArra
 
 def _grid(path: Path, lines: list[tuple[int, list[str]]]) -> tuple[list[str], list[str], NDArray]:
     lines = [(number, cells) for number, cells in lines if not cells[0].startswith("# ")]
-    if len(lines) < 2 or len(lines[0][1]) < 2:
+    if len(lines) < 2 or not 2 <= len(lines[0][1]) <= 2 * MAX_PHONEMES:
         raise HtkwrapError(
-            f"{path}: is neither HResults' output nor a table with recognised phonemes along its header and "
-            "true phonemes down its first column."
+            f"{path}: is neither HResults' output nor a table with 2 to {MAX_PHONEMES} recognised phonemes along its "
+            "header and true phonemes down its first column."
         )
     (start, header), *body = lines
     if header[0] and all(len(cells) == len(header) + 1 for _, cells in body):
         header = ["", *header]  # R writes no corner cell
     body = [(number, cells) for number, cells in body if cells != header and cells[0].lower() not in _MARGINS]
-    places = [place for place, name in enumerate(header) if place and name and name.lower() not in _MARGINS]
-    width = max(places, default=0) + 1
+    side, places = _layout(header, [cells for _, cells in body])
+    if side is None:
+        raise HtkwrapError(f"{path}: no column repeats the phonemes of line {start}. Name each row and each column.")
     for number, cells in body:
-        unnamed = [cell for name, cell in zip_longest(header[1:], cells[1:]) if cell and not name]
-        if not cells[0] or len(cells) < width or unnamed:
-            raise HtkwrapError(
-                f"{path}, line {number}: expected a phoneme, then a count for each name in line {start}."
-            )
-    rows, columns = [cells[0] for _, cells in body], [header[place] for place in places]
+        unnamed = any(cell and not name for name, cell in list(zip_longest(header, cells))[side + 1 :])
+        if len(cells) <= max([side, *places]) or not cells[side] or unnamed:
+            raise HtkwrapError(f"{path}, line {number}: expected a phoneme, and a count for each name in line {start}.")
+    rows, columns = [cells[side] for _, cells in body], [header[place] for place in places]
     for kind, names in (("rows", rows), ("columns", columns)):
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise HtkwrapError(f"{path}: has two {kind} named {twice[0]}. Give one matrix a file, each phoneme once.")
-    if not {name.lower() for name in rows} & {name.lower() for name in columns}:
-        raise HtkwrapError(f"{path}: no phoneme is both in the header (line {start}) and the first column. Name them.")
-    counts = [[_count(cells[place], f"{path}, line {number}") for place in places] for number, cells in body]
+    decimal = any("." in cells[p] and not _THOUSANDS.fullmatch(cells[p]) for _, cells in body for p in places)
+    counts = [[_count(cells[p], f"{path}, line {number}", decimal) for p in places] for number, cells in body]
     return rows, columns, np.array(counts)
 
 
-def _count(cell: str, place: str) -> float:
-    if re.fullmatch(r"[1-9]\d{0,2}\.(?!000)\d{3}", cell):
+def _layout(header: list[str], body: list[list[str]]) -> tuple[int | None, list[int]]:
+    """The column that names the rows, and the columns of counts: not margins, nor notes without a digit."""
+    columns = [[cells[p].lower() for cells in body if p < len(cells) and cells[p]] for p in range(len(header))]
+    named = {name.lower() for name in header}
+    words = {name for name in named if not name.isdigit()}  # a count may equal a phoneme named by a number
+    side = next((place for place, column in enumerate(columns) if (words if place else named) & set(column)), None)
+    return side, [
+        place
+        for place, (name, column) in enumerate(zip(header, columns, strict=True))
+        if place != side and name and name.lower() not in _MARGINS
+        if not column or name.lower() in columns[side or 0] or re.search(r"[\d-]", "".join(column))
+    ]
+
+
+def _count(cell: str, place: str, decimal: bool) -> float:
+    """``decimal`` says that other cells show a point to be a decimal point."""
+    if not decimal and _THOUSANDS.fullmatch(cell):
         raise HtkwrapError(f"{place}: {cell} is ambiguous. Write {cell.replace('.', '')} or {cell}0.")
     count = 0.0 if cell in ("", "-") else parse_number(cell, place)
     if not 0 <= count < 1e15:

@@ -83,7 +83,11 @@ def on_loopback(system, **settings):
     return ClusterSettings(system=system, interface=name, jobs=1, **settings)
 
 
-def test_the_job_script_starts_a_worker_that_does_the_jobs(tmp_path, fake_batch):
+def test_the_job_script_starts_a_worker_and_a_lost_one_is_replaced(tmp_path, fake_batch, monkeypatch):
+    import dask
+
+    monkeypatch.setitem(dask.config.config["distributed"]["deploy"], "lost-worker-timeout", "10ms")
+    monkeypatch.setattr("htkwrap.runner.dask_pool._CENSUS_SECONDS", 0.1)
     fake_batch(f"cd '{jobs.ROOT}'; setsid bash '{tmp_path}/job.sh' >/dev/null 2>&1 & echo $!", 'kill -9 "-$1"')
     plan = [job(jobs.add, number, 1) for number in range(1, 7)]
     with RunFolder.open(tmp_path / "my run") as folder, Runner(folder, cluster=on_loopback("slurm", cores=2)) as runner:
@@ -93,6 +97,9 @@ def test_the_job_script_starts_a_worker_that_does_the_jobs(tmp_path, fake_batch)
         sockets = psutil.Process().net_connections() + worker.parent().net_connections()
         assert {found.laddr.ip for found in sockets if found.status == "LISTEN"} == {"127.0.0.1"}
         assert " tls://127.0.0.1:" in (tmp_path / "job.sh").read_text()
+        worker.parent().kill()  # as at the time limit
+        runner.run([later := job(jobs.add, 9, 1)])
+        worker = psutil.Process(folder.record(later.key)["pid"])
     wait_until(lambda: is_gone(worker.pid))
 
 

@@ -45,6 +45,7 @@ def test_writes_every_map(tmp_path):
     [
         "\ufeffFold 1;;;;\r\n\r\n" + CLEAN.replace(",", ";").replace("9", "9,0").replace("\n", "\r\n;;;;\r\n"),
         CLEAN.replace("true,aa,b,m,p", ",AA,B,M,P").replace(",0", ","),
+        "aa,b,m,p,said,notes\n9,9,0,0,aa,checked\n1,6,1,2,b,\n0,1,3,2,m,\n0,4,0,4,p,odd\n",
         CLEAN.replace("true,", "").replace(",", " "),
         ",p,m,b,aa,sil,Del\nsil,1,1,1,1,1,1\nb,2,1,6,1,1,5\nm,2,3,1,0,1,5\naa,0,0,9,9,1,5\np,4,0,4,0,1,5\nIns,1,1,1,1,1\n",
     ],
@@ -60,10 +61,10 @@ def test_matrices_as_people_save_them(tmp_path, text):
     [
         ("b,1,6", "b,1,x", "a.csv, line 3: expected a number"),
         ("b,1,6", "b,1,-6", "a.csv, line 3: expected a count"),
-        ("b,1,6", "b,1,1.234", "ambiguous"),
-        ("b,1,6", "b,1", "a.csv, line 3: expected a phoneme, then a count"),
+        ("b,1,6", "b,1,1.000", "ambiguous"),
+        ("b,1,6", "b,1", "a.csv, line 3: expected a phoneme, and a count"),
         ("\nm,", "\nb,", "two rows named b"),
-        ("true,aa,b,m,p\n", "", "two columns named"),
+        ("true,aa,b,m,p\n", "", "Name each row and each column"),
         ("aa", "viseme001", "viseme001. Declare each with --vowels"),
         (CLEAN, "", "neither HResults' output nor a table"),
     ],
