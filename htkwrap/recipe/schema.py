@@ -1,8 +1,8 @@
 """The whole recipe."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from htkwrap.recipe.aam import AamSettings
 from htkwrap.recipe.base import Section
@@ -10,6 +10,7 @@ from htkwrap.recipe.corpus import CorpusSettings, FeatureSettings, FoldSettings
 from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings, MapSettings, ModelSettings
 from htkwrap.recipe.running import ClusterSettings, KeepSettings
 from htkwrap.recipe.scoring import ScoringSettings
+from htkwrap.recipe.segments import SegmentSettings, with_study_defaults
 from htkwrap.recipe.viewers import ViewerSettings
 
 
@@ -27,8 +28,14 @@ class Recipe(Section):
     model: ModelSettings = ModelSettings()
     decoding: DecodingSettings = DecodingSettings()
     maps: MapSettings = MapSettings()
+    segments: SegmentSettings = SegmentSettings()
     scoring: ScoringSettings = ScoringSettings()
     viewers: ViewerSettings | None = None
     htk: HtkSettings = HtkSettings()
     keep: KeepSettings = KeepSettings()
     cluster: ClusterSettings | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _study_defaults(cls, values: Any) -> Any:
+        return with_study_defaults(values)

@@ -28,6 +28,8 @@ from htkwrap.studies.protocol import Study, Table
 STUDIES = {
     "viseme-sweep": "htkwrap.studies.viseme_sweep:VisemeSweep",
     "recognition": "htkwrap.studies.recognition:Recognition",
+    "isolated-words": "htkwrap.studies.isolated_words:IsolatedWords",
+    "segmented-phones": "htkwrap.studies.segmented_phones:SegmentedPhones",
 }
 VIDEO_CACHE = f"{STATE}/video"
 _FIRST_SAVE_SECONDS = 5
@@ -36,7 +38,7 @@ _SAVING_SHARE = 0.01
 
 def check(recipe: Recipe) -> list[str]:
     """Validate all that a run would before training, short of tracking video, and describe the run."""
-    engine_versions(recipe.engine)
+    engine_versions(recipe.engine, recipe.study)
     kind, listing = _listed(recipe)
     corpus = _untracked(listing) if listing.video else add_features(listing, recipe.corpus)
     lines = [f"Study {recipe.study} on the {recipe.engine} engine{', synthetic data' if corpus.synthetic else ''}"]
@@ -106,7 +108,8 @@ def _untracked(listing: Listing) -> Corpus:
 
 def _versions(recipe: Recipe) -> dict[str, str]:
     libraries = {name: version(name) for name in ("numpy", "numba")}
-    return {"htkwrap": __version__, "Python": platform.python_version(), **libraries, **engine_versions(recipe.engine)}
+    programs = engine_versions(recipe.engine, recipe.study)
+    return {"htkwrap": __version__, "Python": platform.python_version(), **libraries, **programs}
 
 
 def _begin(folder: RunFolder, recipe: Recipe, corpus: Corpus, versions: dict[str, str]) -> None:

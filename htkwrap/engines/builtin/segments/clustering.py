@@ -34,10 +34,11 @@ def _cluster(frames: NDArray, count: int, members: NDArray) -> bool:
         _split(centres, np.argmax(costs[: k - 1] / sizes[: k - 1]), k - 1)
         last = np.inf
         for _ in range(MOST_ROUNDS):
-            repairs = 0
-            while (small := _assign(frames, centres[:k], members, sizes, costs)) >= 0:
-                repairs += 1
-                if repairs > k:
+            for repairs in range(k + 1):
+                small = _assign(frames, centres[:k], members, sizes, costs)
+                if small < 0:
+                    break
+                if repairs == k:
                     return False
                 _split(centres, np.argmax(sizes), small)
             _recentre(frames, members, sizes[:k], centres)

@@ -1,0 +1,61 @@
+"""The ``segments`` section, and what else differs in ``isolated-words`` and ``segmented-phones``."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from htkwrap.recipe.base import Section
+from htkwrap.recipe.viewers import Look
+
+REPETITION = "repetition"
+_DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
+    "isolated-words": {
+        "model": {"states": 16, "mixtures": 3},
+        "folds": {"leave_out": REPETITION},
+        "decoding": {"network": "loop"},
+    },
+    "segmented-phones": {"folds": {"test": "partition"}, "decoding": {"network": "loop"}},
+}
+SEGMENT_STUDIES = tuple(_DEFAULTS)
+
+
+class SearchSettings(Section):
+    """Each fold uses the combination with the best accuracy in a cross-validation of its own training clips."""
+
+    states: tuple[Annotated[int, Field(ge=1, le=64)], ...] = Field((), max_length=32)
+    """Values to try in place of `model.states`."""
+    mixtures: tuple[Annotated[int, Field(ge=1, le=128)], ...] = Field((), max_length=32)
+    """Values to try in place of `model.mixtures`."""
+    penalties: tuple[Annotated[float, Field(ge=-1000, le=1000)], ...] = Field((), max_length=32)
+    """For `segmented-phones`: values to try in place of `decoding.penalty`."""
+    inner_folds: int | None = Field(None, ge=2, le=100)
+    """Folds of the inner cross-validation. Unset: the other folds, if 3 to 10 folds test each clip once; else 5."""
+
+
+class SegmentSettings(Section):
+    """For `isolated-words` and `segmented-phones`."""
+
+    speakers: Literal["apart", "pooled"] = "apart"
+    """Train models for each speaker, or one set on all the speakers' clips."""
+    features: tuple[Look, ...] = ()
+    """`shape`, `full` (shape and appearance) or both. Unset: all that the corpus has."""
+    frames_per_gaussian: int = Field(10, ge=1, le=10_000)
+    """A model gets fewer than `model.mixtures` Gaussians a state if each would have fewer training frames than this."""
+    viterbi_rounds: int = Field(20, ge=1, le=1000)
+    """Most rounds of HInit."""
+    baum_welch_rounds: int = Field(20, ge=0, le=1000)
+    """Most rounds of HRest."""
+    search: SearchSettings = SearchSettings()
+
+
+def with_study_defaults(recipe: Any) -> Any:
+    """A recipe's values, before validation, with the defaults that are its study's own."""
+    if not isinstance(recipe, Mapping) or recipe.get("study") not in SEGMENT_STUDIES:
+        return recipe
+    filled = dict(recipe)
+    for name, defaults in _DEFAULTS[recipe["study"]].items():
+        given = recipe.get(name, {})
+        if isinstance(given, Mapping) and not (name == "folds" and any(given.values())):
+            filled[name] = {**given, **{key: value for key, value in defaults.items() if given.get(key) is None}}
+    return filled
