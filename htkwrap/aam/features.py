@@ -88,7 +88,7 @@ def _region(frame: LabelledFrame, settings: FeatureModelSettings) -> Indices:
     count = len(frame.points)
     if settings.region != "lips":
         return np.array(_LOWER_FACE.get(count, range(count)), np.int64)
-    lips = sorted({number - 1 for number in settings.lip_points} or _LIPS.get(count, ()))
+    lips = sorted({number - 1 for number in settings.lip_points}) or list(_LIPS.get(count, ()))
     if len(lips) < 3 or lips[-1] >= count:
         raise HtkwrapError(
             f"{frame.path}: has {count} points, and htkwrap can't tell which are the lips. "

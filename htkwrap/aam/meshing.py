@@ -39,5 +39,5 @@ def at_pixels(mesh: Mesh, at_points: Shape) -> Shape:
 def gradient(mesh: Mesh, values: NDArray[np.floating]) -> Shape:
     """(N,) d/dx + i d/dy of an image on the mesh, per reference unit; zero across the mesh's edge."""
     down, across = np.gradient(np.pad(mesh.image(values), 1, constant_values=np.nan), mesh.spacing)
-    slope = np.nan_to_num(across) + 1j * np.nan_to_num(down)
+    slope = np.asarray(np.nan_to_num(across) + 1j * np.nan_to_num(down))
     return slope[mesh.cells[1] + 1, mesh.cells[0] + 1]

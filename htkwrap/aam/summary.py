@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def write_worst_frames(path: Path, outcomes: Sequence[Outcome]) -> None:
     """Each of the worst clips at its highest residual; for a usable clip, among the frames that were kept."""
     from htkwrap.aam.pictures import face_tile, write_sheet
 
-    tiles = []
+    tiles: list[Any] = []
     for outcome in worst_first(outcomes):
         track, verdict = outcome.track, outcome.verdict
         if track and verdict and len(tiles) < WORST_CLIPS:

@@ -18,6 +18,8 @@ RETRY_RESIDUAL = 3.0  # above this, fit again from other mouth shapes
 SEARCH_RESIDUAL = 5.0  # above this, search the whole picture
 SEARCH_STEP = 2**0.25  # between the sizes of face that a search tries
 SEARCH_PLACES = 3
+LEAST_CORRELATION = 0.4
+EAGER_SEARCHES = 15  # a search costs a hundred fits, so after this many fail in a row only every fifth frame has one
 FACE_LIKE = 0.3  # a fit that leaves more of the variance unexplained is not worth starting the next from
 _SMALLEST_FACE = 1 / 12  # of the picture's shorter side, unless the labelled faces are smaller
 
@@ -28,6 +30,7 @@ class Follower:
     def __init__(self, model: TrackingModel) -> None:
         self._model = model
         self._last: Shape | None = None
+        self._failures = 0
 
     def __call__(self, picture: Picture) -> tuple[Shape, float]:
         model = self._model
@@ -39,9 +42,11 @@ class Follower:
             best = fit(model, picture, start, first_level=1)
         if best[1] > RETRY_RESIDUAL:
             best = self._refit(picture, start, best)
-        if best[1] > SEARCH_RESIDUAL or (self._last is None and best[1] > RETRY_RESIDUAL):
+        due = self._failures < EAGER_SEARCHES or self._failures % 5 == 0
+        if due and best[1] > (RETRY_RESIDUAL if self._last is None else SEARCH_RESIDUAL):
             for place in search(model, picture):
                 best = self._refit(picture, place, best)
+        self._failures = self._failures + 1 if best[1] > SEARCH_RESIDUAL else 0
         if best[1] * model.usual_residual < FACE_LIKE:
             self._last = best[0]
         return best
@@ -84,7 +89,7 @@ def search(model: TrackingModel, picture: Picture) -> list[Shape]:
         centre = (complex(x, y) - corner) * step + (step - 1) / 2 * (1 + 1j)
         matches.append((score, scale * tilt * model.mean + centre))
     matches.sort(key=lambda match: -match[0])
-    return [place for score, place in matches[:SEARCH_PLACES] if score > 0.4]
+    return [place for score, place in matches[:SEARCH_PLACES] if score > LEAST_CORRELATION]
 
 
 def _scales(model: TrackingModel, home_scale: float, side: int) -> Iterator[float]:

@@ -29,14 +29,14 @@ def features(recipe: Path, out: Path, overrides: tuple[str, ...], jobs: int | No
     from htkwrap.recipe.loading import load_recipe
     from htkwrap.runner.folder import RunFolder
     from htkwrap.runner.process import available_cores
-    from htkwrap.runner.status import STATE
+    from htkwrap.studies.conduct import VIDEO_CACHE
 
     settings = load_recipe(recipe, overrides)
     listing = list_corpus(settings.corpus, settings.seed, needs_transcripts=False)
     if not listing.video:
         raise HtkwrapError(f"{recipe}: has no video to track. Set corpus.video and corpus.landmarks.")
     with RunFolder.open(out):
-        track = tracker(settings.aam, out / STATE / "aam", jobs or available_cores())
+        track = tracker(settings.aam, out / VIDEO_CACHE, jobs or available_cores())
         corpus = export_features(listing, settings.corpus, track, out)
     click.echo(tracking_digest(track.outcomes))
     for speaker in corpus.speakers:

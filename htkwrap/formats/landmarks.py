@@ -91,7 +91,8 @@ def format_pts(points: Points) -> str:
 
 
 def _parse_pts(path: Path, text: str) -> Points:
-    rows, stated = [], None
+    rows: list[tuple[float, float]] = []
+    stated = None
     for number, line in enumerate(text.split("\n"), 1):
         content = re.sub(r"(#|//).*|[{}]", "", line).strip()
         if count := re.fullmatch(r"n_points\s*:\s*(\d{1,9})", content, re.IGNORECASE):

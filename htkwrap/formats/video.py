@@ -1,6 +1,7 @@
 """Video as a stream of upright, time-stamped frames, and H.264 files that a browser plays."""
 
 import heapq
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -19,10 +20,8 @@ from htkwrap.formats.text import replacing
 
 SOUND_RATE = 48_000
 MAX_FRAME_PIXELS = 8192 * 4320
-VIDEO_SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in "3gp asf avi dv flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv y4m".split()
-)
+_SUFFIXES = "3gp asf avi dv flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv y4m"
+VIDEO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
 # FFmpeg gets an open file, never a name, and no protocol or playlist format with which to open anything else.
 _SELF_CONTAINED = {
     "format_whitelist": "asf,avi,dv,flv,h264,hevc,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,ogg,yuv4mpegpipe",
@@ -31,7 +30,8 @@ _SELF_CONTAINED = {
 _LUMA_FIRST = {"gray", "nv12", "yuv411p", "yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"}
 _COMMON_RATES = np.array([10, 12, 15, 20, 24 / 1.001, 24, 25, 30 / 1.001, 30, 48, 50, 60 / 1.001, 60, 100, 120])
 _REORDER_FRAMES = 4  # AVI stamps frames in coding order, which differs this far from display order
-_SHORTFALL_SECONDS = 0.5
+_RESET_SECONDS = 0.5  # a longer step back is a new clock
+_SHORTFALL_SECONDS = 0.5  # a clip that ends this long before its header says has been cut off
 
 Picture = NDArray[np.uint8]
 
@@ -93,7 +93,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
         if last is None:
             raise VideoError(path, "has no frame that can be decoded")
         found = last.seconds + max(period, float((last._decoded.duration or 0) * stream.time_base))
-        stated = float((stream.duration or 0) * stream.time_base)
+        stated = _stated_seconds(container, stream, origin)
         if stated - found > _SHORTFALL_SECONDS:
             raise VideoError(path, f"is cut short: it should last {stated:.2f} s but ends at {found:.2f} s")
 
@@ -198,6 +198,19 @@ def _video_stream(path: Path, container: Any) -> Any:
     return stream
 
 
+def _stated_seconds(container: Any, stream: Any, first_stamp: float) -> float:
+    """The video's length by the file's header, or 0 for a format whose length FFmpeg only estimates."""
+    match container.format.name.split(",")[0]:
+        case "mov":
+            return float((stream.duration or 0) * stream.time_base)
+        case "avi" if stream.frames < 1 << 30:  # a file that was written to a pipe has this in place of a count
+            return float(stream.frames * stream.time_base)
+        case "matroska" if end := re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", "")):
+            tagged = 3600 * float(end[1]) + 60 * float(end[2]) + float(end[3])
+            return min(tagged, (container.duration or 0) / av.time_base) - first_stamp
+    return 0.0
+
+
 def _decoded(container: Any, stream: Any) -> Iterator[Any]:
     for packet in container.demux(stream):
         try:
@@ -212,7 +225,7 @@ def _in_time_order(frames: Iterable[Any]) -> Iterator[tuple[float | None, Any]]:
     stamps: list[float] = []
     for frame in chain(frames, [None]):
         stamp = None if frame is None else frame.time
-        if stamp is None or (stamps and stamp < stamps[0] - _SHORTFALL_SECONDS):
+        if stamp is None or (stamps and stamp < stamps[0] - _RESET_SECONDS):
             while waiting:
                 yield heapq.heappop(stamps), waiting.popleft()
         if stamp is not None:
