@@ -121,6 +121,7 @@ def _open(recipe_file: Path | None, out: Path, overrides: tuple[str, ...], jobs:
     from htkwrap.recipe.loading import load_recipe
     from htkwrap.runner.folder import RunFolder
     from htkwrap.runner.status import read_manifest
+    from htkwrap.studies.conduct import VIDEO_CACHE
     from htkwrap.viewers.preparing import Preparation
 
     recipe, manifest = load_recipe(recipe_file, overrides), read_manifest(out)
@@ -130,11 +131,14 @@ def _open(recipe_file: Path | None, out: Path, overrides: tuple[str, ...], jobs:
         raise HtkwrapError(
             f"{out}: holds a {manifest['study']} study, which has no viewer tests. Choose another --out."
         )
-    preparation = Preparation(recipe, folder, out / "cache")
-    if manifest.get("engine", "none") == "none":
+    preparation = Preparation(recipe, folder, out / VIDEO_CACHE)
+    settings = recipe.model_dump(mode="json", by_alias=True, include={"study", "seed", "corpus", "scoring", "viewers"})
+    if manifest.get("engine", "none") == "none" and manifest.get("recipe") != settings:
         with RunFolder.open(out) as run:
-            settings = recipe.model_dump(mode="json", by_alias=True, include={"seed", "corpus", "scoring", "viewers"})
-            run.write_manifest(study=recipe.study, engine="none", recipe=settings, versions={"htkwrap": __version__})
+            if read_manifest(out) == manifest:  # unless a machine run has written its own meanwhile
+                run.write_manifest(
+                    study=recipe.study, engine="none", recipe=settings, versions={"htkwrap": __version__}
+                )
     for notice in preparation.carry_out(jobs):
         click.echo(notice, err=True)
     return folder

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from htkwrap.formats.text import listed
 from htkwrap.report.figures import BLUE, GREY, ORANGE, Figure
 from htkwrap.report.folder import Run
 from htkwrap.report.hilder_data import (
@@ -40,10 +41,10 @@ def page(run: Run) -> Page:
     trials = read_trials(run)
     tests, viewers = run_tests(trials), trials.viewers
     readers = {condition.readers for condition in trials.rows}
-    title = "Human and machine lip-reading" if {HUMAN, MACHINE} <= readers else "Lip-reading test"
+    title = f"{' and '.join(each for each in (HUMAN, MACHINE) if each in readers)} lip-reading".strip().capitalize()
     sections = [
         *(Section(name, tables) for name, tables in paper_tables(trials).items()),
-        Section("Scores", [_figure(trials, task) for task in TASKS if trials.conditions(task)]),
+        Section("Scores", [*(_figure(trials, task) for task in TASKS if trials.conditions(task)), *_speakers(trials)]),
         Section("Tests", list(tables_of_tests(tests))),
         Section("Confusions", _confusions(trials)),
         Section("Participants", _participants(trials, viewers) if viewers else []),
@@ -88,14 +89,17 @@ def _cautions(trials: Trials, tests: Sequence[Test]) -> Iterator[str]:
     counts = Counter(answer[:2] for answer in viewers.answers if answer.participant not in viewers.key.exclude)
     if partial := {name for (name, phase), count in counts.items() if count < viewers.plan.length(phase)}:
         yield f"{counted(len(partial), 'participant')} stopped partway through a phase. Their answers so far count."
+    if absent := set(viewers.key.exclude) - {answer.participant for answer in viewers.answers}:
+        yield f"viewers.exclude names {listed(absent)}, but no such participant has answered. Check the spelling."
     if viewers.unknown:
         yield (
-            f"The dictionary lacks {counted(viewers.unknown.total(), 'typed word')}, listed under Participants. "
-            "They give no phones, so viewers' phone and viseme scores are too low until the words are added."
+            f"The dictionary lacks {counted(len(viewers.unknown), 'word')} that viewers typed "
+            f"{counted(viewers.unknown.total(), 'time')}. Such words, listed under Participants, give no phones, so "
+            "viewers' phone and viseme scores are too low until they are added."
         )
     if trials.unlike:
         yield (
-            f"The machine and the viewers were scored with different classes at {' and '.join(trials.unlike)} level, "
+            f"The machine and the viewers have different transcripts or classes at {listed(trials.unlike)} level, "
             "so they are not tested against each other there. Repeat `htkwrap run` and `htkwrap viewers prepare` "
             "with one recipe."
         )
@@ -111,13 +115,13 @@ def _cautions(trials: Trials, tests: Sequence[Test]) -> Iterator[str]:
 def _figure(trials: Trials, task: str) -> Figure:
     conditions = [each for each in trials.conditions(task) if each.level == _FIRST_LEVEL[task]]
     names = list(dict.fromkeys(each.who for each in conditions))
-    looks = [look for look in LOOKS if any(each.look == look for each in conditions)]
+    looks = {name: [each.look for each in conditions if each.who == name] for name in names}
 
     def draw(canvas: "Canvas") -> None:
         axes, legend = canvas.subplots(), {}
         for each in conditions:
             found, own = score(trials.rows[each]), list(_own_scores(trials, each).values())
-            at = names.index(each.who) + 0.36 * (looks.index(each.look) - (len(looks) - 1) / 2)
+            at = names.index(each.who) + 0.36 * (looks[each.who].index(each.look) - (len(looks[each.who]) - 1) / 2)
             colour, marker = {"shape": (ORANGE, "s"), "full": (BLUE, "o")}[each.look]
             if len(own) > 1:
                 spread = at + np.linspace(-0.1, 0.1, len(own))
@@ -131,16 +135,31 @@ def _figure(trials: Trials, task: str) -> Figure:
         axes.grid(axis="x")
         canvas.legend(legend.values(), legend, loc="outside upper center", ncols=3)
 
-    caption = f"{TASKS[task]}: means with 95% intervals. Faint marks are participants."
+    caption = f"{TASKS[task]}: means with 95% intervals.{' Faint marks are participants.' * (names != [MACHINE])}"
     return Figure(f"scores-{task}", caption, draw, height_inches=0.9 + 0.45 * len(names))
 
 
-def _own_scores(trials: Trials, condition: Condition) -> dict[str, float]:
+def _own_scores(trials: Trials, condition: Condition, of: str = "reader") -> dict[str, float]:
     hits, n = Counter[str](), Counter[str]()
     for row in trials.rows[condition]:
-        hits[row.reader] += row.hits
-        n[row.reader] += row.n
-    return {reader: hits[reader] / count for reader, count in n.items()}
+        hits[getattr(row, of)] += row.hits
+        n[getattr(row, of)] += row.n
+    return {name: hits[name] / count for name, count in sorted(n.items())}
+
+
+def _score_table(name: str, caption: str, trials: Trials, conditions: Sequence[Condition], of: str) -> Table:
+    rows = [
+        (owner, each.who, TASKS[each.task], LOOKS[each.look], LEVELS[each.level], value)
+        for each in conditions
+        for owner, value in _own_scores(trials, each, of).items()
+    ]
+    titles = "Speaker" if of == "speaker" else "Participant", "Reader", "Task", "Features", "Level"
+    return Table(name, caption, [*map(Column, titles), Column("Correct", percent)], rows, folded=True)
+
+
+def _speakers(trials: Trials) -> list[Table]:
+    table = _score_table("speaker-scores", "Scores on each speaker.", trials, trials.conditions(*TASKS), "speaker")
+    return [table] if len({row[0] for row in table.rows}) > 1 else []
 
 
 def _confusions(trials: Trials) -> list[Block]:
@@ -163,16 +182,10 @@ def _participants(trials: Trials, viewers: Results) -> list[Block]:
     rows = [(name, remark, *counts) for name, remark, counts in viewers.progress()]
     if not rows:
         return ["No viewer has answered yet."]
-    scores = [
-        (name, each.readers, PHASES[each.phase], TASKS[each.task], LOOKS[each.look], LEVELS[each.level], value)
-        for each in trials.rows
-        if each.readers != MACHINE
-        for name, value in _own_scores(trials, each).items()
-    ]
-    titles = [*map(Column, ("Participant", "Reader", "Phase", "Task", "Stimuli", "Level")), Column("Correct", percent)]
+    theirs = [each for each in trials.rows if each.readers != MACHINE]
     blocks: list[Block] = [
         Table("participants", "Answers stored so far.", [Column("Participant"), Column("Remark"), *columns], rows),
-        Table("participant-scores", "Each participant's scores, training included.", titles, scores, folded=True),
+        _score_table("participant-scores", "Each participant's scores, training included.", trials, theirs, "reader"),
     ]
     if plan.left_out:
         columns = [*map(Column, ("Speaker", "Utterance", "Reason"))]

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from htkwrap.formats.dictionary import word_key
 from htkwrap.report.folder import Run
 from htkwrap.viewers.folder import ViewerFolder
 from htkwrap.viewers.levels import TrialRow
@@ -12,7 +13,7 @@ from htkwrap.viewers.results import Results, read_results
 
 HUMAN, SCRIPTED, MACHINE = "Human", "Scripted (not human)", "Machine"
 PHASES = {"test": "Test", "pre": "Pre-train", "training": "Training", "post": "Post-train"}
-TASKS = {"closed": "Closed words", "open": "Open words", "vcv": "VCV", "cvc": "CVC"}
+TASKS = {"closed": "Closed test", "open": "Open test", "vcv": "VCV", "cvc": "CVC"}
 LOOKS = {"shape": "Shape only", "full": "Shape and appearance"}
 LEVELS = {"word": "Word", "group": "Regrouped", "phone": "Phone", "viseme": "Viseme"}
 _ORDERS = (TASKS, (HUMAN, SCRIPTED, MACHINE), PHASES, LOOKS, LEVELS)
@@ -34,7 +35,7 @@ class Condition(NamedTuple):
 @dataclass(frozen=True)
 class Trials:
     """rows: each condition's trials, in the order of the page.
-    unlike: the levels whose classes differ between the machine and the viewers, which can't be compared.
+    unlike: the levels at which the machine and the viewers have different transcripts or classes.
     """
 
     rows: dict[Condition, list[TrialRow]]
@@ -76,8 +77,11 @@ def _rank(condition: Condition) -> list[int]:
 def _unlike(machine: list[TrialRow], viewers: Results) -> list[str]:
     """The machine is scored by `htkwrap run` and viewers by `viewers prepare`, perhaps under different recipes."""
     plain = {(*row[:7], row.level): row for row in machine}
+    said = {(clip.speaker, clip.utterance): word_key(" ".join(clip.words)) for clip in viewers.plan.clips}
     unlike = set()
     for row in machine:
+        if row.level == "word" and said.get((row.speaker, row.utterance)) not in (None, word_key(row.reference)):
+            unlike.update(LEVELS)
         if source := plain.get((*row[:7], _CLASSES_OF.get(row.level, ""))):
             classes = viewers.key.groups if row.level == "group" else viewers.key.visemes
             for labels, found in (source.reference, row.reference), (source.answer, row.answer):

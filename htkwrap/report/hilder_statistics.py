@@ -29,8 +29,6 @@ class Contrast:
     test: str
     freedom: float
     p: float
-    readers: int
-    clips: int
 
 
 def clip_of(row: TrialRow) -> Clip:
@@ -106,24 +104,24 @@ def _contrast(pairs: _Pairs, *, kind: str = "Paired", crossed: bool = False) -> 
     readers, clips = (_summed(counts, number_clusters(keys)) for keys in zip(*pairs, strict=True))
     rates = readers[:, ::2] / readers[:, 1::2]
     first, second = rates.mean(axis=0).tolist()
-    value, sizes = first - second, (len(readers), len(clips))
+    value = first - second
     sources = {}  # of variance in the mean difference, each with its degrees of freedom
     if len(readers) > 1:
         sources["participants"] = np.var(rates[:, 0] - rates[:, 1], ddof=1) / len(readers), len(readers) - 1
     if len(clips) > 1 and (crossed or not sources):
         sources["clips"] = _ratio_variance(clips), len(clips) - 1
     if not sources:
-        return Contrast(first, second, Estimate(value), "Too few answers", np.nan, np.nan, *sizes)
+        return Contrast(first, second, Estimate(value), "Too few answers", np.nan, np.nan)
     units, variance = " and ".join(sources), sum(part for part, _ in sources.values())
     if variance < 1e-20:  # every difference is the same, so t does not exist
         p = 1.0 if abs(value) < 1e-10 else 0.5 ** min(freedom for _, freedom in sources.values())
-        return Contrast(first, second, Estimate(value), f"Sign test over {units}", np.nan, p, *sizes)
+        return Contrast(first, second, Estimate(value), f"Sign test over {units}", np.nan, p)
     freedom = float(variance**2 / sum(part**2 / each for part, each in sources.values()))  # Satterthwaite's
     error = float(np.sqrt(variance))
     reach = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
-    test = f"Min F′ over {units}" if len(sources) > 1 else f"{kind} t-test over {units}"
+    test = f"Min F' over {units}" if len(sources) > 1 else f"{kind} t-test over {units}"
     p = float(2 * stdtr(freedom, -abs(value) / error))
-    return Contrast(first, second, Estimate(value, error, value - reach, value + reach), test, freedom, p, *sizes)
+    return Contrast(first, second, Estimate(value, error, value - reach, value + reach), test, freedom, p)
 
 
 def _summed(counts: NDArray, clusters: NDArray) -> NDArray:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
-from htkwrap.report.hilder_data import LEVELS, LOOKS, MACHINE, TASKS, Condition, Trials
+from htkwrap.report.hilder_data import LEVELS, LOOKS, MACHINE, SCRIPTED, TASKS, Condition, Trials
 from htkwrap.report.hilder_statistics import (
     Contrast,
     against_chance,
@@ -48,14 +49,11 @@ def paper_tables(trials: Trials) -> dict[str, list[Table]]:
     def entries(conditions: list[Condition], label: Callable, column: Callable) -> Iterator[_Entry]:
         for each in conditions:
             yield (each.who, label(each)), column(each), trials.rows[each]
+        seen = {clip_of(row) for each in conditions if each.readers != MACHINE for row in trials.rows[each]}
         for each in conditions:
-            seen = {clip_of(row) for other in conditions if other.readers != MACHINE for row in _tested(other)}
             shared = [row for row in trials.rows[each] if clip_of(row) in seen]
-            if each.readers == MACHINE and 0 < len(shared) < len(trials.rows[each]):
-                yield ("Machine, on the viewers' clips", label(each)), column(each), shared
-
-    def _tested(condition: Condition) -> list[TrialRow]:
-        return trials.rows[condition] if condition.level == "word" else []
+            if 0 < len(shared) < len(trials.rows[each]):
+                yield ("Machine, same clips", label(each)), column(each), shared
 
     def look(condition: Condition) -> str:
         return LOOKS[condition.look]
@@ -66,11 +64,11 @@ def paper_tables(trials: Trials) -> dict[str, list[Table]]:
     centres = entries(nonsense, look, lambda each: f"{TASKS[each.task]} {each.level}")
     both = list(entries(final, look, level))
     tables = {
-        "Closed test": [_pivot("1", "Correct in the closed test", "Classes", list(entries(closed, level, look)))],
+        "Closed test": [_pivot("1", "Correctness in the closed test", "Classes", list(entries(closed, level, look)))],
         "Open test and nonsense words": [
             _pivot("2", "Viewers' correctness in the open test", "Stimuli", list(entries(viewers, look, level))),
             _pivot("3", "Centre phonemes of nonsense words correct", "Stimuli", list(centres)),
-            _pivot("4", "Viewers' and the machine's correctness in the open test", "Features", both),
+            _pivot("4", "Correctness in the open test", "Features", both),
             _pivot("4b", "The same as accuracy, which insertions lower", "Features", both, accuracy=True),
         ],
     }
@@ -91,8 +89,8 @@ def run_tests(trials: Trials) -> list[Test]:
         if each.look == "full":
             found["appearance"].append((each, paired(rows, trials.rows.get(each._replace(look="shape"), ()))))
     tests = []
-    for kind, tried in found.items():
-        made = [(condition, contrast) for condition, contrast in tried if contrast]
+    for kind, scripted in product(found, (False, True)):  # scripted answers must not move a real p-value
+        made = [(each, result) for each, result in found[kind] if result and scripted == (each.readers == SCRIPTED)]
         corrected = holm([contrast.p for _, contrast in made])
         tests += [Test(kind, *pair, p) for pair, p in zip(made, corrected, strict=True)]
     return tests
@@ -101,12 +99,12 @@ def run_tests(trials: Trials) -> list[Test]:
 def tables_of_tests(tests: Sequence[Test]) -> Iterator[Table]:
     for kind, (title, first, second) in KINDS.items():
         columns = [
-            *map(Column, ("Readers", "Condition")),
+            Column("Condition"),
             *(Column(side, percent) for side in (first, second)),
             Column("Difference", points),
-            Column("Test"),
             Column("p", p_value),
             Column("Holm p", p_value),
+            Column("Test"),
         ]
         if rows := [_test_row(test) for test in tests if test.kind == kind]:
             yield Table(f"tests-{kind}", f"{title}. Differences have 95% intervals.", columns, rows)
@@ -121,9 +119,8 @@ def described(test: Test) -> str:
 def _test_row(test: Test) -> tuple:
     found = test.contrast
     readers = test.condition.readers if test.kind == "training" else test.condition.who
-    sizes = f"{found.readers} × {found.clips} clips" if found.readers > 1 else f"{found.clips} clips"
-    name = f"{found.test} ({sizes}{f', df {found.freedom:.3g}' if found.freedom > 0 else ''})"
-    return readers, described(test), found.first, found.second, found.difference, name, found.p, test.corrected
+    name = found.test + f", df {round(found.freedom, 1):g}" * (found.freedom > 0)
+    return f"{readers}. {described(test)}", found.first, found.second, found.difference, found.p, test.corrected, name
 
 
 def _pivot(name: str, caption: str, second: str, entries: Sequence[_Entry], *, accuracy: bool = False) -> Table:

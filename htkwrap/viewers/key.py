@@ -1,6 +1,7 @@
 """All that scoring needs from a recipe, kept in the run folder. Unlike the plan, it may change."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -20,7 +21,7 @@ class Key(Stored):
 
     def words(self, text: str) -> list[str]:
         """A typed answer's words as the dictionary spells them. Those that it lacks are put in lower case."""
-        typed = re.findall(r"[^\s,;]+", text)
+        typed = re.findall(r"[^\s,;]+", unicodedata.normalize("NFKC", text))
         spelt = self._speller.spell(typed)
         return [word or word_key(raw) for raw, word in zip(typed, spelt, strict=True) if word != ""]
 

@@ -7,7 +7,8 @@ import secrets
 import socket
 from contextlib import suppress
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -45,9 +46,10 @@ class _Request(BaseModel):
     scripted: bool = False
 
 
-class ViewerServer(ThreadingHTTPServer):
+class ViewerServer(ThreadingTCPServer):
     """Beyond loopback, every address starts with a secret, which is kept so that it outlives a restart."""
 
+    allow_reuse_address = daemon_threads = True
     request_queue_size = 128
 
     def __init__(self, sitting: Sitting, host: str = "127.0.0.1", port: int = 0) -> None:
@@ -59,12 +61,6 @@ class ViewerServer(ThreadingHTTPServer):
         address = ipaddress.ip_address(self.socket.getsockname()[0])
         self.host = socket.gethostname() if address.is_unspecified else host
         self.prefix = "/" if address.is_loopback else f"/{self._secret()}/"
-
-    def server_bind(self) -> None:
-        """Without the base class's look-up of a name, which can stall for a long time."""
-        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self.socket.bind(self.server_address)
-        self.server_address = self.socket.getsockname()
 
     @property
     def url(self) -> str:

@@ -1,5 +1,6 @@
 """Reading a group test's answer sheets back from a table."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,7 +17,7 @@ from htkwrap.viewers.sitting import MAX_ANSWER
 from htkwrap.viewers.store import Answer
 
 _ALIASES = {"clip": "trial", "viewer": "participant", "subject": "participant", "response": "answer"}
-_NOT_PARTICIPANTS = {"sheet", "trial", "note", "notes", "comment", "comments"}
+_NOT_PARTICIPANTS = re.compile("(?:sheet|trial|note|comment|remark|date|group|phase|task|test)s?")
 _NO_ANSWER = {"-", "–", "—", "?"}
 
 
@@ -68,7 +69,7 @@ def _papers(rows: list[Row], plan: Plan, phases: Mapping[str, str]) -> dict[tupl
             raise HtkwrapError(f"{row.place}: the sheet column has {sheet!r}, but needs one of {listed(phases)}.")
         if (trial := row.number("trial")) not in range(1, lengths[sheet] + 1):
             raise HtkwrapError(f"{row.place}: has trial {row['trial']}, but sheet {sheet} has 1 to {lengths[sheet]}.")
-        cells = {name: text for name, text in row.cells.items() if name not in _NOT_PARTICIPANTS}
+        cells = {name: text for name, text in row.cells.items() if not _NOT_PARTICIPANTS.fullmatch(name)}
         if cells.keys() & {"participant", "answer"}:
             if "answer" not in cells:
                 raise HtkwrapError(f"{row.path}: has a participant column, so it needs an answer column too.")

@@ -25,7 +25,7 @@ from htkwrap.formats.video import (
 )
 from htkwrap.viewers.folder import Stimulus
 
-LIGHT_RADIUS = 0.008
+LIGHT_RADIUS = 0.011
 """Of a point-light, as a share of the mesh's width."""
 
 

@@ -3,7 +3,7 @@
 
 const $ = (id) => document.getElementById(id);
 const [SILENT, AUDIOVISUAL, SILENT_AGAIN, MOVED_ON] = [0, 1, 2, 3];
-const BLANK_MILLISECONDS = 400; // before each clip, for the eyes to return to the picture
+const STILL_MILLISECONDS = 400; // of the first frame, for the eyes to find the mouth
 const TITLES = { test: "Test", pre: "First test", training: "Training", post: "Second test" };
 const QUESTIONS = {
   closed: "Which of these was said?",
@@ -82,7 +82,7 @@ function introduce() {
   $("instructions").textContent = training
     ? `You will see each of ${state.length} clips without sound and give your answer. Then you will see it with ` +
       "sound, and without sound once more. Replay as often as you like, and take a short break every 20 minutes."
-    : `You will see ${state.length} clips without sound. After each: ${QUESTIONS[state.task]} Guess if you are unsure.`;
+    : `You will see ${state.length} clips without sound, and give an answer after each. Guess if you are unsure.`;
   show("intro");
   $("begin").focus();
 }
@@ -144,10 +144,8 @@ async function play(step) {
       video.onended = resolve;
       video.oncanplaythrough = () => {
         video.oncanplaythrough = null;
-        setTimeout(() => {
-          video.classList.add("playing");
-          video.play().catch(reject);
-        }, BLANK_MILLISECONDS);
+        video.classList.add("playing");
+        setTimeout(() => video.play().catch(reject), STILL_MILLISECONDS);
       };
       video.muted = step !== AUDIOVISUAL;
       video.src = `video?${new URLSearchParams({ ...here(), step })}`;

@@ -53,7 +53,7 @@ def clip_in(video):
     return clip_with(next(read_frames(video)).rgb().mean())
 
 
-def write_recipe(folder, corpus, viewers, landmarks=False, **sections):
+def write_recipe(folder, corpus, viewers, /, landmarks=False, **sections):
     recipe = {
         "study": "segmented-phones",
         "corpus": {"table": str(corpus / "clips.csv"), "dictionary": str(corpus / "dictionary.txt")},

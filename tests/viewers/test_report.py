@@ -44,7 +44,12 @@ def table(folder, name):
 
 def cells(folder, name, *columns):
     rows = [list(row.values()) + [row[column] for column in columns] for row in table(folder, name)]
-    return {tuple(row[:2]): [cell and round(float(cell), 3) for cell in row[-len(columns) :]] for row in rows}
+    return {
+        row[0] if name.startswith("tests") else tuple(row[:2]): [
+            cell and round(float(cell), 3) for cell in row[-len(columns) :]
+        ]
+        for row in rows
+    }
 
 
 def write_machine(folder, task, answers):
@@ -74,7 +79,7 @@ def test_viewers_meet_the_machine_on_shared_clips_by_clark_s_formula():
     f1, f2 = (stats.ttest_1samp(differences.mean(axis), 0).statistic ** 2 for axis in (1, 0))
     freedom = (f1 + f2) ** 2 / (f1**2 / 14 + f2**2 / 5)
     found = against_machine(rows_of(viewers), rows_of(machine))
-    assert (found.second, found.clips, found.freedom) == pytest.approx((machine[0, :15].mean(), 15, freedom))
+    assert (found.second, found.freedom) == pytest.approx((machine[0, :15].mean(), freedom))
     assert found.p == pytest.approx(stats.f.sf(f1 * f2 / (f1 + f2), 1, freedom))
 
 
@@ -124,12 +129,12 @@ def test_table_1_follows_the_stored_answers_and_keeps_scripted_ones_apart(prepar
         (SCRIPTED, "Regrouped"): [1, 1, 1, 3],
         ("Machine", "Word"): [0.333, 0.667, 1, 6],
         ("Machine", "Regrouped"): [0.333, 0.667, 1, 6],
-        ("Machine, on the viewers' clips", "Word"): [0.333, 1, 1, 3],
-        ("Machine, on the viewers' clips", "Regrouped"): [0.333, 1, 1, 3],
+        ("Machine, same clips", "Word"): [0.333, 1, 1, 3],
+        ("Machine, same clips", "Regrouped"): [0.333, 1, 1, 3],
     }
     against = cells(folder, "tests-machine", "viewers", "machine", "difference")
-    assert against["Human", "Closed words, shape and appearance, word level"] == [0.667, 1, -0.333]
-    assert cells(folder, "tests-appearance", "difference", "p")["Human", "Closed words, word level"] == [0.333, 0.5]
+    assert against["Human. Closed test, shape and appearance, word level"] == [0.667, 1, -0.333]
+    assert cells(folder, "tests-appearance", "difference", "p")["Human. Closed test, word level"] == [0.333, 0.5]
     assert headline(folder.run_folder).startswith("Scripted answers")
 
 
@@ -154,8 +159,11 @@ def test_table_4_and_a_machine_scored_under_another_map(prepare):
     assert cells(folder, "table-4b", "phone", "viseme") == {viewer: [0.8, 1], machine: [0.6, 0.8]}
     assert cells(folder, "table-3", "cvc_phone")[viewer] == [0.5]
     training = cells(folder, "tests-training", "after", "before")
-    assert training[SCRIPTED, "Open words, shape and appearance, phone level"] == [0.8, 0.2]
+    assert training[f"{SCRIPTED}. Open test, shape and appearance, phone level"] == [0.8, 0.2]
     assert table(folder, "unknown-words") == [{"word": "zzz", "times": "1"}] and "too low until" in page
-    assert "different classes" not in page and any("viseme" in name for name in tested)
+    assert "or classes" not in page and any("viseme" in name for name in tested)
     page, tested = report("neti")
-    assert "different classes at viseme level" in page and not any("viseme" in name for name in tested)
+    assert "or classes at viseme level" in page and not any("viseme" in name for name in tested)
+    write_machine(folder, "open", [(("bat1", "full"), Scorer(dictionary).decoded(["SEA"], (), ["s"]))])
+    assert "at phone, viseme, word level" in read_text(build_report(folder.run_folder))
+    assert not (folder.run_folder / "tables" / "tests-machine.csv").exists()

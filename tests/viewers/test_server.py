@@ -1,5 +1,8 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlencode
+from types import SimpleNamespace
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 from hypothesis import given
@@ -123,3 +126,28 @@ def test_a_secret_prefix_guards_every_address(server):
 def test_a_port_in_use_is_named(server):
     with pytest.raises(HtkwrapError, match="Change --port"):
         ViewerServer(server.sitting, port=server.server_address[1])
+
+
+def test_an_answer_outlives_a_killed_server(prepare):
+    folder = prepare(LETTERS)
+    command = [
+        sys.executable,
+        "-m",
+        "htkwrap",
+        "viewers",
+        "serve",
+        "--out",
+        folder.run_folder,
+        "--port=0",
+        "--scripted",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = urlsplit(process.stdout.readline().split()[-1])
+            server = SimpleNamespace(server_address=(address.hostname, address.port))
+            request(server, "/step", FIRST)
+            assert request(server, "/answer", FIRST | {"answer": "C"})[0] == 200
+        finally:
+            process.kill()
+    assert [(each.answer, each.scripted) for each in read_results(folder).answers] == [("C", True)]
+    assert Sitting(folder).state("P1")["trial"] == 2

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from htkwrap.formats.video import SOUND_RATE, VideoError, read_frames, read_sound, write_video
 from htkwrap.viewers.folder import Stimulus
 from htkwrap.viewers.stimuli import draw_lights, write_stimuli
+from tests.aam.faces import talk, write_labelled
 
 
 def centre(picture):
@@ -51,3 +52,18 @@ def test_point_lights_follow_the_mesh_and_show_nothing_else(tmp_path, ramp):
         np.array(expected), abs=3
     )
     assert all((picture > 40).sum() < 30 for picture in pictures) and read_sound(stimulus.path) is None
+
+
+def test_a_drawn_face_is_tracked_into_point_lights(tmp_path, prepare):
+    pictures, points = talk(np.arange(10) / 25)
+    write_video(tmp_path / "face.mp4", pictures, 25)
+    (tmp_path / "clips.csv").write_text("utterance,video,text,start,end\na,face.mp4,A,0,0.2\nb,face.mp4,B,0.2,0.4\n")
+    corpus = {"table": "clips.csv", "landmarks": write_labelled(tmp_path / "labelled").name}
+    folder = prepare({"tasks": [{"task": "closed"}], "stimuli": "shape", "height": 256}, corpus=corpus, scoring={})
+    shown = [
+        frame.rgb()[..., 0] for clip in folder.plan().clips for frame in read_frames(folder.stimulus(clip, "shape"))
+    ]
+    for picture, true in zip(shown, 2 * points + 0.5 + 0.5j, strict=True):
+        rows, columns = np.nonzero(picture > 128)
+        distances = abs((columns + 1j * rows)[:, None] - true)
+        assert distances.min(axis=0).max() < 2 and distances.min(axis=1).max() < 4
