@@ -1,7 +1,8 @@
 """What the runner itself costs: its time a job and memory at ten times the jobs, and its use of two cores.
 
-Run from the top of the checkout: python -m benchmarks.coordinator. The jobs are synthetic, with the sizes of the paper's study: a shared input
-of 10 MB for 45 jobs in a row, a record of 4 kB and a model of 200 kB.
+Run from the top of the checkout: python -m benchmarks.coordinator.
+The jobs are synthetic, with the sizes of the paper's study: a shared input of 10 MB for 45 jobs in a row,
+a record of 4 kB and a model of 200 kB.
 """
 
 import multiprocessing

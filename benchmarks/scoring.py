@@ -1,6 +1,7 @@
 """``htkwrap score`` against HResults on synthetic transcripts, and the start-up time of ``score`` and ``cluster``.
 
-Run from the top of the checkout: python -m benchmarks.scoring [UTTERANCES]. Times are the CPU seconds of whole commands, the best of three.
+Run from the top of the checkout: python -m benchmarks.scoring [UTTERANCES].
+Times are the CPU seconds of whole commands, the best of three.
 """
 
 import os
