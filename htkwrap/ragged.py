@@ -40,6 +40,10 @@ class Ragged:
         shift = self.offsets[chosen] - (np.cumsum(lengths) - lengths)
         return Ragged.from_lengths(self.values[np.repeat(shift, lengths) + np.arange(lengths.sum())], lengths)
 
+    def between(self, value: int) -> "Ragged":
+        """Each row with ``value`` put before it and after it."""
+        return Ragged.from_lengths(np.insert(self.values, np.repeat(self.offsets, 2)[1:-1], value), self.lengths + 2)
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

@@ -12,7 +12,7 @@ def make_engine(name: str, folder: Path, htk: HtkSettings) -> Engine:
     if name == "htk":
         from htkwrap.engines.htk.engine import HtkEngine
 
-        return HtkEngine(folder, htk.beams)
+        return HtkEngine(folder, htk.pruning)
     from htkwrap.engines.builtin.engine import BuiltinEngine
 
     return BuiltinEngine()

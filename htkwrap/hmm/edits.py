@@ -15,6 +15,8 @@ PAUSE_SKIP = 0.3
 PAUSE_SELF_LOOP = 0.9
 SPLIT_DEVIATIONS = 0.2
 """How far the halves of a split Gaussian move from its mean, in standard deviations."""
+TIED_WEIGHTS = 1e-4
+"""Of weights this close, which rounding would order differently on each engine, the widest Gaussian is split."""
 NARROW_DEVIATIONS = 4.0
 """A Gaussian whose log-determinant lies this many deviations below the set's mean is split last."""
 
@@ -87,18 +89,20 @@ def split_mixtures(models: ModelSet, targets: ArrayLike) -> ModelSet:
     log_determinants = np.log(models.variances).sum(axis=2)
     usual = log_determinants[live]
     narrow = log_determinants < usual.mean() - NARROW_DEVIATIONS * usual.std()
-    handicap = np.zeros_like(weights)
-    handicap[:, :old] = narrow * (missing.max() + 1)
+    handicap, widths = np.zeros_like(weights), np.zeros_like(weights)
+    handicap[:, :old], widths[:, :old] = narrow * (missing.max() + 1), log_determinants
 
     for done in range(missing.max()):
         state = np.flatnonzero(missing > done)
         present = weights[state] > 0
-        parent = state, np.where(present, weights[state] - handicap[state], -np.inf).argmax(axis=1)
+        claims = np.where(present, weights[state] - handicap[state], -np.inf)
+        tied = claims > claims.max(axis=1, keepdims=True) - TIED_WEIGHTS
+        parent = state, np.where(tied, widths[state], -np.inf).argmax(axis=1)
         twin = state, present.argmin(axis=1)
         shift = SPLIT_DEVIATIONS * np.sqrt(variances[parent])
         means[twin] = means[parent] - shift
         means[parent] += shift
-        variances[twin] = variances[parent]
+        variances[twin], widths[twin] = variances[parent], widths[parent]
         weights[twin] = weights[parent] = weights[parent] / 2
         handicap[twin] = handicap[parent] = handicap[parent] + 1
     return replace(models, weights=weights, means=means, variances=variances)

@@ -95,5 +95,5 @@ class MapSettings(Section):
 
 
 class HtkSettings(Section):
-    beams: bool = False
-    """Prune with the HTK tutorial's beams: about 30% faster, and a little less exact."""
+    pruning: Literal["standard", "none", "tutorial"] = "standard"
+    """HERest's own forward pruning, none at all, or also the HTK tutorial's beams, which change the models."""

@@ -115,7 +115,7 @@ def main():
         folder = Path(scratch)
         for name in run_tools(folder, SEED):
             (RECORDED / name).write_bytes((folder / name).read_bytes())
-        engine = HtkEngine(folder / "job")
+        engine = HtkEngine(folder / "job", "none")
         lines = [f'"{operation}":{as_json(outcome(operation, engine, SEED))}' for operation in OPERATIONS]
     (RECORDED / "engine.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

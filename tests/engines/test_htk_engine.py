@@ -173,7 +173,7 @@ def test_peak_memory_is_not_inherited_from_the_worker(fake, tmp_path):
 
 
 def test_beams_are_the_tutorials(htk, tmp_path):
-    engine = HtkEngine(tmp_path, beams=True)
+    engine = HtkEngine(tmp_path, "tutorial")
     assert outcome("pass", engine, 1)["used"].sum() == 23
     assert sum(path is not None for path in outcome("decode", engine, 1)) == 23
     script = (tmp_path / "commands.sh").read_text()

@@ -33,7 +33,7 @@ RECORDINGS = json.loads((RECORDED / "engine.json").read_text())
 
 @pytest.fixture
 def engine(engine_name, tmp_path):
-    return HtkEngine(tmp_path / "job") if engine_name == "htk" else BuiltinEngine()
+    return HtkEngine(tmp_path / "job", "none") if engine_name == "htk" else BuiltinEngine()
 
 
 def assert_same_pass(ours, theirs):
@@ -81,7 +81,10 @@ def test_engine_gives_what_htk_gave(engine, operation):
 @pytest.mark.parametrize("operation", OPERATIONS)
 def test_builtin_engine_gives_what_htk_gives(htk, tmp_path, operation, seed):
     assert_same(
-        operation, seed, outcome(operation, BuiltinEngine(), seed), outcome(operation, HtkEngine(tmp_path), seed)
+        operation,
+        seed,
+        outcome(operation, BuiltinEngine(), seed),
+        outcome(operation, HtkEngine(tmp_path, "none"), seed),
     )
 
 
@@ -106,7 +109,7 @@ def test_recordings_cover_the_hard_cases():
 
 def test_passes_in_a_row_stay_together(htk, tmp_path):
     data, likelihoods = case(4), []
-    for engine in (BuiltinEngine(), HtkEngine(tmp_path)):
+    for engine in (BuiltinEngine(), HtkEngine(tmp_path, "none")):
         batch, models = engine.load(data.features), data.models
         for number in range(6):
             done = batch.reestimate(split_mixtures(models, 4) if number == 3 else models, data.transcripts)

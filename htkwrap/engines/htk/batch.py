@@ -21,9 +21,12 @@ from htkwrap.ragged import Ragged
 
 _USER = 9
 _NO_VARIANCE = 2.0**-100  # what HCompV writes for a constant feature, since a model can't hold 0
-_TRAINING_BEAMS = ("-t", 250, 150, 1000)
-_NO_FORWARD_PRUNING = ("-c", 1000)
-_SEARCH_BEAM = ("-t", 250)
+# For each setting of htk.pruning: HERest's options and HVite's.
+_PRUNING = {
+    "standard": ((), ()),
+    "none": (("-c", 1000), ()),
+    "tutorial": (("-t", 250, 150, 1000), ("-t", 250)),
+}
 
 
 class _Found(NamedTuple):
@@ -36,8 +39,8 @@ class _Found(NamedTuple):
 class HtkBatch:
     """HTK adds up in single precision, so it gets the features less their mean, and models moved to match."""
 
-    def __init__(self, folder: JobFolder, features: Ragged, beams: bool) -> None:
-        self._folder, self._beams = folder, beams
+    def __init__(self, folder: JobFolder, features: Ragged, pruning: str) -> None:
+        self._folder, (self._pruning, self._beam) = folder, _PRUNING[pruning]
         self._offsets, self._lengths = features.offsets.tolist(), features.lengths
         self._written: tuple[ModelSet, str] | None = None
         frames = features.values
@@ -69,14 +72,12 @@ class HtkBatch:
         spelt = ((f"u{row}", [model_name(unit) for unit in transcripts[row].tolist()]) for row in rows)
         labels = self._folder.write_labels(f"{step}/units.mlf", spelt)
         (self._folder.path / step / "new").mkdir()
-        pruning = _TRAINING_BEAMS if self._beams else _NO_FORWARD_PRUNING
         files = ("-I", labels, "-S", self._script(step, rows), "-H", source, "-M", f"{step}/new", names)
-        call = self._folder.run("training", step, "HERest", "-T", 1, "-B", "-m", MIN_EXAMPLES, *pruning, *files)
+        call = self._folder.run("training", step, "HERest", "-T", 1, "-B", "-m", MIN_EXAMPLES, *self._pruning, *files)
 
         log = call.log
-        used[_succeeded(call, rows, r"Processing Data: u(\d+)\.htk", "Utterance prob per frame", "WARNING [-7324]")] = (
-            True
-        )
+        done = _succeeded(call, rows, r"Processing Data: u(\d+)\.htk", "Utterance prob per frame", "WARNING [-7324]")
+        used[done] = True
         if not used.any():
             return Pass(models, -np.inf, used)
         summary = re.search(r"average log prob per frame = (-?\d\S*)\s+- total frames seen += (\d\S*)", log)
@@ -89,7 +90,7 @@ class HtkBatch:
     def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
         edge = [] if lexicon.silence is None else [SILENCE]
         rows = {row: [*edge, *words.tolist(), *edge] for row, words in enumerate(sentences)}
-        paths = self._force("alignment", models, lexicon, rows, self._beams)
+        paths = self._force("alignment", models, lexicon, rows, self._beam)
         return [paths.get(row) for row in range(len(self._lengths))]
 
     def decode(
@@ -102,10 +103,10 @@ class HtkBatch:
         words = network.words.tolist()
         arcs = zip(network.sources.tolist(), network.targets.tolist(), network.log_probabilities.tolist(), strict=True)
         lattice = self._folder.write(f"{step}/network.slf", "network.slf", words=[*map(word_name, words)], arcs=[*arcs])
-        options = ("-w", lattice, "-s", float(scale), "-p", float(penalty), *(_SEARCH_BEAM if self._beams else ()))
+        options = ("-w", lattice, "-s", float(scale), "-p", float(penalty), *self._beam)
         decoded = self._search("decoding", step, models, lexicon, words, rows, options)
         sentences = {row: [word_number(line[2]) for line in found.lines] for row, found in decoded.items()}
-        paths = self._force("decoding", models, lexicon, sentences, beams=False)
+        paths = self._force("decoding", models, lexicon, sentences, beam=())
         if lost := decoded.keys() - paths.keys():
             raise HtkwrapError(
                 f"HVite could not align the words that it decoded for u{min(lost)}; see {self._folder.path}."
@@ -117,13 +118,13 @@ class HtkBatch:
         ]
 
     def _force(
-        self, kind: str, models: ModelSet, lexicon: Lexicon, sentences: Mapping[int, Sequence[int]], beams: bool
+        self, kind: str, models: ModelSet, lexicon: Lexicon, sentences: Mapping[int, Sequence[int]], beam: tuple
     ) -> dict[int, BestPath]:
         if not (rows := [row for row, words in sentences.items() if words and self._lengths[row]]):
             return {}
         step = self._folder.step("align")
         named = ((f"u{row}", [*map(word_name, sentences[row])]) for row in rows)
-        options = ("-a", "-m", "-I", self._folder.write_labels(f"{step}/words.mlf", named), *(_SEARCH_BEAM * beams))
+        options = ("-a", "-m", "-I", self._folder.write_labels(f"{step}/words.mlf", named), *beam)
         words = (word for row in rows for word in sentences[row])
         aligned = self._search(kind, step, models, lexicon, words, rows, options)
         return {row: aligned_path(found.lines) for row, found in aligned.items()}

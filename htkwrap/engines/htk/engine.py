@@ -21,11 +21,11 @@ KINDS = ("training", "alignment", "decoding", "scoring")
 
 
 class HtkEngine:
-    """Works in ``folder``, which it makes on first use. ``beams`` prunes as the HTK tutorial does."""
+    """Works in ``folder``, which it makes on first use. ``pruning`` is a value of the recipe's ``htk.pruning``."""
 
-    def __init__(self, folder: Path, beams: bool = False) -> None:
+    def __init__(self, folder: Path, pruning: str = "standard") -> None:
         self.folder = JobFolder(folder)
-        self.beams = beams
+        self.pruning = pruning
 
     @property
     def usage(self) -> Mapping[str, Usage]:
@@ -33,7 +33,7 @@ class HtkEngine:
         return {kind: self.folder.usage[kind] for kind in KINDS}
 
     def load(self, features: Ragged) -> HtkBatch:
-        return HtkBatch(self.folder, features, self.beams)
+        return HtkBatch(self.folder, features, self.pruning)
 
     def fit_segments(
         self, segments: Ragged, labels: NDArray, prototypes: ModelSet, rounds: Rounds
