@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from statistics import median_high
 
 import numpy as np
 
@@ -116,14 +117,19 @@ class Curve:
 
     @cached_property
     def candidates(self) -> list[Point]:
-        """The sizes that may be the best: one that ran in fewer folds was scored on other utterances."""
-        most = max((point.folds for point in self.clustered.values()), default=0)
-        return [point for point in self.clustered.values() if point.folds == most]
+        """The sizes that may be the best. One that ran in fewer folds than most could win by luck too easily."""
+        usual = median_high([point.folds for point in self.clustered.values()] or [0])
+        return [point for point in self.clustered.values() if point.folds >= usual]
 
     @cached_property
     def best(self) -> Point | None:
-        """The size of highest correctness; the larger of equals."""
-        return max(reversed(self.candidates), key=lambda point: np.mean(point.values("correctness")), default=None)
+        """The size that gains most over phonemes, which on the same folds is the highest; the larger of equals."""
+
+        def merit(point: Point) -> float:
+            gains = [gain.value for gain in point.gains_over(self.phonemes)] if self.phonemes else []
+            return round(float(np.mean(gains or point.values("correctness"))), 9)
+
+        return max(reversed(self.candidates), key=merit, default=None)
 
     def merges(self) -> list[tuple[Point, Point]]:
         """(after, before) for each two sizes that are one merge apart."""

@@ -114,7 +114,7 @@ def _draw_curve(axes: "Axes", analysis: Analysis, curve: Curve, measure: Measure
             style = {"color": colour, "marker": marker, "linestyle": "", "label": label(name), **edge}
             plot_points(axes, [curve.fixed[name]], measure, bar, **style)
     if measure == "correctness":
-        along = [*curve.candidates, *filter(None, [curve.phonemes])]
+        along = [*curve.clustered.values(), *filter(None, [curve.phonemes])]
         chance = {point.size: 100 * point.chance for point in along}
         line = "--" if len(chance) > 1 else "x"
         axes.plot(list(chance), list(chance.values()), line, color=GREY, linewidth=0.8, label="Chance", zorder=1)

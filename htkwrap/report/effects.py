@@ -36,7 +36,7 @@ class Effects:
 
 
 def effects_section(analysis: Analysis, maps: Mapping[str, SpeakerMaps], training: Training) -> Section:
-    if not analysis.overall.candidates:
+    if not analysis.overall.clustered:
         return Section(_TITLE, [])
     groups = {
         scores: _homophones(scores, maps[curve.name])
@@ -63,7 +63,7 @@ def effects_section(analysis: Analysis, maps: Mapping[str, SpeakerMaps], trainin
         f"Fewer classes make more homophones (left) but have more training examples each (middle){over}. "
         "Unit correctness (right) is easier with fewer classes whatever happens to words, so it can't compare maps."
     )
-    along = {point.size: effects[point] for point in analysis.overall.candidates}
+    along = {size: effects[point] for size, point in analysis.overall.clustered.items()}
     table = "These effects for every map, with examples of homophones. Where maps differ by fold, the first fold's."
     blocks: list[Block] = [Figure("effects", caption, partial(_draw, along), 2.5)]
     curve = next(curve for curve in analysis.speakers if curve.clustered)

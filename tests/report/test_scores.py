@@ -46,6 +46,12 @@ def test_the_mean_curve_keeps_to_the_same_speakers_at_every_point():
     assert (overall.name, list(overall.clustered), overall.phonemes.correctness.value) == ("mean of 2", [2], 0)
 
 
+def test_a_size_that_is_one_fold_ahead_wins_only_by_its_paired_gain():
+    found = [scores([0, 1], "12", [0, 2]), scores([0, 1], "12", [0, 2], (), "a", "clustered", 4)]
+    found += [scores([0], "1", [hits], (), "a", "clustered", size) for size, hits in ((2, 1), (3, 0))]
+    assert analyse(found, Resampler(4, 1)).overall.best.size == 2
+
+
 def test_a_size_that_ran_in_fewer_folds_is_never_the_best():
     whole, part = scores([0, 1], "12", [1, 0], (), "a", "clustered", 2), scores([0], "1", [2], (), "a", "clustered", 3)
     assert analyse([whole, part], Resampler(4, 1)).overall.best.size == 2
