@@ -21,6 +21,7 @@ from htkwrap.report.hilder_data import (
     Trials,
     read_trials,
 )
+from htkwrap.report.hilder_models import model_blocks
 from htkwrap.report.hilder_statistics import score
 from htkwrap.report.hilder_tables import Test, described, paper_tables, run_tests, tables_of_tests
 from htkwrap.report.page import Block, Choice, Page, Section, counted, fragment
@@ -47,6 +48,7 @@ def page(run: Run) -> Page:
         Section("Scores", [*(_figure(trials, task) for task in TASKS if trials.conditions(task)), *_speakers(trials)]),
         Section("Tests", list(tables_of_tests(tests))),
         Section("Confusions", _confusions(trials)),
+        Section("Models", model_blocks(run)),
         Section("Participants", _participants(trials, viewers) if viewers else []),
         Section("Method", [fragment("report/hilder-method.html.j2", tasks={each.task for each in trials.rows})]),
     ]

@@ -78,7 +78,7 @@ def _unlike(machine: list[TrialRow], viewers: Results) -> list[str]:
     """The machine is scored by `htkwrap run` and viewers by `viewers prepare`, perhaps under different recipes."""
     plain = {(*row[:7], row.level): row for row in machine}
     said = {(clip.speaker, clip.utterance): word_key(" ".join(clip.words)) for clip in viewers.plan.clips}
-    unlike = set()
+    unlike = set[str]()
     for row in machine:
         if row.level == "word" and said.get((row.speaker, row.utterance)) not in (None, word_key(row.reference)):
             unlike.update(LEVELS)

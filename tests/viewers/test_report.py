@@ -167,3 +167,15 @@ def test_table_4_and_a_machine_scored_under_another_map(prepare):
     write_machine(folder, "open", [(("bat1", "full"), Scorer(dictionary).decoded(["SEA"], (), ["s"]))])
     assert "at phone, viseme, word level" in read_text(build_report(folder.run_folder))
     assert not (folder.run_folder / "tables" / "tests-machine.csv").exists()
+
+
+def test_the_machine_s_search_and_models_are_summed_over_folds(prepare):
+    folder = prepare(LETTERS)
+    place = "speaker,features,fold"
+    search = [f"{place},states,mixtures,penalty,n,accuracy,chosen", "s,full,1,4,2,0,9,0.5,1", "s,full,2,4,2,0,9,0.7,1"]
+    models = [f"{place},model,examples,stretched,states,mixtures", "s,full,1,A,5,0,4,2", "s,full,2,A,6,3,4,1"]
+    for name, lines in ("search.csv", search), ("models.csv", models):
+        (folder.run_folder / name).write_text("\n".join(lines))
+    build_report(folder.run_folder)
+    assert cells(folder, "search", "accuracy", "folds_that_chose_it") == {("s", "full"): [0.6, 2]}
+    assert cells(folder, "models", "fewest_examples", "most_stretched", "fewest_mixtures") == {("s", "full"): [5, 3, 1]}
