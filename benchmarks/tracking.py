@@ -92,9 +92,11 @@ def full_hd(data, scratch, aam, name, lips):
     (track, _), seconds = timed(lambda: track_clip(aam, scratch / "hd.mp4"))
     frames, decoding = timed(lambda: sum(1 for _ in read_frames(scratch / "hd.mp4")))
     errors = lip_errors((track.points[::2] + 0.5 - (left, 0)) / zoom - 0.5, lips)
+    original = lip_errors(track_clip(aam, data / "video" / f"{name}.mp4")[0].points, lips)
     print(
         f"1080p50 (enlarged): {frames / seconds:,.0f} frames a CPU second, {decoding / seconds:.0%} of it decoding; "
-        f"{judge(track, SETTINGS).lost} lost; median lip error {np.median(errors):.3f} px at GRID's size"
+        f"{judge(track, SETTINGS).lost} lost; median lip error {np.median(errors):.3f} px at GRID's size "
+        f"({np.median(original):.3f} px before enlarging)"
     )
 
 

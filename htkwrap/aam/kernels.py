@@ -80,12 +80,12 @@ def warp(
     rows, columns = patch.shape
     flat = patch.reshape(-1)
     zero, right, bottom = np.float32(0), np.float32(columns - 1.01), np.float32(rows - 1.01)
-    total = np.float32(0)
+    total, last = np.float32(0), np.uint32((rows - 1) * columns - 2)
     for i in range(count):
         x, y = min(max(xs[i], zero), right), min(max(ys[i], zero), bottom)  # a diverging fit leaves the patch
         column, row = np.int32(x), np.int32(y)
         across, down = x - np.float32(column), y - np.float32(row)
-        above = np.uint32(row * columns + column)
+        above = min(np.uint32(row * columns + column), last)  # in bounds even for a NaN
         below = np.uint32(above + columns)
         upper = flat[above] + across * (flat[np.uint32(above + 1)] - flat[above])
         lower = flat[below] + across * (flat[np.uint32(below + 1)] - flat[below])
