@@ -1,7 +1,7 @@
 """Models that are each trained on their own segments, whole words or time-marked phones, and reading with them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ class SegmentDesign:
     mixtures: int
     variance_floor: float = 0.01
     frames_per_gaussian: int = 10
-    rounds: Rounds = Rounds()
+    rounds: Rounds = field(default_factory=Rounds)
 
 
 @dataclass(frozen=True, eq=False)
