@@ -25,7 +25,7 @@ class FeatureModelSettings(Section):
     """Warp the region to the mean shape, as an AAM does, or remove only pose, which keeps the mouth's opening.
     Unset: `shape`, but `pose` for `face-and-neck`."""
     resolution: int = Field(48, ge=8, le=160)
-    """Pixels across the warped region."""
+    """Pixels along the warped region's longer side."""
     lip_points: tuple[PositiveInt, ...] = ()
     """The lips' landmarks, counted from 1. Not needed for htkwrap's 38 points, or for iBUG's 49, 51, 66 or 68."""
 
