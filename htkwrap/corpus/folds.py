@@ -10,7 +10,7 @@ import numpy as np
 
 from htkwrap.corpus.records import Fold, Speaker
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.tables import Row, column_name, read_table
+from htkwrap.formats.tables import MAX_BYTES, Row, column_name, read_table
 from htkwrap.formats.text import listed, read_text
 from htkwrap.recipe.corpus import FoldSettings
 
@@ -92,7 +92,7 @@ def _from_file(speaker: Speaker, path: Path) -> tuple[Fold, ...]:
         indices.setdefault(utterance.name, []).append(index)
         if (clip := utterance.columns.get("clip")) in speaker.absent:
             indices.setdefault(clip, []).append(index)
-    by_speaker = _rows_by_speaker(path, read_text(path))
+    by_speaker = _rows_by_speaker(path, read_text(path, MAX_BYTES))
     rows = by_speaker.get(speaker.name) or by_speaker.get("")
     if not rows:
         raise HtkwrapError(

@@ -128,6 +128,12 @@ def _utterance(clip: Clip, features: Features) -> Utterance:
             "100 ns in HTK's files, 1/25000 s in .align files, and 1/16000 s in .wrd and .phn files."
         )
     if clip.span_seconds:
+        marked = max((mark.end_seconds for mark in clip.word_marks[-1:] + clip.phone_marks[-1:]), default=0)
+        if marked > end - start + slack:
+            raise HtkwrapError(
+                f"{clip.place}: the labels of {clip.title} end at {marked:.2f} s and outlast its segment, which has "
+                f"{end - start:.2f} s. Count their times from the segment's start."
+            )
         first = min(round(start * rate), count - 1)
         features = replace(features, frames=features.frames[first : max(round(end * rate), first + 1)])
     return Utterance(

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from htkwrap.corpus.patterns import find
 from htkwrap.corpus.records import Clip
@@ -54,14 +55,13 @@ def match(clips: Sequence[Clip], entries: Iterable[Entry]) -> list[Entry | None]
     by_owner: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for entry in entries:
         if entry.claimed in ("", entry.speaker) or not entry.speaker:
-            by_owner[entry.speaker or entry.claimed, entry.name].append(entry)
+            by_owner[_key(entry.speaker or entry.claimed, entry.name)].append(entry)
 
     def entry_of(clip: Clip) -> Entry | None:
         names = [f"{clip.speaker}_{clip.name}", f"{clip.speaker}-{clip.name}", clip.name]
         names += [] if clip.span_seconds else [clip.source.name, clip.source.stem]
-        found = next(
-            (by_owner[key] for who in (clip.speaker, "") for name in names if (key := (who, name)) in by_owner), []
-        )
+        keys = (_key(speaker, name) for speaker in (clip.speaker, "") for name in names)
+        found = next((by_owner[key] for key in keys if key in by_owner), [])
         if len(found) > 1:
             raise HtkwrapError(
                 f"{found[0].place} and {found[1].place} could both be the transcript of {clip.title}. "
@@ -70,3 +70,8 @@ def match(clips: Sequence[Clip], entries: Iterable[Entry]) -> list[Entry | None]
         return found[0] if found else None
 
     return [entry_of(clip) for clip in clips]
+
+
+def _key(speaker: str, name: str) -> tuple[str, str]:
+    """macOS stores the accents of file names apart from their letters, and editors don't."""
+    return normalize("NFC", speaker), normalize("NFC", name)

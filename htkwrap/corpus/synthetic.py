@@ -93,7 +93,7 @@ def _language(settings: SyntheticSettings, rng: Generator) -> _Language:
         )
         model = [_CLASSES[kind][rng.integers(len(_CLASSES[kind]))] for kind in shape]
         visemes = [_LOOK_ALIKES[phoneme] for phoneme in model]
-        family = min(rng.integers(1, _FAMILY + 1), settings.vocabulary - len(dictionary))
+        family = min(int(rng.integers(1, _FAMILY + 1)), settings.vocabulary - len(dictionary))
         for draws in rng.random((family, len(shape) + 1)).tolist():
             first = tuple(viseme[int(draw * len(viseme))] for viseme, draw in zip(visemes, draws, strict=False))
             at = shape.rindex("V")

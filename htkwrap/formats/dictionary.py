@@ -12,6 +12,7 @@ from htkwrap.formats.tables import column_name, read_cells
 from htkwrap.formats.text import read_text, write_text
 
 Pronunciation = tuple[str, ...]
+MAX_BYTES = 1 << 27
 
 _COMMENT = re.compile(r"\s*(?:;;|//|#(?![A-Z-]+  \S))")  # CMUdict has words such as #HASH-MARK.
 _DELIMITED = re.compile(r'\s*+(?:"[^"]++"|[^\s,;|]++)\s*+([,;|])(?!\d)')
@@ -58,7 +59,7 @@ def write_dictionary(path: Path, dictionary: Mapping[str, Sequence[Pronunciation
 
 def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
     """Each entry's line number, its word, and the rest of its line."""
-    text = read_text(path)
+    text = read_text(path, MAX_BYTES)
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip() and not _COMMENT.match(line)]
     if not lines:
         raise HtkwrapError(f"{path}: has no entries. Each line should be a word and its phonemes.")

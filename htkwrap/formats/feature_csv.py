@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.tables import as_float, column_name, delimiter_of, read_cells
+from htkwrap.formats.tables import MAX_BYTES, as_float, column_name, delimiter_of, read_cells
 from htkwrap.formats.text import read_text
 
 _COUNTERS = ("frame", "frames", "frame_number", "index", "time", "timestamp", "unnamed:_0")
@@ -19,7 +19,7 @@ def read_frames_csv(path: Path) -> NDArray[np.float64]:
 
     Those are no features: they would tell the models where in the sentence they are.
     """
-    text = read_text(path)
+    text = read_text(path, MAX_BYTES)
     delimiter = delimiter_of(text)
     lines = text.split("\n")
     opening = read_cells(path, "\n".join(lines[:_MOST_HEADER_ROWS]), delimiter)

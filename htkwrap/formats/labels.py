@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from htkwrap.errors import HtkwrapError
 
+MAX_UTTERANCE_BYTES = 1 << 26
 HTK_TICKS = 10_000_000
 """HTK's units of time a second."""
 
@@ -18,6 +19,7 @@ _TOKEN = re.compile(r"""\"(?:\\.|[^"\\])*+"(?!\S)|'(?:\\.|[^'\\\s])++'(?!\S)|(?:
 _NUMBER = re.compile(r"[-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d{1,3})?", re.ASCII)
 # A backslash before a letter is kept: people who type A\B mean it, and HTK never writes that.
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|[^A-Za-z0-9])")
+_NOT_BARE = re.compile(r"""[^\S\n]|["'\\/]""")
 _NEEDS_QUOTES = re.compile(r"""^['".#/\d+-]|[\s\\]""")
 
 
@@ -74,6 +76,9 @@ def split_label(line: str) -> tuple[list[str], list[str]]:
 
 def parse_labels(text: str, source: str, first_line: int = 1, ticks: float = HTK_TICKS) -> Transcript:
     """The first alternative in a label file or an MLF's entry. Times are in ``ticks`` a second."""
+    place = f"{source}, line {first_line}"
+    if not _NOT_BARE.search(text):
+        return Transcript(place, tuple(text.split()))
     labels: list[tuple[list[str], list[str]]] = []
     spans: list[tuple[float, float]] = []
     for number, line in enumerate(text.split("\n"), first_line):
@@ -90,11 +95,10 @@ def parse_labels(text: str, source: str, first_line: int = 1, ticks: float = HTK
             if not (spans[-1][0] if spans else 0) <= start <= end < 1e15:
                 raise HtkwrapError(f"{source}, line {number}: the times {' '.join(times):.60} are out of order.")
             spans.append((start, end))
-    place = f"{source}, line {first_line}"
     if len(spans) < len(labels) or not any(end for _, end in spans):
         return Transcript(place, tuple(names[0] for _, names in labels))
-    # Audacity, for one, writes seconds. No label in ticks ends at a fraction so soon.
-    if spans[-1][1] < 10_000 and any(end % 1 for _, end in spans):
+    # Audacity, for one, writes seconds. Labels in ticks have no decimals, or end far later.
+    if spans[-1][1] < 10_000 and not all(time.isdigit() for times, _ in labels for time in times):
         ticks = 1
     marks = [Mark(names[0], start / ticks, end / ticks) for (_, names), (start, end) in zip(labels, spans, strict=True)]
     if all(len(names) == 1 for _, names in labels):

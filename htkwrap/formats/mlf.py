@@ -10,7 +10,7 @@ from htkwrap.formats.text import write_text
 
 HEADER = "#!MLF!#"
 _HEADER = re.compile(r"\s*#!MLF!#", re.IGNORECASE)
-_PATTERN_IN_BODY = re.compile(r'^"[^\n]*\.(?:lab|rec)"$', re.MULTILINE)
+_PATTERN_IN_BODY = re.compile(r'^"[^\n]+\.(?:lab|rec)"$', re.MULTILINE)
 _SPACE_BY_DOT = re.compile(r"\n[ \t]*+\.[ \t]*+(?=\n)")
 # Bodies in which every line has the same layout and no name is quoted or escaped.
 _TIMED = re.compile(r"(?:\d++ \d++ \S++\n)++")

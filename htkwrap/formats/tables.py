@@ -14,6 +14,7 @@ from pathlib import Path
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import read_text, replacing
 
+MAX_BYTES = 1 << 28
 # In order of preference: a file with decimal commas is split by something else.
 _DELIMITERS = "\t;|, "
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 50, 1 << 18
@@ -80,7 +81,7 @@ def read_table(
     Column names are put in lower case with ``_`` for spaces, then renamed by ``aliases``. Cells are
     stripped. Empty rows, and repeats of the header, are dropped.
     """
-    text = read_text(path) if text is None else text
+    text = read_text(path, MAX_BYTES) if text is None else text
 
     def names(cells: list[str]) -> list[str]:
         return [(aliases or {}).get(name := column_name(cell), name) for cell in cells]
@@ -118,7 +119,7 @@ def read_cells(path: Path, text: str | None = None, delimiter: str = "") -> list
 
     Empty rows, and titles of one cell above a wider grid, are dropped.
     """
-    text = read_text(path) if text is None else text
+    text = read_text(path, MAX_BYTES) if text is None else text
     rows = list(_split(path, text, delimiter or delimiter_of(text)))
     start = next((number for number, (_, cells) in enumerate(rows) if any(cells[1:])), 0)
     return rows[start:]

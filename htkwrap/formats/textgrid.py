@@ -6,8 +6,8 @@ from pathlib import Path
 from praatio import textgrid
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.labels import Mark, Transcript
-from htkwrap.formats.text import MAX_TEXT_BYTES, listed, replacing
+from htkwrap.formats.labels import MAX_UTTERANCE_BYTES, Mark, Transcript
+from htkwrap.formats.text import listed, replacing
 
 _WORD_TIERS, _PHONE_TIERS = ("word", "ort"), ("phon", "mau", "segment")
 
@@ -15,8 +15,8 @@ _WORD_TIERS, _PHONE_TIERS = ("word", "ort"), ("phon", "mau", "segment")
 def read_textgrid(path: Path) -> Transcript:
     """The words and phones, from tiers named so, or from the only tier. Empty intervals are silence."""
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise ValueError(f"the limit is {MAX_TEXT_BYTES:,} bytes")
+        if path.stat().st_size > MAX_UTTERANCE_BYTES:
+            raise ValueError(f"the limit is {MAX_UTTERANCE_BYTES:,} bytes")
         grid = textgrid.openTextgrid(str(path), True, reportingMode="silence", duplicateNamesMode="rename")
     except Exception as error:  # praatio raises many kinds on a damaged file.
         raise HtkwrapError(f"{path}: is not a whole TextGrid ({error}). Save it from Praat as a text file.") from None

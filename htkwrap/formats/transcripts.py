@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats import mlf
-from htkwrap.formats.labels import HTK_TICKS, SILENCES, Transcript, parse_labels
+from htkwrap.formats.labels import HTK_TICKS, MAX_UTTERANCE_BYTES, SILENCES, Transcript, parse_labels
 from htkwrap.formats.text import read_text
 
 _Value = TypeVar("_Value")
@@ -55,7 +55,7 @@ def read_transcript(path: Path) -> Transcript:
         from htkwrap.formats.textgrid import read_textgrid
 
         return read_textgrid(path)
-    text = read_text(path)
+    text = read_text(path, MAX_UTTERANCE_BYTES)
     if mlf.is_mlf(text):
         found = list(read_timed_transcripts(path).values())
         if len(found) != 1:

@@ -96,6 +96,18 @@ def test_speakers_may_share_transcripts(folder):
     assert said(folder.load(transcripts="s1/text")) == {"s1": SAID["s1"], "s2": {"u1": "SET BLUE"}}
 
 
+def test_accents_match_however_they_are_encoded(folder):
+    (folder.path / "s1/u2.htk").rename(folder.path / "s1/cafe\u0301.htk")
+    folder.write("s1/text", "u1 SET\ncaf\u00e9 BIN")
+    assert list(said(folder.load())["s1"].values()) == ["BIN", "SET"]
+
+
+def test_a_segments_labels_count_from_its_start(folder):
+    folder.write("t.csv", "utterance,features,start,end\na,s1/u1.htk,0.5,1\n")
+    folder.write("a.lab", "0.5 1.0 BIN")
+    folder.refuses("outlast its segment", **TABLE | {"transcripts": "{utterance}.lab"})
+
+
 def test_one_speaker_needs_no_pattern(folder):
     assert said(folder.load(features="s2/*.htk", speaker="s2")) == {"s2": SAID["s2"]}
 
