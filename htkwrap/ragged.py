@@ -40,6 +40,10 @@ class Ragged:
         shift = self.offsets[chosen] - (np.cumsum(lengths) - lengths)
         return Ragged.from_lengths(self.values[np.repeat(shift, lengths) + np.arange(lengths.sum())], lengths)
 
+    def sums(self, table: NDArray) -> NDArray[np.int64]:
+        """For each row, the sum of ``table[value]`` over its values."""
+        return np.diff(np.concatenate([[0], np.cumsum(table[self.values], dtype=np.int64)])[self.offsets])
+
     def between(self, value: int) -> "Ragged":
         """Each row with ``value`` put before it and after it."""
         return Ragged.from_lengths(np.insert(self.values, np.repeat(self.offsets, 2)[1:-1], value), self.lengths + 2)

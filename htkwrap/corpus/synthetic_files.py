@@ -38,7 +38,7 @@ def write_synthetic(folder: Path, settings: SyntheticSettings) -> Path:
         (own / MARKER).write_text(note, encoding="utf-8")
         for utterance in speaker.utterances:
             write_htk(own / f"{utterance.name}.htk", utterance.features.frames, utterance.features.frame_rate)
-        write_mlf(own / "words.mlf", ((f"{speaker.name}/{u.name}", u.word_marks) for u in speaker.utterances))
+        write_mlf(own / "words.mlf", ((f"{speaker.name}/{u.name}", u.words) for u in speaker.utterances))
         write_mlf(own / "phones.mlf", ((f"{speaker.name}/{u.name}", u.phone_marks) for u in speaker.utterances))
     write_dictionary(folder / "dictionary.txt", corpus.dictionary)
     planted = ((f"V{number:02}", phoneme) for number, viseme in enumerate(PLANTED_VISEMES, 1) for phoneme in viseme)

@@ -220,7 +220,7 @@ def _single(value: Any, choices: list[Any]) -> Any:
     for option in _literals(choices):
         if str(option).lower() == value.lower().replace("_", "-") or option == value:
             return option
-    if Path in choices and isinstance(value, Typed):
+    if Path in choices and isinstance(value, Typed) and not (int in choices and value.isdigit()):
         return beside(value.folder, value) if value else None
     if float in choices and _DECIMAL_COMMA.fullmatch(value):
         return value.replace(",", ".")

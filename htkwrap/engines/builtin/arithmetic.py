@@ -1,6 +1,7 @@
 """Base-2 logarithms and aligned storage. Inside the kernels every log is base 2, which is the cheapest."""
 
 import math
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from htkwrap.engines.builtin.vectors import (
 from htkwrap.jit import kernel
 
 LN2 = math.log(2)
-LOG_ZERO = np.float32(-1e30)
+LOG_ZERO = cast(float, np.float32(-1e30))
 """Finite, so that differences of logs are never NaN."""
 POSSIBLE = -1e29
 """A log above this is that of a path that exists."""

@@ -6,6 +6,8 @@ gains in log-likelihood differ from one another, so that spread sets the depth. 
 too narrow: a plausible path along its edge, and a spread that has used up its depth.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,7 +19,7 @@ from htkwrap.ragged import Ragged
 
 DEPTHS = 24 * 1.3 ** np.arange(16)
 """The depths for which a pass notes the band."""
-WHOLE = -1
+WHOLE = len(DEPTHS)
 """In place of an index into DEPTHS: no band."""
 PLAUSIBLE = 10.0
 """A path with a smaller deficit than this may matter."""
@@ -25,46 +27,58 @@ DEPTH_PER_SPREAD, WEAR_PER_SPREAD = 8.0, 1.5
 """A band is made this many spreads deep, and each pass uses up this many."""
 LEAST_UTTERANCES = 20
 """With fewer, the spread is too uncertain to band by."""
+WORTHWHILE = 0.75
+"""A band that holds more of the trellis than this saves less than finding it costs."""
+
+
+class Choice(NamedTuple):
+    """For a pass: each utterance's index into DEPTHS, or WHOLE, and whether to note the edges anew."""
+
+    levels: NDArray[np.int64]
+    note_edges: bool
 
 
 class Bands:
     """What a batch remembers from pass to pass.
 
-    edges: for each utterance, (blocks, depths, 2) int32: the lowest state that the band holds at the block's first
-        frame, and the highest at the next block's first frame.
+    edges: for each utterance, (blocks, depths + 1, 2) int32: the lowest state that the band holds at the block's
+        first frame, and the highest at the next block's first frame. The last pair is the whole trellis's.
     """
 
     def __init__(self, frame_counts: NDArray[np.int64]) -> None:
         blocks = -(-frame_counts // LANES)
-        self.edges = Ragged.from_lengths(np.zeros((blocks.sum(), len(DEPTHS), 2), np.int32), blocks)
+        self.edges = Ragged.from_lengths(np.zeros((blocks.sum(), WHOLE + 1, 2), np.int32), blocks)
         self._frame_counts = frame_counts
         self._transcripts: Ragged | None = None
         self._log_likelihoods = np.full(len(frame_counts), -np.inf)
         self._reserves = np.zeros(len(frame_counts))  # the least deficit that a cell left out may have by now
         self._spread = np.inf
 
-    def choose(self, transcripts: Ragged) -> NDArray[np.int64]:
-        """For each utterance, the index into DEPTHS of the band for the next pass, or WHOLE."""
-        level = int(np.searchsorted(DEPTHS, PLAUSIBLE + DEPTH_PER_SPREAD * self._spread))
-        if self._transcripts is None or level == len(DEPTHS):
-            return np.full(len(transcripts), WHOLE)
+    def choose(self, transcripts: Ragged) -> Choice:
         sound = np.isfinite(self._log_likelihoods) & (self._reserves - 2 * WEAR_PER_SPREAD * self._spread > PLAUSIBLE)
-        if transcripts is not self._transcripts:
+        if self._transcripts is not None and transcripts is not self._transcripts:
             sound &= [np.array_equal(*pair) for pair in zip(transcripts, self._transcripts, strict=True)]
-        return np.where(sound, level, WHOLE)
+        # The spread may fall steeply, so edges are noted as soon as a third of it would make them worth having.
+        return Choice(np.where(sound, self._level(self._spread), WHOLE), self._level(self._spread / 3) != WHOLE)
 
-    def accept(self, transcripts: Ragged, levels: NDArray[np.int64], log_likelihoods: NDArray[np.float64]) -> bool:
+    def _level(self, spread: float) -> int:
+        level = int(np.searchsorted(DEPTHS, PLAUSIBLE + DEPTH_PER_SPREAD * spread))
+        lowest, highest = self.edges.values[:, [level, WHOLE]].sum(axis=0).T
+        held, whole = highest - lowest
+        return level if held <= WORTHWHILE * whole else WHOLE
+
+    def accept(self, transcripts: Ragged, choice: Choice, log_likelihoods: NDArray[np.float64]) -> bool:
         """Take note of a pass, unless the models had moved too far for its bands."""
         both = np.isfinite(log_likelihoods) & np.isfinite(self._log_likelihoods)
         spread = np.inf
         if both.sum() >= LEAST_UTTERANCES:
             gains, frames = log_likelihoods[both] - self._log_likelihoods[both], self._frame_counts[both]
             spread = float(np.std(gains - frames * gains.sum() / frames.sum()))
-        banded = levels != WHOLE
+        levels, banded = choice.levels, choice.levels != WHOLE
         reserves = np.minimum(self._reserves[banded], DEPTHS[levels[banded]]) - WEAR_PER_SPREAD * spread
         if (reserves < PLAUSIBLE).any():
             return False
-        self._reserves = np.full(len(levels), np.inf)
+        self._reserves = np.full(len(levels), np.inf if choice.note_edges else 0.0)
         self._reserves[banded] = reserves
         self._transcripts, self._log_likelihoods, self._spread = transcripts, log_likelihoods, spread
         return True
@@ -138,9 +152,10 @@ def _find_edges(
                 lowest += 1
             while through[highest] < least:
                 highest -= 1
-            edges[block, level, 0], edges[block, level, 1] = lowest, len(pool)
+            edges[block, level, 0], edges[block, level, 1] = lowest, full[block, 1] - 1
             if block > 0:
                 edges[block - 1, level, 1] = highest
+        edges[block, WHOLE, 0], edges[block, WHOLE, 1] = full[block, 0], full[block, 1] - 1
         least = top - PLAUSIBLE / LN2
         roomy &= low == full[block, 0] or through[low] < least
         if block > 0 and window[block - 1, 1] < full[block - 1, 1]:

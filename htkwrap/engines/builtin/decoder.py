@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, POSSIBLE, filled, floats, row_width
 from htkwrap.engines.builtin.gaussians import GROUP, Gaussians, copy_frame, score_states
 from htkwrap.engines.builtin.graph import Topology
-from htkwrap.engines.builtin.paths import best_path, segment
+from htkwrap.engines.builtin.paths import Paths, Walk, segment
 from htkwrap.engines.builtin.search_space import Cells, SearchSpace
 from htkwrap.engines.builtin.vectors import LANES, greater, item, load, maximum, splat, store
 from htkwrap.hmm.lexicon import BestPath
@@ -28,21 +28,15 @@ BLANK = -1
 def decode(topology: Topology, gaussians: Gaussians, space: SearchSpace, features: Ragged) -> list[BestPath | None]:
     cells, lengths = space.cells, features.lengths.tolist()
     choices = len(cells.pool) + len(cells.sources)
-    paths: list[BestPath | None] = [None] * len(features)
+    walk, paths = Walk.room(features), Paths.room(features)
     for places in _rounds(lengths, CHOICE_BYTES // (2 * choices)):
         timetable = np.full((max(step + lengths[u] for u, _, step in places), LANES), BLANK, np.int64)
         for u, lane, step in places:
             timetable[step : step + lengths[u], lane] = np.arange(features.offsets[u], features.offsets[u + 1])
         bits = np.empty((len(timetable), choices), np.uint16)
         scores = _sweep(gaussians, cells, features.values, timetable, bits)
-        for u, lane, step in places:
-            score = scores[step + lengths[u] - 1, lane]
-            if score > POSSIBLE and lengths[u]:
-                visited, starts_word = _trace(cells, bits[step : step + lengths[u]], lane)
-                no_densities = np.zeros(lengths[u], np.float32)
-                segments = segment(topology, space.edges, space.states, space.words, visited, starts_word, no_densities)
-                paths[u] = best_path(segments, score * LN2, with_unit_scores=False)
-    return paths
+        _trace(topology, space, bits, scores, np.array(places), features.offsets, walk, paths)
+    return paths.listed(features, with_unit_scores=False)
 
 
 def _rounds(lengths: list[int], most_steps: int) -> Iterator[list[tuple[int, int, int]]]:
@@ -115,20 +109,34 @@ def _step(cells: Cells, densities: NDArray, started: NDArray, tokens: NDArray, b
         store(tokens, cells.targets[arc] * LANES, maximum(arriving, held))
 
 
-@kernel
-def _trace(cells: Cells, bits: NDArray, lane: int) -> tuple[NDArray, NDArray]:
-    """For each frame, the state that the best path is in, and whether a word starts there."""
-    frames, count = len(bits), len(cells.pool)
-    visited, starts_word = np.empty(frames, np.int32), np.zeros(frames + 1, np.bool_)
-    cell = cells.end
-    for t in range(frames - 1, -1, -1):
-        while cells.states[cell] < 0:
-            starts_word[t + 1] |= cells.states[cell] == -1
-            arc = np.int64(cells.last_arc[cell])
-            while not bits[t, count + arc] >> lane & 1:  # the last arc that raised the junction's token
-                arc -= 1
-            cell = np.int64(cells.sources[arc])
-        visited[t] = cells.states[cell]
-        cell -= bits[t, cell] >> lane & 1
-    starts_word[0] = True
-    return visited, starts_word
+@kernel(_nrt=False)
+def _trace(
+    topology: Topology,
+    space: SearchSpace,
+    bits: NDArray,
+    scores: NDArray,
+    places: NDArray,
+    frame_offsets: NDArray,
+    walk: Walk,
+    paths: Paths,
+) -> None:
+    """Follow the choices back from the end of each utterance in ``places``."""
+    cells = space.cells
+    for place in range(len(places)):
+        u, lane, step = places[place, 0], places[place, 1], places[place, 2]
+        frames, cell = frame_offsets[u + 1] - frame_offsets[u], cells.end
+        if scores[step + frames - 1, lane] <= POSSIBLE:
+            continue
+        for t in range(frames - 1, -1, -1):
+            walk.starts_word[t + 1] = False
+            while cells.states[cell] < 0:
+                walk.starts_word[t + 1] |= cells.states[cell] == -1
+                arc = np.int64(cells.last_arc[cell])
+                while not bits[step + t, len(cells.pool) + arc] >> lane & 1:  # the last arc that raised the token
+                    arc -= 1
+                cell = np.int64(cells.sources[arc])
+            walk.states[t] = cells.states[cell]
+            cell -= bits[step + t, cell] >> lane & 1
+        walk.starts_word[0] = True
+        segment(topology, space.edges, space.states, space.words, walk, frame_offsets, u, paths)
+        paths.scores[u] = scores[step + frames - 1, lane] * LN2

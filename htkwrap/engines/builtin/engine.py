@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin import alignment, decoder, training
-from htkwrap.engines.builtin.band import WHOLE, Bands
+from htkwrap.engines.builtin.band import WHOLE, Bands, Choice
 from htkwrap.engines.builtin.gaussians import Gaussians, pack
 from htkwrap.engines.builtin.graph import Spellings, Topology
-from htkwrap.engines.builtin.paths import best_path
+from htkwrap.engines.builtin.paths import Paths, Walk
 from htkwrap.engines.builtin.search_space import compile_network
 from htkwrap.engines.protocol import MIN_EXAMPLES, Pass, Rounds
 from htkwrap.errors import HtkwrapError
@@ -18,6 +18,9 @@ from htkwrap.hmm.lexicon import SILENCE, BestPath, Lexicon
 from htkwrap.hmm.models import ModelSet
 from htkwrap.hmm.network import Network
 from htkwrap.ragged import Ragged
+
+MAX_CELLS = 500_000_000
+"""Frames times states of one utterance's trellis: about eight minutes of speech at 60 frames a second."""
 
 
 class BuiltinBatch:
@@ -31,9 +34,10 @@ class BuiltinBatch:
 
     def reestimate(self, models: ModelSet, transcripts: Ragged) -> Pass:
         gaussians, units = self._pack(models), transcripts.values.astype(np.int32, copy=False)
+        self._check_size(transcripts.sums(models.sizes))
         topology, features, edges = Topology.of(models), self._features, self._bands.edges
-        whole = np.full(len(transcripts), WHOLE)
-        for levels in (self._bands.choose(transcripts) if self._banded else whole, whole):
+        whole = Choice(np.full(len(transcripts), WHOLE), note_edges=self._banded)
+        for choice in (self._bands.choose(transcripts) if self._banded else whole, whole):
             statistics = training.accumulate(
                 topology,
                 gaussians,
@@ -43,9 +47,9 @@ class BuiltinBatch:
                 transcripts.offsets,
                 edges.values,
                 edges.offsets,
-                levels,
+                choice,
             )
-            if self._bands.accept(transcripts, levels, statistics.log_likelihoods):
+            if self._bands.accept(transcripts, choice, statistics.log_likelihoods):
                 break
         used = np.isfinite(statistics.log_likelihoods)
         if not used.any():
@@ -55,14 +59,22 @@ class BuiltinBatch:
         return Pass(_updated(models, gaussians, statistics, examples >= MIN_EXAMPLES), float(log_likelihood), used)
 
     def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
-        topology, gaussians, spellings = Topology.of(models), self._pack(models), Spellings.of(lexicon)
-        boundary = [] if lexicon.silence is None else [SILENCE]
-        paths: list[BestPath | None] = []
-        for frames, sentence in zip(self._features, sentences, strict=True):
-            words = np.array([*boundary, *sentence.tolist(), *boundary], np.int32)
-            segments, score = alignment.align(topology, gaussians, spellings, frames, words)
-            paths.append(best_path(segments, score, with_unit_scores=True) if score > -np.inf else None)
-        return paths
+        features, words = self._features, sentences if lexicon.silence is None else sentences.between(SILENCE)
+        variants = Ragged(np.arange(lexicon.first[-1]), lexicon.first).sums(lexicon.pronunciations.sums(models.sizes))
+        self._check_size(sentences.sums(variants + models.sizes[list(lexicon.pauses)].sum()))
+        paths = Paths.room(features)
+        alignment.align(
+            Topology.of(models),
+            self._pack(models),
+            Spellings.of(lexicon),
+            features.values,
+            features.offsets,
+            words.values.astype(np.int32),
+            words.offsets,
+            Walk.room(features),
+            paths,
+        )
+        return paths.listed(features, with_unit_scores=True)
 
     def decode(
         self, models: ModelSet, lexicon: Lexicon, network: Network, scale: float, penalty: float
@@ -70,6 +82,14 @@ class BuiltinBatch:
         topology = Topology.of(models)
         space = compile_network(topology, len(models.weights), Spellings.of(lexicon), network, scale, penalty)
         return decoder.decode(topology, self._pack(models), space, self._features)
+
+    def _check_size(self, states: NDArray[np.int64]) -> None:
+        frames = self._features.lengths
+        for u in np.flatnonzero(frames * states > MAX_CELLS)[:1]:
+            raise HtkwrapError(
+                f"An utterance of {frames[u]:,} frames whose words have {states[u]:,} states is too long: the limit "
+                f"for their product is {MAX_CELLS:,}. Cut it into shorter ones."
+            )
 
     def _pack(self, models: ModelSet) -> Gaussians:
         found = self._features.values.shape[1]

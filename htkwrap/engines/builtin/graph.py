@@ -72,14 +72,20 @@ class States(NamedTuple):
 
 
 @kernel
-def chain(units: NDArray) -> Edges:
-    """The models one after another, from node 0 to node 1."""
-    count = len(units)
+def in_a_row(count: int) -> tuple[NDArray, NDArray]:
+    """Where each of ``count`` links starts and ends, on the way from node 0 through nodes 2, 3, ... to node 1."""
     sources, targets = np.empty(count, np.int32), np.empty(count, np.int32)
-    for e in range(count):
-        sources[e], targets[e] = e + 1, e + 2
+    for link in range(count):
+        sources[link], targets[link] = link + 1, link + 2
     sources[0], targets[-1] = 0, 1
-    return Edges(units, sources, targets, sources, 2, count + 1)
+    return sources, targets
+
+
+@kernel
+def chain(units: NDArray) -> Edges:
+    """The models one after another."""
+    sources, targets = in_a_row(len(units))
+    return Edges(units, sources, targets, sources, 2, len(units) + 1)
 
 
 @kernel

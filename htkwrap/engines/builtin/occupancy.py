@@ -90,15 +90,18 @@ def _push(
                         gamma += load(flows, arriving + k * pitch + state - diagonals.offsets[k])
                 gamma = keep_above(gamma, NEGLIGIBLE)
                 store(gammas, row * (high - low) + state - low, gamma)
-                if t < frames - 1:
+                if not greater(gamma, 0.0):
+                    for k in range(count):
+                        store(flows, leaving + k * pitch + state, 0.0)
+                elif t < frames - 1:
                     gamma *= 1.0 / load(shares, share + count * LANES)
                     for k in range(count):
                         flow = gamma * load(shares, share + k * LANES)
                         store(flows, leaving + k * pitch + state, flow)
                         add_to(steps, k * width + state, flow)
-                    share += (count + 1) * LANES
-                elif t == frames - 1:
+                else:
                     store(steps, (count + 1) * width + state, gamma)
+                share += (count + 1) * LANES
             arriving, leaving = leaving, arriving
         _collect(emissions, pool, window, block, gammas, occupancy.slots)
 

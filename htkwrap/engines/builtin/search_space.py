@@ -27,8 +27,8 @@ class Cells(NamedTuple):
     targets: NDArray[np.uint32]
     weights: NDArray[np.float32]
     last_arc: NDArray[np.int32]  # into each cell, or -1; a junction's arcs are consecutive
-    start: int
-    end: int
+    start: np.int64
+    end: np.int64
 
 
 class SearchSpace(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LN2, POSSIBLE, filled, inner, row_width
-from htkwrap.engines.builtin.band import find_edges, narrowed
+from htkwrap.engines.builtin.band import Choice, find_edges, narrowed
 from htkwrap.engines.builtin.gaussians import Gaussians
 from htkwrap.engines.builtin.graph import Edges, States, Topology, chain, expand
 from htkwrap.engines.builtin.occupancy import LEAST_WEIGHT, Occupancy, occupy
@@ -39,9 +39,9 @@ def accumulate(
     unit_offsets: NDArray,
     band_edges: NDArray,
     band_offsets: NDArray,
-    levels: NDArray,
+    choice: Choice,
 ) -> Statistics:
-    """Each utterance keeps to its band of the given level, and then has its ``band_edges`` set anew."""
+    """Each utterance keeps to its chosen band, and may then have its ``band_edges`` set anew."""
     utterances, components = len(frame_offsets) - 1, gaussians.first[-1]
     recent = filled(components * 2 * row_width(gaussians.dimensions), 0.0)
     statistics = Statistics(
@@ -56,12 +56,14 @@ def accumulate(
         states = expand(topology, edges, edges.boundaries)
         diagonals, full = by_diagonal(states), full_window(states, len(own))
         band = band_edges[band_offsets[u] : band_offsets[u + 1]]
-        for window in (narrowed(full, band, levels[u]), full):
+        for window in (narrowed(full, band, choice.levels[u]), full):
             if not is_open(window):
                 continue
             emissions = emit(gaussians, own, states.pool, window)
             betas = backward(diagonals, emissions, states.pool, window, len(own), np.bool_(False))
-            if betas.total <= POSSIBLE or not find_edges(diagonals, emissions, betas, states.pool, window, full, band):
+            if betas.total <= POSSIBLE:
+                continue
+            if choice.note_edges and not find_edges(diagonals, emissions, betas, states.pool, window, full, band):
                 continue
             occupancy = occupy(diagonals, emissions, betas, states.pool, window, len(own))
             _add_frames(gaussians, emissions, occupancy.slots, statistics.occupancies, recent)
@@ -120,7 +122,7 @@ def _add_run(
     centres: NDArray,
     centre: int,
     moments: NDArray,
-) -> float:
+) -> np.float32:
     """Add three vectors' worth of dimensions of the frames in ``lanes`` to one component; return their weight."""
     mean_a, mean_b, mean_c = load(centres, centre), load(centres, centre + LANES), load(centres, centre + 2 * LANES)
     sum_a = sum_b = sum_c = squares_a = squares_b = squares_c = splat(0.0)

@@ -101,16 +101,20 @@ def full_window(states: States, frames: int) -> NDArray:
     # The fewest arcs from the start to each state, and from it to the end.
     before, after = np.full(count + 2, frames + 1, np.int64), np.full(count + 2, frames + 1, np.int64)
     before[count], after[count + 1] = 0, 0
-    changed = True
-    while changed:
-        changed = False
-        for arc in range(arcs):
-            source, target = states.sources[arc], states.targets[arc]
-            if before[source] + 1 < before[target]:
-                before[target], changed = before[source] + 1, True
-            source, target = states.sources[arcs - 1 - arc], states.targets[arcs - 1 - arc]
-            if after[target] + 1 < after[source]:
-                after[source], changed = after[target] + 1, True
+    opening = arcs  # arcs are in order of source, so those from the start come last
+    while opening and states.sources[opening - 1] == count:
+        opening -= 1
+        before[states.targets[opening]] = 1
+    again = True
+    while again:  # one round is enough unless an arc that leads back shortens a way
+        again = False
+        for arc in range(opening):
+            source, target = np.uint32(states.sources[arc]), np.uint32(states.targets[arc])
+            again |= bool(target < source and before[source] + 1 < before[target])
+            before[target] = min(before[target], before[source] + 1)
+            source, target = np.uint32(states.sources[opening - 1 - arc]), np.uint32(states.targets[opening - 1 - arc])
+            again |= bool(target < source and after[target] + 1 < after[source])
+            after[source] = min(after[source], after[target] + 1)
     window = np.empty((whole_vectors(frames) // LANES, 2), np.int64)
     for block in range(len(window)):
         window[block, 0], window[block, 1] = count, 0
@@ -267,7 +271,7 @@ def _fill(
                 cell = maximum(beta + load(cells, here + state), LOG_ZERO)
                 store(cells, here + state, cell)
                 top = maximum(top, cell)
-            total += level
+            total += float(level)
             level = largest(top)
             if level <= POSSIBLE:
                 return LOG_ZERO
