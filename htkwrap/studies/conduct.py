@@ -1,6 +1,7 @@
 """Checking a recipe, and running its study into a run folder."""
 
 import platform
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -56,13 +57,15 @@ def conduct(
     """Run the jobs that ``out`` lacks and write its tables, also if the run is cut short; then ``report`` on it."""
     versions = _versions(recipe)
     kind, listing = _listed(recipe)
+    if (out / "viewers").is_dir() and (held := read_manifest(out).get("study", recipe.study)) != recipe.study:
+        raise HtkwrapError(f"{out}: holds the viewer tests of a study of {held}. Choose another folder for this one.")
     study = None
     if not listing.video:  # a mistake in the corpus then leaves no folder behind
         corpus = add_features(listing, recipe.corpus)
         study = kind(recipe, corpus)
     with RunFolder.open(out, recipe.keep) as folder:
         if study is None:
-            corpus = tracked(recipe, listing, folder.path / VIDEO_CACHE, workers)
+            corpus = _tracked(recipe, listing, folder.path, workers)
             study = kind(recipe, corpus)
         _begin(folder, recipe, corpus, versions)
         saver = _Saver(folder, study, corpus)
@@ -81,10 +84,19 @@ def conduct(
         runner.raise_failures()
 
 
-def tracked(recipe: Recipe, listing: Listing, cache: Path, workers: int | None) -> Corpus:
+def _tracked(recipe: Recipe, listing: Listing, folder: Path, workers: int | None) -> Corpus:
+    """The corpus from its video. How tracking went is left in the run folder, also if no clip is usable."""
+    from htkwrap.aam.export import write_tracking_summary
     from htkwrap.aam.extraction import tracker
+    from htkwrap.aam.summary import tracking_digest
 
-    return add_features(listing, recipe.corpus, tracker(recipe.aam, cache, workers))
+    track = tracker(recipe.aam, folder / VIDEO_CACHE, workers)
+    try:
+        return add_features(listing, recipe.corpus, track)
+    finally:
+        if track.outcomes:
+            print(tracking_digest(track.outcomes), file=sys.stderr)
+            write_tracking_summary(folder, track)
 
 
 def _listed(recipe: Recipe) -> tuple[type[Study], Listing]:
