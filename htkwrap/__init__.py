@@ -6,10 +6,23 @@ from typing import TYPE_CHECKING, Any
 from htkwrap.errors import HtkwrapError
 
 if TYPE_CHECKING:
-    from htkwrap.api import Run, build_report, check, init, load_recipe, run
+    from htkwrap.api import Run, align, build_report, check, init, load_model, load_recipe, run, train, transcribe
 
 __version__ = "0.1.0"
-__all__ = ["HtkwrapError", "Run", "__version__", "build_report", "check", "init", "load_recipe", "run"]
+__all__ = [
+    "HtkwrapError",
+    "Run",
+    "__version__",
+    "align",
+    "build_report",
+    "check",
+    "init",
+    "load_model",
+    "load_recipe",
+    "run",
+    "train",
+    "transcribe",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -10,7 +10,10 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.resources import RECIPES
 
 if TYPE_CHECKING:
+    from htkwrap.formats.alignments import Alignment
     from htkwrap.recipe.schema import Recipe
+    from htkwrap.recogniser.lip_reader import LipReader, Source
+    from htkwrap.studies.whole import Training
 
 RecipeSource = str | Path | Mapping[str, Any]
 """A recipe's file, a shipped recipe's name, or a dictionary whose paths are relative to the working folder."""
@@ -70,6 +73,52 @@ def run(
 
     conduct(load_recipe(recipe, _with_engine(overrides, engine)), Path(out), jobs, scheduler, build_report)
     return Run(Path(out), Path(out, "report.html"))
+
+
+def train(
+    recipe: RecipeSource,
+    out: str | Path,
+    overrides: Sequence[str] = (),
+    *,
+    speaker: str | None = None,
+    mmf: str | Path | None = None,
+    cache: str | Path | None = None,
+    engine: str | None = None,
+    jobs: int | None = None,
+) -> "Training":
+    """Train a lip-reader on all of a speaker's utterances and save it as ``out``, and its HMMs as a new ``mmf``."""
+    from htkwrap.hmm.model_files import write_models
+    from htkwrap.recogniser.reader_files import check_replaceable, save_reader
+    from htkwrap.studies.whole import train_reader
+
+    settings = load_recipe(recipe, _with_engine(overrides, engine))
+    check_replaceable(Path(out))
+    if mmf and (Path(mmf).exists() or Path(mmf).resolve() == Path(out).resolve()):
+        raise HtkwrapError(f"{mmf}: is taken. Choose a new name for the MMF.")
+    training = train_reader(settings, speaker, Path(cache) if cache else None, jobs)
+    save_reader(Path(out), training.reader)
+    if mmf:
+        write_models(Path(mmf), training.reader.models)
+    return training
+
+
+def load_model(path: str | Path) -> "LipReader":
+    """A saved lip-reader. Load it once to ``transcribe`` or ``align`` many clips."""
+    from htkwrap.recogniser.reader_files import load_reader
+
+    return load_reader(Path(path))
+
+
+def transcribe(model: str | Path, clip: "Source", frame_rate: float | None = None) -> tuple[str, ...]:
+    """The words of one video, feature file or array."""
+    return load_model(model).transcribe(clip, frame_rate)
+
+
+def align(
+    model: str | Path, clip: "Source", text: str | Sequence[str] | None = None, frame_rate: float | None = None
+) -> "Alignment":
+    """The times of one clip's words and phones: those of ``text``, or else those that the model reads."""
+    return load_model(model).align(clip, text, frame_rate)
 
 
 def build_report(folder: str | Path) -> Path:

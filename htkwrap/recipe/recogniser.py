@@ -1,12 +1,12 @@
 """The ``model``, ``decoding``, ``maps`` and ``htk`` sections."""
 
 import math
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from htkwrap.recipe.base import RecipePath, Section
-
 
 PAUSES_AFTER = 3
 """The pass after which ``sil`` gains its jumps and ``sp`` is added."""
@@ -33,6 +33,13 @@ class ModelSettings(Section):
     """For `units: words`: the same number of states for every word."""
     mixtures: int = Field(5, ge=1, le=128)
     """Gaussians a state."""
+    silence_mixtures: int | None = Field(None, ge=1, le=128)
+    """Gaussians a state of `sil`, doubled before each pass from the second. Unset: as for speech."""
+    frames_per_gaussian: int | None = Field(None, ge=1, le=100_000)
+    """A state gets fewer than `mixtures` Gaussians if each would have fewer training frames than this."""
+    start: Literal["even", "long-silences"] = "even"
+    """The flat start's self-loops: the HTK tutorial's, or ones that give spare frames to the opening and closing
+    silences, for clips that are silent for much of their length."""
     mixture_start: Literal["stepwise", "identical"] = "stepwise"
     """Grow mixtures by splitting, or flat-start them all alike, which leaves them alike for ever."""
     passes: int = Field(11, ge=PAUSES_AFTER + 1, le=200)
@@ -62,20 +69,60 @@ class ModelSettings(Section):
         needed = max(self.splits, default=0)
         if min(self.passes, self.viseme_passes) < needed:
             raise ValueError(f"growing {self.mixtures} mixtures takes {needed} passes; raise passes or lower mixtures")
+        if self.mixture_start == "identical" and (self.silence_mixtures or self.frames_per_gaussian):
+            raise ValueError("silence_mixtures and frames_per_gaussian need mixture_start: stepwise")
+        if self.silence_mixtures and self.silence_mixtures > 2 ** (min(self.passes, self.viseme_passes) - 1):
+            raise ValueError("silence_mixtures can only double with each pass; raise passes or lower silence_mixtures")
         if self.start_from is not None and self.units not in ("phonemes", "word-phonemes"):
             raise ValueError("start_from needs units: phonemes or word-phonemes")
         return self
 
 
+class TuningSettings(Section):
+    """Every pair is tried on a fifth of the training utterances, with models and a bigram from the others."""
+
+    scales: tuple[Annotated[float, Field(ge=0, le=1000)], ...] = Field((1, 5, 15, 40), min_length=1, max_length=32)
+    """Values to try in place of `decoding.scale`."""
+    penalties: tuple[Annotated[float, Field(ge=-1000, le=1000)], ...] = Field(
+        (0, -10, -30, -80), min_length=1, max_length=32
+    )
+    """Values to try in place of `decoding.penalty`."""
+
+
 class DecodingSettings(Section):
-    network: Literal["bigram", "loop"] | RecipePath = Field("bigram", union_mode="left_to_right")
+    replaces: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "network": ("grammar",),
+        "grammar": ("network",),
+        **dict.fromkeys(("scale", "penalty"), ("tune",)),
+    }
+
+    network: Literal["bigram", "loop", "grammar"] | RecipePath = Field("bigram", union_mode="left_to_right")
     """A `bigram` counted on the sentences, a `loop` of equally likely words, or an ARPA, SLF or grammar file."""
+    grammar: str | None = None
+    """The text of a grammar, in place of `network`."""
     scale: float = Field(1.0, ge=0, le=1000)
     """Grammar scale factor (HVite's `-s`)."""
     penalty: float = Field(0.5, ge=-1000, le=1000)
     """Added to the score for each word (HVite's `-p`)."""
     bigram_from: Literal["training", "all"] = "training"
     """The sentences that the bigram counts. `all` includes the test sentences and inflates correctness."""
+    tune: TuningSettings | None = None
+    """Choose the scale and penalty on held-out training utterances; `{}` tries a default grid."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _grammar_is_the_network(cls, values: Any) -> Any:
+        return {"network": "grammar", **values} if isinstance(values, Mapping) and values.get("grammar") else values
+
+    @model_validator(mode="after")
+    def _has_one_network(self) -> Self:
+        if self.grammar is not None and not self.grammar.strip():
+            raise ValueError("grammar is empty; write one, such as '( yes | no )'")
+        if self.grammar and self.network != "grammar":
+            raise ValueError(f"grammar and network: {self.network} can't be used together; keep one")
+        if self.network == "grammar" and not self.grammar:
+            raise ValueError("network: grammar needs the grammar's text in decoding.grammar")
+        return self
 
 
 class MapSettings(Section):

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from htkwrap.recipe.aam import AamSettings
 from htkwrap.recipe.base import Section
 from htkwrap.recipe.corpus import CorpusSettings, FeatureSettings, FoldSettings
+from htkwrap.recipe.lda import LdaSettings
 from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings, MapSettings, ModelSettings
 from htkwrap.recipe.running import ClusterSettings, KeepSettings
 from htkwrap.recipe.scoring import ScoringSettings
@@ -24,6 +25,7 @@ class Recipe(Section):
     corpus: CorpusSettings
     aam: AamSettings = AamSettings()
     features: FeatureSettings = FeatureSettings()
+    lda: LdaSettings | None = None
     folds: FoldSettings = FoldSettings()
     model: ModelSettings = ModelSettings()
     decoding: DecodingSettings = DecodingSettings()

@@ -1,19 +1,28 @@
 """Everything that is fitted to a fold's training utterances."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
+import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.protocol import Engine
+from htkwrap.corpus.transforms import transform
+from htkwrap.engines.protocol import Batch, Engine
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.archive import Arrays
 from htkwrap.hmm.edits import inherit
 from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import FeatureSettings
+from htkwrap.recipe.lda import LdaSettings
 from htkwrap.recipe.recogniser import ModelSettings
+from htkwrap.recogniser.projection import Projection, fit_projection
 from htkwrap.recogniser.schedule import Trained, train
+from htkwrap.recogniser.states import StateModels
 from htkwrap.recogniser.units import UnitChoice, Units, make_units, parents
 from htkwrap.recogniser.vocabulary import Vocabulary
 from htkwrap.visemes.maps import VisemeMap
+
+_IN_STAGES = ("units", "start_from", "passes", "viseme_passes")
 
 
 @dataclass(frozen=True)
@@ -32,23 +41,52 @@ class Design:
     stages: tuple[Stage, ...]
     model: ModelSettings
     features: FeatureSettings
+    lda: LdaSettings | None = None
 
     @classmethod
-    def of(cls, choices: list[UnitChoice], model: ModelSettings, features: FeatureSettings) -> "Design":
+    def of(
+        cls, choices: list[UnitChoice], model: ModelSettings, features: FeatureSettings, lda: LdaSettings | None = None
+    ) -> "Design":
         stages = [Stage(c, model.viseme_passes if isinstance(c, VisemeMap) else model.passes) for c in choices]
         in_stages = {name: ModelSettings.model_fields[name].default for name in _IN_STAGES}
-        return cls(tuple(stages), model.model_copy(update=in_stages), features)
+        return cls(tuple(stages), model.model_copy(update=in_stages), features, lda)
+
+    @property
+    def inputs(self) -> FeatureSettings:
+        """The transforms that ``fit`` and its result expect to have been applied."""
+        return self.features.model_copy(update={"deltas": 0}) if self.lda else self.features
 
     def units(self, vocabulary: Vocabulary) -> Units:
         return make_units(self.stages[-1].units, vocabulary, self.model)
 
 
-_IN_STAGES = ("units", "start_from", "passes", "viseme_passes")
-
-
 def fit(engine: Engine, features: Ragged, sentences: Ragged, vocabulary: Vocabulary, design: Design) -> Trained:
-    """Train each stage's units. After the first, each model starts as a copy of its class's."""
-    batch, earlier = engine.load(features), None
+    """With LDA, the stages are trained with single Gaussians for an alignment, and the last again after projecting."""
+    if design.lda is None:
+        return _train_stages(engine.load(features), sentences, vocabulary, design)
+    units, deltas = design.units(vocabulary), FeatureSettings(deltas=design.features.deltas)
+    batch = engine.load(
+        Ragged.of([transform(row[:, : design.lda.first_columns], deltas) for row in features], np.float32)
+    )
+    single = replace(design, model=design.model.model_copy(update={"mixtures": 1}))
+    models = _train_stages(batch, sentences, vocabulary, single).models
+
+    by_state = StateModels.of(models, units.lexicon)
+    paths = zip(by_state.align(batch, sentences), features.lengths, strict=True)
+    states = np.concatenate([by_state.frame_states(path) if path else np.full(count, -1) for path, count in paths])
+    speech = np.where(np.isin(states, models.states[units.silence]), -1, states)
+    if speech.max() < 0:
+        raise HtkwrapError("No training utterance could be aligned for the LDA. Raise features.upsample.")
+    projection = fit_projection(features, speech, design.features.upsample, design.lda)
+    projected = projection(features)
+    start = _from_alignment(models, units, projected.values[states >= 0], states[states >= 0], design.lda)
+    trained = train(engine.load(projected), sentences, units, design.model, design.stages[-1].passes, start)
+    return replace(trained, projection=projection)
+
+
+def _train_stages(batch: Batch, sentences: Ragged, vocabulary: Vocabulary, design: Design) -> Trained:
+    """After the first stage, each model starts as a copy of its class's."""
+    earlier = None
     for stage in design.stages:
         units, start = make_units(stage.units, vocabulary, design.model), None
         if earlier is not None:
@@ -58,12 +96,37 @@ def fit(engine: Engine, features: Ragged, sentences: Ragged, vocabulary: Vocabul
     return trained
 
 
-def to_arrays(trained: Trained) -> tuple[list[str], dict[str, NDArray]]:
+def _from_alignment(models: ModelSet, units: Units, frames: NDArray, states: NDArray, lda: LdaSettings) -> ModelSet:
+    """Single Gaussians at the means of their (frames,) states, all with the variance within states.
+
+    Each mean counts one frame of the same place in all models of its phoneme, which is all that an unseen word has.
+    """
+    pool, (model, place) = len(models.weights), np.nonzero(models.states[:-1] >= 0)
+    kin = np.empty(pool, np.int64)
+    kin[models.states[model, place]] = np.append(units.phonemes + 1, 0)[model] * models.states.shape[1] + place
+
+    def means(classes: NDArray, count: int, prior: NDArray) -> NDArray[np.float64]:
+        sums = np.column_stack([np.bincount(classes, column, count) for column in frames.T])
+        return (sums + prior) / (np.bincount(classes, minlength=count)[:, None] + 1)
+
+    centres = means(states, pool, means(kin[states], kin.max() + 1, frames.mean(axis=0))[kin])
+    within = np.maximum(np.square(frames - centres[states]).mean(axis=0), 1e-6)
+    return replace(
+        models,
+        weights=np.ones((pool, 1)),
+        means=centres[:, None],
+        variances=np.tile(within, (pool, 1, 1)),
+        variance_floor=lda.variance_floor * within,
+    )
+
+
+def to_arrays(trained: Trained) -> tuple[list[str], Arrays]:
     """The models' names, and all else as arrays."""
-    values = {**vars(trained), **vars(trained.models)}
-    return list(values.pop("names")), {name: array for name, array in values.items() if name != "models"}
+    values = {**vars(trained), **vars(trained.models), **(vars(trained.projection) if trained.projection else {})}
+    return list(values.pop("names")), {name: array for name, array in values.items() if isinstance(array, np.ndarray)}
 
 
-def from_arrays(names: list[str], arrays: dict[str, NDArray]) -> Trained:
+def from_arrays(names: list[str], arrays: Arrays) -> Trained:
     models = ModelSet(tuple(names), *(arrays[field.name] for field in fields(ModelSet)[1:]))
-    return Trained(models, *(arrays[field.name] for field in fields(Trained)[1:]))
+    projection = Projection(*(arrays[field.name] for field in fields(Projection))) if "matrices" in arrays else None
+    return Trained(models, arrays["log_likelihoods"], arrays["used"], arrays["examples"], projection)

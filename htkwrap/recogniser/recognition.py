@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from htkwrap.engines.protocol import Batch, Engine
 from htkwrap.hmm.bigram import bigram_network, word_loop
-from htkwrap.hmm.lexicon import BestPath
+from htkwrap.hmm.lexicon import BestPath, Lexicon
 from htkwrap.hmm.models import ModelSet
 from htkwrap.hmm.network import Network
 from htkwrap.ragged import Ragged
@@ -39,11 +39,14 @@ def counted_network(settings: DecodingSettings, sentences: Ragged, word_count: i
 
 
 def decode(
-    batch: Batch, models: ModelSet, units: Units, network: Network, settings: DecodingSettings
+    batch: Batch, models: ModelSet, lexicon: Lexicon, network: Network, settings: DecodingSettings
 ) -> list[BestPath | None]:
-    """As in the HTK tutorial, the pause between decoded words is always ``sp``."""
-    lexicon = replace(units.lexicon, pauses=(units.short_pause,))
-    return batch.decode(models, lexicon, network, settings.scale, settings.penalty)
+    """As in the HTK tutorial, the pause between decoded words is always ``sp``, the first."""
+    return batch.decode(models, replace(lexicon, pauses=lexicon.pauses[:1]), network, settings.scale, settings.penalty)
+
+
+def words_of(paths: list[BestPath | None]) -> Ragged:
+    return Ragged.of([[] if path is None else path.words for path in paths])
 
 
 def evaluate(
@@ -57,8 +60,8 @@ def evaluate(
 ) -> Tested:
     """An utterance with no path is all deletions."""
     batch = engine.load(features)
-    paths = decode(batch, models, units, network, settings)
-    hypotheses = Ragged.of([[] if path is None else path.words for path in paths])
+    paths = decode(batch, models, units.lexicon, network, settings)
+    hypotheses = words_of(paths)
     read = _speech(Ragged.of([[] if path is None else path.units for path in paths]), units)
     said = _speech(realign(batch, models, units, sentences, units.spell(sentences, pauses=False)), units)
     found = np.array([path is not None for path in paths])

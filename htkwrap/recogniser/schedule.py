@@ -1,6 +1,6 @@
 """The training schedule of the HTK tutorial, which "Finding phonemes" follows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,30 +11,41 @@ from htkwrap.hmm.edits import add_pauses, flat_start, split_mixtures
 from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.recogniser import PAUSES_AFTER, ModelSettings
+from htkwrap.recogniser.projection import Projection
 from htkwrap.recogniser.units import Units
+
+LONG_SILENCE_LOOPS = 0.3, 0.9
+"""The self-loops of speech and of silence for ``model.start: long-silences``."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """log_likelihoods: (passes,) a frame. used: (utterances,) by the last pass. examples: (units,) in that pass."""
+    """log_likelihoods: (passes,) a frame. used: (utterances,) by the last pass. examples: (units,) in that pass.
+
+    projection: what the features go through before the models, if anything.
+    """
 
     models: ModelSet
     log_likelihoods: NDArray[np.float64]
     used: NDArray[np.bool_]
     examples: NDArray[np.int64]
+    projection: Projection | None = None
+
+    def project(self, features: Ragged) -> Ragged:
+        return self.projection(features) if self.projection else features
 
 
 def train(
     batch: Batch, sentences: Ragged, units: Units, settings: ModelSettings, passes: int, start: ModelSet | None = None
 ) -> Trained:
-    """Re-estimate ``passes`` times from a flat start, or from ``start``, which has its pauses and mixtures already."""
+    """Re-estimate ``passes`` times from a flat start, or from ``start``, which has its pauses already."""
     models = start or _flat_start(batch, units, settings)
     transcripts = units.spell(sentences, pauses=start is not None)
-    splits = {} if start else settings.splits
-    log_likelihoods = []
+    splits, log_likelihoods = settings.splits, []
     for number in range(1, passes + 1):
-        if number in splits:
-            models = split_mixtures(models, splits[number])
+        if number in splits or settings.silence_mixtures:
+            targets = _targets(models, units, transcripts, settings, splits.get(number, 1), 2 ** min(number - 1, 7))
+            models = split_mixtures(models, targets)
         result = batch.reestimate(models, transcripts)
         if not result.used.any():
             raise HtkwrapError(
@@ -59,7 +70,28 @@ def _flat_start(batch: Batch, units: Units, settings: ModelSettings) -> ModelSet
         column = int(np.argmin(variance > 0)) + 1
         raise HtkwrapError(f"Feature column {column} is constant in the training utterances. Leave it out.")
     mixtures = settings.mixtures if settings.mixture_start == "identical" else 1
-    return flat_start((*units.names, "sil"), units.sizes, mixtures, mean, variance, settings.variance_floor)
+    models = flat_start((*units.names, "sil"), units.sizes, mixtures, mean, variance, settings.variance_floor)
+    if settings.start == "even":
+        return models
+    model, place = np.nonzero(models.states >= 0)
+    transitions, stay = models.transitions.copy(), np.take(LONG_SILENCE_LOOPS, model == units.silence)
+    transitions[model, place + 1, place + 1], transitions[model, place + 1, place + 2] = stay, 1 - stay
+    return replace(models, transitions=transitions)
+
+
+def _targets(
+    models: ModelSet, units: Units, transcripts: Ragged, settings: ModelSettings, speech: int, silence: int
+) -> NDArray[np.int64]:
+    """(pool,) Gaussians for each state. A state's frames follow from its model's examples and its self-loop."""
+    targets = np.full(len(models.weights), speech)
+    if settings.frames_per_gaussian:
+        model, place = np.nonzero(models.states[: units.silence] >= 0)
+        examples = np.bincount(transcripts.values, minlength=units.silence)[model]
+        frames = examples / np.maximum(1 - models.transitions[model, place + 1, place + 1], 1e-6)
+        targets[models.states[model, place]] = np.clip(frames // settings.frames_per_gaussian, 1, speech)
+    if settings.silence_mixtures:
+        targets[models.states[units.silence, : units.sizes[-1]]] = min(silence, settings.silence_mixtures)
+    return targets
 
 
 def realign(batch: Batch, models: ModelSet, units: Units, sentences: Ragged, fallback: Ragged) -> Ragged:

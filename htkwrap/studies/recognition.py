@@ -1,6 +1,6 @@
 """Train and test one choice of units."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import cast, get_args
 
@@ -8,7 +8,7 @@ from htkwrap.corpus.records import Corpus, Fold
 from htkwrap.recipe.recogniser import PublishedMap
 from htkwrap.recipe.schema import Recipe
 from htkwrap.recogniser.units import UnitChoice, make_units
-from htkwrap.studies.protocol import Records
+from htkwrap.studies.protocol import JOB_COLUMNS, Records, Table
 from htkwrap.studies.sentences import SentenceStudy, map_name
 from htkwrap.studies.subject import Subject, Trial
 
@@ -53,6 +53,17 @@ class Recognition(SentenceStudy):
 
     def trial_count(self, subject: Subject, records: Records | None) -> int:
         return len(subject.folds)
+
+    def tables(self, records: Records) -> Iterator[Table]:
+        yield from super().tables(records)
+        if self.recipe.decoding.tune:
+            rows = (
+                (subject.name, trial.units, trial.size, trial.fold.name, *record["tuned"])
+                for subject in self.subjects
+                for trial in self.trials(subject, records)
+                if (record := records(trial.job.key))
+            )
+            yield "tuning.csv", (*JOB_COLUMNS, "scale", "penalty"), rows
 
 
 def _stages(recipe: Recipe) -> list[str | int | Path]:

@@ -1,9 +1,11 @@
 """One speaker of a study on sentences: folds, jobs, and the confusions that maps are clustered from."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +14,12 @@ from htkwrap.corpus.folds import make_folds, name_seed, partition
 from htkwrap.corpus.records import Corpus, Fold, Speaker
 from htkwrap.corpus.words import Speller, read_dictionary
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.text import write_text
 from htkwrap.hmm.network_files import network_words, read_network
-from htkwrap.recipe.recogniser import HtkSettings
+from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings
 from htkwrap.recipe.schema import Recipe
 from htkwrap.recogniser.fitting import Design
+from htkwrap.recogniser.projection import check_width
 from htkwrap.recogniser.units import UnitChoice
 from htkwrap.recogniser.vocabulary import Vocabulary
 from htkwrap.runner.job import Job, Shared
@@ -53,7 +57,9 @@ class Tree:
 
 
 class Subject:
-    def __init__(self, recipe: Recipe, corpus: Corpus, speaker: Speaker, network_dictionary: Mapping) -> None:
+    def __init__(
+        self, recipe: Recipe, corpus: Corpus, speaker: Speaker, network_file: Path | None, network_dictionary: Mapping
+    ) -> None:
         self.recipe, self.speaker, self.name, self._vowels = recipe, speaker, speaker.name, corpus.vowels
         self.folds = make_folds(speaker, recipe.folds, recipe.seed)
         sentences = [utterance.words for utterance in speaker.utterances]
@@ -62,13 +68,15 @@ class Subject:
         self.phonemes = self.vocabulary.phonemes
 
         decoding, network = recipe.decoding, None
-        if isinstance(decoding.network, Path):
-            network = read_network(decoding.network, self.vocabulary.words)
-            decoding = decoding.model_copy(update={"network": "bigram"})  # the file's content counts, not its name
+        if network_file:
+            network = read_network(network_file, self.vocabulary.words)
+            decoding = decoding.model_copy(update={"network": "bigram", "grammar": None})  # only the network counts
         frames = tuple(utterance.features.frames for utterance in speaker.utterances)
-        material = Material(frames, self.vocabulary.number(sentences), self.vocabulary, network)
+        if recipe.lda:
+            check_width(frames[0].shape[1], recipe.lda)
+        self.material = Material(frames, self.vocabulary.number(sentences), self.vocabulary, network)
         self._digests = [digest(*pair) for pair in zip(frames, sentences, strict=True)]
-        self._shared = Shared(digest(self._digests, self.vocabulary, network), material)
+        self._shared = Shared(digest(self._digests, self.vocabulary, network), self.material)
         self._decoding, self._htk = decoding, recipe.htk if recipe.engine == "htk" else HtkSettings()
         self._training_key = digest(METHOD_VERSION, recipe.engine, self._htk, self.vocabulary)
         self._testing_key = digest(decoding, network, sentences if decoding.bigram_from == "all" else None)
@@ -77,7 +85,7 @@ class Subject:
 
     def trial(self, units: str, size: int, fold: Fold, choices: list[UnitChoice]) -> Trial:
         """Train ``choices`` in turn on a fold, and test the last."""
-        design = Design.of(choices, self.recipe.model, self.recipe.features)
+        design = Design.of(choices, self.recipe.model, self.recipe.features, self.recipe.lda)
         reuse_key = digest(self._training_key, self._part_key(fold.train), design)
         key = digest(reuse_key, self._testing_key, self._part_key(fold.test))
         task = Task(fold, design, self._decoding, self.recipe.engine, self._htk)
@@ -121,12 +129,28 @@ class Subject:
 
 
 def subjects(recipe: Recipe, corpus: Corpus) -> list[Subject]:
-    """A network file's words join every speaker's vocabulary."""
+    """A given network's words join every speaker's vocabulary."""
     extra = {}
-    if isinstance(recipe.decoding.network, Path):
-        named, settings = network_words(recipe.decoding.network), recipe.corpus
-        known = dict(corpus.dictionary)
-        if None in Speller.of_dictionary(known).spell(named):
-            known = read_dictionary(settings.dictionary, set(named), {*settings.vowels, *settings.consonants}) | known
-        extra = {word: known[word] for word in Speller.of_dictionary(known).spell(named) if word}
-    return [Subject(recipe, corpus, speaker, extra) for speaker in corpus.speakers]
+    with _network_file(recipe.decoding) as file:
+        if file:
+            named, settings = network_words(file), recipe.corpus
+            known = dict(corpus.dictionary)
+            if None in Speller.of_dictionary(known).spell(named):
+                declared = {*settings.vowels, *settings.consonants}
+                known = read_dictionary(settings.dictionary, set(named), declared) | known
+            extra = {word: known[word] for word in Speller.of_dictionary(known).spell(named) if word}
+        return [Subject(recipe, corpus, speaker, file, extra) for speaker in corpus.speakers]
+
+
+@contextmanager
+def _network_file(decoding: DecodingSettings) -> Iterator[Path | None]:
+    """The recipe's network file, or one that holds its grammar and goes by the key's name in errors."""
+    if decoding.grammar is None:
+        yield decoding.network if isinstance(decoding.network, Path) else None
+        return
+    with TemporaryDirectory() as folder:
+        write_text(file := Path(folder, "grammar"), decoding.grammar)
+        try:
+            yield file
+        except HtkwrapError as error:
+            raise HtkwrapError(str(error).replace(str(file), "decoding.grammar")) from None

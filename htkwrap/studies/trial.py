@@ -18,6 +18,7 @@ from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings
 from htkwrap.recogniser.fitting import Design, fit, from_arrays, to_arrays
 from htkwrap.recogniser.recognition import counted_network, evaluate
+from htkwrap.recogniser.tuning import tuned
 from htkwrap.recogniser.vocabulary import Vocabulary
 from htkwrap.runner.job import Outcome, Workspace
 
@@ -26,7 +27,7 @@ _SAVED = "trained models", 1
 
 @dataclass(frozen=True, eq=False)
 class Material:
-    """One speaker's utterances, and the recipe's network if it names a file."""
+    """One speaker's utterances, and the recipe's network if it gives one."""
 
     frames: tuple[NDArray[np.float32], ...]
     sentences: Ragged
@@ -46,14 +47,18 @@ class Task:
 def run_trial(material: Material, task: Task, workspace: Workspace) -> Outcome:
     """The record's lists of utterances are positions in the fold's ``train`` or ``test``."""
     engine, vocabulary = make_engine(task.engine, workspace.folder, task.htk), material.vocabulary
-    split, units = _split(material, task.design.features, task.fold, task.decoding), task.design.units(vocabulary)
+    split, units = _split(material, task.design.inputs, task.fold, task.decoding), task.design.units(vocabulary)
     saved = io.BytesIO(workspace.saved or b"")
     if workspace.saved:
         trained = from_arrays(*read_archive(saved, *_SAVED))
     else:
         trained = fit(engine, *split.train, vocabulary, task.design)
         write_archive(saved, *_SAVED, *to_arrays(trained))
-    tested = evaluate(engine, *split.test, trained.models, units, split.network, task.decoding)
+    decoding = task.decoding
+    if decoding.tune:
+        decoding = tuned(engine, *split.train, vocabulary, task.design, material.network, decoding)
+    features, sentences = split.test
+    tested = evaluate(engine, trained.project(features), sentences, trained.models, units, split.network, decoding)
     record = {
         "words": tested.words.tolist(),
         "units": tested.units.tolist(),
@@ -65,6 +70,8 @@ def run_trial(material: Material, task: Task, workspace: Workspace) -> Outcome:
         "least_examples": int(trained.examples.min()),
         "untrained": [units.names[unit] for unit in np.flatnonzero(trained.examples < MIN_EXAMPLES)],
     }
+    if task.decoding.tune:
+        record["tuned"] = [decoding.scale, decoding.penalty]
     if task.design.stages[-1].units == "phonemes":
         record["confusions"] = engine.confusions(tested.units_said, tested.units_read, len(units.names)).tolist()
     return Outcome(record, saved.getvalue())

@@ -1,0 +1,83 @@
+"""The clips that a lip-reader is given, their transcripts, and the files that their alignments go to."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from htkwrap.corpus.matching import Entry, find_entries, match
+from htkwrap.corpus.records import Clip
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.alignments import FILE_FOR_ALL, FILE_PER_UTTERANCE, Alignment, write_ctm
+from htkwrap.formats.text import listed
+from htkwrap.formats.video import VIDEO_SUFFIXES
+
+_FEATURE_SUFFIXES = (".htk", ".npy", ".mat", ".csv")
+_SUFFIXES = {suffix.lower(): suffix for suffix in (*FILE_PER_UTTERANCE, *FILE_FOR_ALL)}
+
+
+def find_clips(paths: Sequence[Path]) -> list[Path]:
+    """The files given, and for a folder the videos directly in it, or else its feature files."""
+    clips = []
+    for path in paths:
+        found = [path]
+        if path.is_dir():
+            inside = sorted(file for file in path.iterdir() if not file.name.startswith("."))
+            kinds = (VIDEO_SUFFIXES, *({suffix} for suffix in _FEATURE_SUFFIXES))
+            found = next(filter(None, ([f for f in inside if f.suffix.lower() in kind] for kind in kinds)), [])
+        if not found:
+            raise HtkwrapError(f"{path}: holds no videos, nor {', '.join(_FEATURE_SUFFIXES)} files. Name the clips.")
+        clips += found
+    return clips
+
+
+def find_transcripts(clips: Sequence[Path], pattern: Path) -> list[Entry | None]:
+    """Each clip's transcript, matched as in a recipe. A clip's folder stands for its speaker."""
+    named = [Clip(clip.absolute().parent.name, clip.stem, clip) for clip in clips]
+    entries = find_entries(pattern.absolute(), "--transcripts", {clip.speaker for clip in named}, lambda _: True)
+    return match(named, entries)
+
+
+@dataclass(frozen=True)
+class AlignmentFiles:
+    """One file, in the format of its suffix, or a folder with the formats asked for, or all."""
+
+    out: Path
+    suffixes: tuple[str, ...]
+    single: bool
+
+    @classmethod
+    def plan(cls, out: Path, formats: Sequence[str], clips: Sequence[Path], force: bool) -> "AlignmentFiles":
+        """Refuses before any work what could not be written, or would replace a file without ``force``."""
+        names, asked = [clip.stem for clip in clips], tuple(_SUFFIXES[f".{name.lower()}"] for name in formats)
+        own = None if out.is_dir() else _SUFFIXES.get(out.suffix.lower())
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise HtkwrapError(f"Several clips are named {listed(twice)}. Align them into different folders.")
+        if own and set(asked) - {own}:
+            raise HtkwrapError(f"{out}: holds one format, {own[1:]}. For others, give a folder as --out.")
+        if own in FILE_PER_UTTERANCE and len(names) > 1:
+            raise HtkwrapError(f"{out}: holds one clip, but there are {len(names)}. Give a folder as --out.")
+        if not own and out.is_file():
+            raise HtkwrapError(f"{out}: is a file. Give a folder, or a name ending in {', '.join(_SUFFIXES.values())}.")
+        files = cls(out, (own,) if own else asked or tuple(_SUFFIXES.values()), own is not None)
+        paths = [path for suffix in files.suffixes for path in files._paths(suffix, names)]
+        if not force and (taken := next((path for path in paths if path.exists()), None)):
+            raise HtkwrapError(f"{taken}: exists already. Choose another --out, or replace it with --force.")
+        return files
+
+    def write(self, alignments: Sequence[Alignment]) -> None:
+        for suffix in self.suffixes:
+            paths = self._paths(suffix, [alignment.name for alignment in alignments])
+            if suffix in FILE_PER_UTTERANCE:
+                for path, alignment in zip(paths, alignments, strict=True):
+                    FILE_PER_UTTERANCE[suffix](path, alignment)
+            else:
+                for path, write in zip(paths, (FILE_FOR_ALL[suffix], partial(write_ctm, phones=True)), strict=False):
+                    write(path, alignments)
+
+    def _paths(self, suffix: str, names: Sequence[str]) -> list[Path]:
+        if self.single:
+            return [self.out]
+        stems = {".mlf": ["alignments"], ".ctm": ["words", "phones"]}.get(suffix, names)
+        return [self.out / f"{stem}{suffix}" for stem in stems]

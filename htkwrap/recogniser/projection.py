@@ -1,0 +1,111 @@
+"""Stacked frames, projected by linear discriminant analysis and a maximum likelihood linear transform."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.errors import HtkwrapError
+from htkwrap.ragged import Ragged
+from htkwrap.recipe.lda import LdaSettings
+
+MAX_STACKED = 4096
+MLLT_ROUNDS = 10
+PRIOR_FRAMES = 20
+"""For MLLT, each state's covariance has this many frames' worth of the average added."""
+_CHUNK = 8192
+_LEAST_VARIANCE = 1e-6  # of standardised columns, so that a constant one is harmless
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Frame ``t`` becomes the sum over ``k`` of ``(frames[t + shifts[k]] - centre) @ matrices[k]``.
+
+    shifts: (stacked frames,). centre: (columns,). matrices: (stacked frames, columns, dimensions).
+    An utterance's first and last frames stand in for those beyond it.
+    """
+
+    shifts: NDArray[np.int64]
+    centre: NDArray[np.float32]
+    matrices: NDArray[np.float32]
+
+    def __call__(self, features: Ragged) -> Ragged:
+        centred, neighbours = features.values - self.centre, _neighbours(features, self.shifts)
+        projected = np.zeros((len(centred), self.matrices.shape[2]), np.float32)
+        for matrix, rows in zip(self.matrices, neighbours.T, strict=True):
+            projected += (centred @ matrix)[rows]
+        return Ragged(projected, features.offsets)
+
+
+def check_width(columns: int, settings: LdaSettings) -> None:
+    if (stacked := columns * (2 * settings.context + 1)) > MAX_STACKED:
+        raise HtkwrapError(
+            f"lda.context: {settings.context} stacks {stacked:,} features; the limit is {MAX_STACKED:,}. "
+            "Lower it, or use fewer features."
+        )
+
+
+def fit_projection(features: Ragged, classes: NDArray, step: int, settings: LdaSettings) -> Projection:
+    """classes: (frames,), or -1 for a frame to ignore. Stacked frames are ``step`` apart."""
+    shifts, used = step * np.arange(-settings.context, settings.context + 1), np.flatnonzero(classes >= 0)
+    used = used[np.argsort(classes[used], kind="stable")]
+    _, starts, counts = np.unique(classes[used], return_index=True, return_counts=True)
+    centre = features.values.mean(axis=0, dtype=np.float64).astype(np.float32)
+    standard = features.values - centre
+    deviation = np.sqrt(np.square(standard, dtype=np.float64).mean(axis=0)).astype(np.float32)
+    deviation[deviation == 0] = 1
+    standard /= deviation
+
+    neighbours, width = _neighbours(features, shifts)[used], len(shifts) * len(centre)
+    means = np.array(
+        [standard[rows].mean(axis=0, dtype=np.float64).ravel() for rows in np.split(neighbours, starts[1:])]
+    )
+    own = np.repeat(np.arange(len(counts)), counts)
+    single = means.astype(np.float32)
+
+    def residuals(start: int) -> NDArray[np.float32]:
+        return standard[neighbours[start : start + _CHUNK]].reshape(-1, width) - single[own[start : start + _CHUNK]]
+
+    chunks, within = range(0, len(used), _CHUNK), np.zeros((width, width))
+    for part in map(residuals, chunks):
+        within += part.T @ part
+    matrix = discriminants(means, counts, within / len(used), settings.dimensions, settings.ridge)
+    if settings.mllt:
+        projected = np.concatenate([residuals(start) @ matrix.astype(np.float32) for start in chunks], dtype=np.float64)
+        matrix = matrix @ mllt(np.array([part.T @ part for part in np.split(projected, starts[1:])]), counts)
+    matrices = matrix.reshape(len(shifts), len(centre), -1) / deviation[:, None]
+    return Projection(shifts, centre, matrices.astype(np.float32))
+
+
+def discriminants(means: NDArray, counts: NDArray, within: NDArray, dimensions: int, ridge: float) -> NDArray:
+    """(columns, dimensions): the directions in which (classes, columns) means differ most, for their spread within."""
+    root = np.linalg.cholesky(within + np.diag(ridge * np.diag(within) + _LEAST_VARIANCE * len(within)))
+    spread = (means - np.average(means, axis=0, weights=counts)) * np.sqrt(counts)[:, None]
+    directions, strengths, _ = np.linalg.svd(np.linalg.solve(root, spread.T), full_matrices=False)
+    kept = max(1, min(dimensions, int((strengths > 1e-4 * strengths[0]).sum())))
+    matrix = np.linalg.solve(root.T, directions[:, :kept])
+    return matrix * np.sign(matrix[np.abs(matrix).argmax(axis=0), np.arange(kept)])  # libraries differ in signs
+
+
+def mllt(scatters: NDArray, counts: NDArray) -> NDArray:
+    """(dimensions, dimensions): the transform under which diagonal Gaussians fit the classes best.
+
+    scatters: (classes, dimensions, dimensions) summed products about each class's mean. Each row in turn is
+    set to its optimum, given the others and the classes' variances.
+    """
+    total, rows = counts.sum(), np.eye(scatters.shape[1])
+    average = scatters.sum(axis=0) / total + _LEAST_VARIANCE * rows
+    covariances = (scatters + PRIOR_FRAMES * average) / (counts + PRIOR_FRAMES)[:, None, None]
+    for _ in range(MLLT_ROUNDS):
+        variances = ((rows @ covariances) * rows).sum(axis=2)
+        for row, weighted in enumerate(np.tensordot((counts[:, None] / variances).T, covariances, 1)):
+            cofactors = np.linalg.inv(rows)[:, row]
+            best = np.linalg.solve(weighted, cofactors)
+            rows[row] = best * np.sqrt(total / (cofactors @ best))
+    return rows.T
+
+
+def _neighbours(features: Ragged, shifts: NDArray) -> NDArray[np.int64]:
+    """(frames, shifts) places in ``features.values``."""
+    first, end = (np.repeat(edge, features.lengths)[:, None] for edge in (features.offsets[:-1], features.offsets[1:]))
+    return np.clip(np.arange(len(features.values))[:, None] + shifts, first, end - 1)

@@ -1,0 +1,31 @@
+# A lip-reader for one speaker of the GRID corpus (Cooke, Barker, Cunningham and Shao, 2006), from video.
+# Point the four paths at your copy. `htkwrap run` cross-validates it, and `htkwrap train` saves it for new clips.
+study: recognition
+seed: 1
+corpus:
+  speaker: s1
+  video: ../../shared/data/grid-s1/video/{utterance}.mp4
+  landmarks: ../../shared/data/grid-s1/landmarks
+  transcripts: ../../shared/data/grid-s1/text
+  dictionary: ../../shared/data/grid-s1/dictionary.txt
+aam: {region: face-and-neck, appearance: dct, appearance_modes: 100, shape_modes: 8, resolution: 64}
+features: {upsample: 2, normalise: mean, deltas: 2}
+lda: {context: 2, dimensions: 50}
+folds: {count: 10, test: partition}
+model:
+  units: word-phonemes
+  start_from: phonemes
+  start: long-silences
+  silence_mixtures: 8
+  mixtures: 4
+  frames_per_gaussian: 40
+  passes: 8
+decoding:
+  grammar: |
+    $command = bin | lay | place | set;
+    $colour = blue | green | red | white;
+    $preposition = at | by | in | with;
+    $letter = a | b | c | d | e | f | g | h | i | j | k | l | m | n | o | p | q | r | s | t | u | v | x | y | z;
+    $digit = zero | one | two | three | four | five | six | seven | eight | nine;
+    $adverb = again | now | please | soon;
+    ( $command $colour $preposition $letter $digit $adverb )
