@@ -29,6 +29,10 @@ class SegmentDesign:
     frames_per_gaussian: int = 10
     rounds: Rounds = field(default_factory=Rounds)
 
+    def affordable(self, frames: NDArray) -> NDArray[np.int64]:
+        """The Gaussians a state for models with these numbers of training frames."""
+        return np.clip(frames // (self.states * self.frames_per_gaussian), 1, self.mixtures).astype(np.int64)
+
 
 @dataclass(frozen=True, eq=False)
 class SegmentModels:
@@ -38,8 +42,8 @@ class SegmentModels:
     """
 
     models: ModelSet
-    centre: NDArray[np.float64]
-    deviation: NDArray[np.float64]
+    centre: NDArray[np.float32]
+    deviation: NDArray[np.float32]
     examples: NDArray[np.int64]
     stretched: NDArray[np.int64]
     mixtures: NDArray[np.int64]
@@ -50,12 +54,10 @@ def train_segments(engine: Engine, segments: Ragged, labels: Sequence[str], desi
     names = sorted(set(labels))
     number_of = {name: number for number, name in enumerate(names)}
     numbers = np.array([number_of[label] for label in labels])
-    centre, deviation = segments.values.mean(axis=0, dtype=np.float64), segments.values.std(axis=0, dtype=np.float64)
-    deviation[deviation == 0] = 1
+    centre, deviation = _moments(segments.values)
     prepared = _prepared(segments, centre, deviation, design.states)
 
-    frames = np.bincount(numbers, segments.lengths).astype(np.int64)
-    mixtures = np.clip(frames // (design.states * design.frames_per_gaussian), 1, design.mixtures)
+    mixtures = design.affordable(np.bincount(numbers, segments.lengths))
     unit = np.ones(len(centre))
     models = flat_start(names, design.states, int(mixtures.max()), 0 * unit, unit, design.variance_floor)
     prototypes, wanted = models, np.ones(len(names), np.bool_)
@@ -63,7 +65,8 @@ def train_segments(engine: Engine, segments: Ragged, labels: Sequence[str], desi
         counts = np.repeat(mixtures, design.states)[:, None]
         prototypes = replace(prototypes, weights=(np.arange(models.weights.shape[1]) < counts) / counts)
         rows = np.flatnonzero(wanted[numbers])
-        fitted, sound = engine.fit_segments(prepared.take(rows), numbers[rows], prototypes, design.rounds)
+        chosen = prepared if wanted.all() else prepared.take(rows)
+        fitted, sound = engine.fit_segments(chosen, numbers[rows], prototypes, design.rounds)
         models = _with(models, fitted, sound)
         wanted &= ~sound
         mixtures[wanted] -= 1
@@ -113,14 +116,28 @@ def stretch(segments: Ragged, least: int) -> Ragged:
     step = np.arange(new.sum()) - np.repeat(np.cumsum(new) - new, new)
     whole, part = np.divmod(step * np.repeat(old - 1, new), np.repeat(new - 1, new))
     before = np.repeat(segments.offsets[:-1], new) + whole
-    frames, between = segments.values[before], np.flatnonzero(part)
+    frames, between = segments.values.take(before, axis=0), np.flatnonzero(part)
     towards = segments.values[before[between] + 1] - frames[between]
     frames[between] += (part / np.repeat(new - 1, new))[between, None].astype(frames.dtype) * towards
     return Ragged.from_lengths(frames, new)
 
 
+def _moments(frames: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Mean and standard deviation; 1 for a constant column's. Blocks of float64 stay in the processor's cache."""
+    sums, squares = np.zeros((2, frames.shape[1]))
+    for start in range(0, len(frames), 512):
+        block = frames[start : start + 512] - frames[0].astype(np.float64)
+        sums += np.ones(len(block)) @ block
+        squares += np.einsum("td,td->d", block, block)
+    variance = squares / len(frames) - (sums / len(frames)) ** 2
+    deviation = np.sqrt(np.where(variance > 0, variance, 1))
+    return (frames[0] + sums / len(frames)).astype(np.float32), deviation.astype(np.float32)
+
+
 def _prepared(segments: Ragged, centre: NDArray, deviation: NDArray, states: int) -> Ragged:
-    return stretch(replace(segments, values=((segments.values - centre) / deviation).astype(np.float32)), states)
+    frames = segments.values - centre
+    frames /= deviation
+    return stretch(replace(segments, values=frames), states)
 
 
 def _with(models: ModelSet, others: ModelSet, taken: NDArray[np.bool_]) -> ModelSet:

@@ -115,15 +115,24 @@ class ClipStudy(ABC):
             yield "no column gives the repetitions, so each word's clips are counted off in order of name"
         if any(clip.features.frames.shape[1] > panel.shape + panel.appearance for _, clip in panel.clips):
             yield f"all speakers keep only the {panel.shape} shape and {panel.appearance} appearance columns they share"
-        if panel.shape + panel.appearance:
-            upsample, states = self.recipe.features.upsample, max(self.grid.topologies)[0]
-            lengths = [
-                len(part)
-                for (_, clip), spans in zip(panel.clips, panel.spans, strict=True)
-                for part in cut(np.empty(len(clip.features.frames) * upsample), spans, upsample)
-            ]
-            if short := sum(length < states for length in lengths):
-                yield (
-                    f"{short:,} of {len(lengths):,} segments have fewer frames than {states} states and are stretched "
-                    "to fit; a higher features.upsample would keep their durations"
-                )
+        if panel.shape + panel.appearance:  # video has no frames until it is tracked
+            yield from self._shortfalls(panel)
+
+    def _shortfalls(self, panel: Panel) -> Iterator[str]:
+        """What the largest topology asks for that the clips, or the first fold's, don't have."""
+        upsample, design = self.recipe.features.upsample, panel.design(*self.grid.topologies[-1])
+        lengths = [
+            [len(part) for part in cut(np.empty(len(clip.features.frames) * upsample), spans, upsample)]
+            for (_, clip), spans in zip(panel.clips, panel.spans, strict=True)
+        ]
+        if short := sum(length < design.states for own in lengths for length in own):
+            yield (
+                f"{short:,} of {sum(map(len, lengths)):,} segments have fewer frames than {design.states} states and "
+                "are stretched to fit; a higher features.upsample would keep their durations"
+            )
+        frames = Counter[str]()
+        for clip in panel.folds[0].train:
+            for span, length in zip(panel.spans[clip], lengths[clip], strict=True):
+                frames[span[0]] += length
+        if few := np.sum(design.affordable(np.array(list(frames.values()))) < design.mixtures):
+            yield f"{few:,} of {len(frames):,} models have too few frames for {design.mixtures} mixtures and get fewer"

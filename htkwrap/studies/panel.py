@@ -93,6 +93,11 @@ class Panel:
     def job_count(self) -> int:
         return len(self.looks) * (len(self.folds) + len(self._held_out) * len(self.grid.topologies))
 
+    def design(self, states: int, mixtures: int) -> SegmentDesign:
+        settings = self._recipe.segments
+        rounds = Rounds(settings.viterbi_rounds, settings.baum_welch_rounds)
+        return SegmentDesign(states, mixtures, self._recipe.model.variance_floor, settings.frames_per_gaussian, rounds)
+
     def search_jobs(self) -> Iterator[Job]:
         return (self._search_job(*each) for each in product(self.looks, self._held_out, self.grid.topologies))
 
@@ -117,20 +122,12 @@ class Panel:
             scores = self.scores(look, fold, records)
             if scores or not self._inner:
                 best = max(scores, key=scores.__getitem__, default=self.grid.candidates[0])
-                task = self._task(fold.train, fold.test, best[:2], (best.penalty,))
+                task = ClipTask(fold.train, fold.test, self.design(*best[:2]), (best.penalty,), self._method)
                 yield look, fold, best, self._job(run_test, look, f"fold {fold.name}", task)
 
     def _search_job(self, look: str, train: tuple[int, ...], topology: tuple[int, int]) -> Job:
-        task = self._task(train, self._held_out[train], topology, self.grid.penalties)
+        task = ClipTask(train, self._held_out[train], self.design(*topology), self.grid.penalties, self._method)
         return self._job(run_candidate, look, f"search, {topology[0]} states, {topology[1]} mixtures", task)
-
-    def _task(
-        self, train: tuple[int, ...], test: tuple[int, ...], topology: tuple[int, int], penalties: tuple[float, ...]
-    ) -> ClipTask:
-        settings = self._recipe.segments
-        rounds = Rounds(settings.viterbi_rounds, settings.baum_welch_rounds)
-        design = SegmentDesign(*topology, self._recipe.model.variance_floor, settings.frames_per_gaussian, rounds)
-        return ClipTask(train, test, design, penalties, self._method)
 
     def _job(self, function: Callable, look: str, title: str, task: ClipTask) -> Job:
         parts = self._part_key(look, task.train), self._part_key(look, task.test)

@@ -1,94 +1,122 @@
-"""HInit's two steps: give each frame to one Gaussian, and estimate each Gaussian from its frames.
+"""HInit's two steps: give each frame to one Gaussian, and estimate each Gaussian from its frames."""
 
-Models are left-to-right and equally long, and model ``m`` has pool states ``m * size`` onward.
-``places`` is (frames, 2): each frame's pool state and its component in that state.
-"""
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.alignment import align
+from htkwrap.engines.builtin.arithmetic import LN2, inner
 from htkwrap.engines.builtin.gaussians import Gaussians
-from htkwrap.engines.builtin.graph import Spellings, Topology
+from htkwrap.engines.builtin.graph import Topology, chain, expand
+from htkwrap.engines.builtin.segments.runs import Runs
+from htkwrap.engines.builtin.trellis import Backward, backward, by_diagonal, emit, full_window
+from htkwrap.engines.builtin.vectors import LANES, item
 from htkwrap.jit import kernel
 
 
-@kernel
-def align_states(
-    topology: Topology,
-    gaussians: Gaussians,
-    spellings: Spellings,
-    frames: NDArray,
-    offsets: NDArray,
-    labels: NDArray,
-    chosen: NDArray,
-    places: NDArray,
-) -> NDArray:
-    """Set the states of the ``chosen`` models' frames, and return the segments' log-likelihoods.
+class Tallies(NamedTuple):
+    """Which Gaussian each frame belongs to, and sums over each one's frames. Only frames that move change them."""
 
-    Each state is given as a model of its own, and each model as a word that is spelt in them.
-    """
-    scores = np.zeros(len(labels))
-    for u in range(len(labels)):
-        if chosen[labels[u]]:
-            found, scores[u] = align(
-                topology, gaussians, spellings, frames[offsets[u] : offsets[u + 1]], labels[u:][:1]
+    states: NDArray[np.int32]  # (frames,)
+    components: NDArray[np.int32]  # (frames,)
+    sizes: NDArray[np.float64]  # (pool, mixtures)
+    sums: NDArray[np.float64]  # (pool, mixtures, dimensions)
+    squares: NDArray[np.float64]
+
+
+@kernel
+def tally(runs: Runs, components: NDArray, means: NDArray) -> Tallies:
+    tallies = Tallies(runs.states.copy(), components, np.zeros(means.shape[:2]), 0 * means, 0 * means)
+    for t in range(len(components)):
+        _add(tallies, runs.frames, t, 1.0)
+    return tallies
+
+
+@inner
+def _add(tallies: Tallies, frames: NDArray, t: int, weight: float) -> None:
+    state, m = tallies.states[t], tallies.components[t]
+    tallies.sizes[state, m] += weight
+    for d in range(frames.shape[1]):
+        x = np.float64(frames[t, d])
+        tallies.sums[state, m, d] += weight * x
+        tallies.squares[state, m, d] += weight * x * x
+
+
+@kernel
+def realign(
+    topology: Topology, gaussians: Gaussians, weights: NDArray, runs: Runs, active: NDArray, tallies: Tallies
+) -> NDArray:
+    """Move the ``active`` models' frames to their best paths' states. Returns each run's log-likelihood."""
+    scores = np.zeros(len(runs.labels))
+    for run, model in enumerate(runs.labels):
+        if active[model]:
+            start, end = runs.offsets[run], runs.offsets[run + 1]
+            states = expand(topology, chain(runs.labels[run : run + 1]), np.int64(2))
+            window = full_window(states, end - start)
+            emissions = emit(gaussians, runs.frames[start:end], states.pool, window)
+            betas = backward(by_diagonal(states), emissions, states.pool, window, end - start, np.bool_(True))
+            scores[run] = betas.total * LN2
+            path = _best_states(topology.transitions[model], len(states.pool) - 1, betas, end - start)
+            first_share = np.zeros(emissions.first_slot[-1] + 1, np.int64)
+            for slot in range(len(first_share) - 1):
+                state = emissions.pool[slot]
+                first_share[slot + 1] = first_share[slot] + gaussians.first[state + 1] - gaussians.first[state]
+            _move(
+                tallies, runs.frames, start, states.pool, path, weights, emissions.slots, first_share, emissions.shares
             )
-            states, end_frames, start = found[1], found[2], offsets[u]
-            for i in range(len(states)):
-                for t in range(start, offsets[u] + end_frames[i]):
-                    places[t, 0] = states[i]
-                start = offsets[u] + end_frames[i]
     return scores
 
 
-@kernel(fastmath={"reassoc", "contract"})
-def choose_components(
-    frames: NDArray, chosen: NDArray, counts: NDArray, means: NDArray, variances: NDArray, places: NDArray
+@kernel
+def _best_states(steps: NDArray, gate: int, betas: Backward, frames: int) -> NDArray:
+    """Stay or go on, whichever gave the backward pass its maximum."""
+    path, state = np.zeros(frames, np.int64), 0
+    for t in range(1, frames):
+        cell = betas.origins[t // LANES] + t % LANES * betas.strides[t // LANES] + state
+        if state == gate:
+            state = 0
+        else:
+            stay = steps[state + 1, state + 1] + item(betas.cells, cell)
+            state += steps[state + 1, state + 2] + item(betas.cells, cell + 1) > stay
+        path[t] = state
+    return path
+
+
+@kernel(_nrt=False)
+def _move(
+    tallies: Tallies,
+    frames: NDArray,
+    start: int,
+    pool: NDArray,
+    path: NDArray,
+    weights: NDArray,
+    slots: NDArray,
+    first_share: NDArray,
+    shares: NDArray,
 ) -> None:
-    """Give each frame of a ``chosen`` state to the densest of its ``counts`` components, whatever their weights."""
-    centres, precisions = means.astype(np.float32), np.empty(means.shape, np.float32)
-    log_determinants = np.zeros(means.shape[:2])
-    for state in range(len(means)):
-        for m in range(counts[state] if chosen[state] and counts[state] > 1 else 0):
-            product = 1.0
-            for d in range(means.shape[2]):
-                precisions[state, m, d] = 1 / variances[state, m, d]
-                product *= variances[state, m, d]
-                if d % 8 == 7 or d == means.shape[2] - 1:  # one log for eight factors
-                    log_determinants[state, m] += np.log(product)
-                    product = 1.0
-    for t in range(len(frames)):
-        state, least = places[t, 0], np.inf
-        if not chosen[state]:
-            continue
-        places[t, 1] = 0
-        for m in range(counts[state] if counts[state] > 1 else 0):
-            distance = np.float32(0)
-            for d in range(frames.shape[1]):
-                distance += (frames[t, d] - centres[state, m, d]) ** 2 * precisions[state, m, d]
-            if distance + log_determinants[state, m] < least:
-                least, places[t, 1] = distance + log_determinants[state, m], m
+    """A frame goes to its state's densest component, whatever its weight: the largest share for its weight."""
+    for t in range(len(path)):
+        state = pool[path[t]]
+        slot, densest, most = slots[t // LANES, state], 0, 0.0
+        for m in range(first_share[slot + 1] - first_share[slot]):
+            density = item(shares, (first_share[slot] + m) * LANES + t % LANES) / weights[state, m]
+            if density > most:
+                densest, most = m, density
+        if state != tallies.states[start + t] or densest != tallies.components[start + t]:
+            _add(tallies, frames, start + t, -1.0)
+            tallies.states[start + t], tallies.components[start + t] = state, densest
+            _add(tallies, frames, start + t, 1.0)
 
 
-@kernel(fastmath={"contract"})
+@kernel
 def estimate(
-    frames: NDArray, chosen: NDArray, places: NDArray, floor: NDArray, means: NDArray, variances: NDArray
-) -> NDArray:
-    """Set the ``chosen`` states' Gaussians from their frames, and return how many each has, (pool, mixtures)."""
-    sizes, sums, squares = np.zeros(means.shape[:2]), np.zeros(means.shape), np.zeros(means.shape)
-    for t in range(len(frames)):
-        state, m = places[t, 0], places[t, 1]
-        if chosen[state]:
-            sizes[state, m] += 1
-            for d in range(frames.shape[1]):
-                x = np.float64(frames[t, d])
-                sums[state, m, d] += x
-                squares[state, m, d] += x * x
-    for state in range(len(sizes)):
-        for m in range(sizes.shape[1]):
-            inverse = 1 / sizes[state, m]
-            for d in range(frames.shape[1] if sizes[state, m] else 0):
-                mean = means[state, m, d] = sums[state, m, d] * inverse
-                variances[state, m, d] = max(squares[state, m, d] * inverse - mean * mean, floor[d])
-    return sizes
+    tallies: Tallies, chosen: NDArray, floor: NDArray, weights: NDArray, means: NDArray, variances: NDArray
+) -> None:
+    """Set the ``chosen`` pool states' Gaussians from their frames, in place."""
+    for state in range(len(chosen)):
+        total = tallies.sizes[state].sum()
+        for m in range(weights.shape[1] if chosen[state] else 0):
+            weights[state, m], inverse = tallies.sizes[state, m] / total, 1 / tallies.sizes[state, m]
+            for d in range(len(floor) if weights[state, m] else 0):
+                mean = means[state, m, d] = tallies.sums[state, m, d] * inverse
+                variances[state, m, d] = max(tallies.squares[state, m, d] * inverse - mean * mean, floor[d])

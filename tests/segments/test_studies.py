@@ -1,0 +1,268 @@
+"""isolated-words and segmented-phones from a recipe, on small synthetic corpora."""
+
+import json
+from collections import Counter, defaultdict
+from dataclasses import replace
+from pkgutil import resolve_name
+
+import numpy as np
+import pytest
+
+import htkwrap
+from htkwrap.corpus.loading import load_corpus
+from htkwrap.corpus.records import Features, Mark
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.features import write_htk
+from htkwrap.formats.tables import read_own_table, write_table
+from htkwrap.formats.textgrid import write_textgrid
+from htkwrap.runner.job import Workspace
+from htkwrap.studies.conduct import STUDIES, conduct
+from tests.segments.cases import trajectories
+
+WORDS = ["A", "C", "D", "=1+1 <b>"]
+SEARCH = "segments.search={states: [1, 5], mixtures: [1, 2]}"
+SYNTHETIC = {"speakers": 1, "sentences": 90, "vocabulary": 12, "dimensions": 8, "sentence_length": 1, "noise": 0.4}
+PHONES = {"study": "segmented-phones", "corpus": {"synthetic": SYNTHETIC}, "folds": {"count": 1, "test": 15}}
+
+
+@pytest.fixture(scope="module")
+def letters(tmp_path_factory):
+    """Two speakers say four words five times. The two shape columns are noisier than the others."""
+    folder, rows = tmp_path_factory.mktemp("letters"), []
+    segments, labels = trajectories(1, 4, 10, (12, 30), 6)
+    for number, (frames, label) in enumerate(zip(segments, labels, strict=True)):
+        frames[:, :2] += 3 * np.random.RandomState(number).randn(len(frames), 2)
+        write_htk(folder / f"{number}.htk", frames, 50)
+        rows.append((["ann", "bob"][number // 20], f"u{number % 20:02}", f"{number}.htk", WORDS[label]))
+    write_table(folder / "clips.csv", ("speaker", "utterance", "features", "text"), rows)
+    return {"study": "isolated-words", "corpus": {"table": folder / "clips.csv", "shape_columns": 2}}
+
+
+def load(recipe, *overrides):
+    recipe = htkwrap.load_recipe(recipe, overrides)
+    return recipe, load_corpus(recipe.corpus, recipe.seed, needs_dictionary=False, needs_classes=False)
+
+
+def study_of(recipe, corpus):
+    return resolve_name(STUDIES[recipe.study])(recipe, corpus)
+
+
+def run(recipe, corpus, folder=None, records=None):
+    """A study's tables, with its jobs run in this process."""
+    study, records = study_of(recipe, corpus), {} if records is None else records
+    for _, jobs in study.stages(records.get):
+        for job in jobs:
+            if job.key not in records:
+                outcome = job.function(job.shared.value, job.arguments, Workspace(folder and folder / job.key))
+                records[job.key] = json.loads(json.dumps(outcome.record))
+    tables = {name: [dict(zip(top, row, strict=True)) for row in rows] for name, top, rows in study.tables(records.get)}
+    return tables | {"left-out": list(study.left_out())}
+
+
+def changed(corpus, change):
+    """The corpus with ``change(speaker's name, utterance)`` for each utterance; None removes it."""
+    speakers = (
+        replace(s, utterances=tuple(filter(None, (change(s.name, u) for u in s.utterances)))) for s in corpus.speakers
+    )
+    return replace(corpus, speakers=tuple(speakers))
+
+
+def correct(rows):
+    totals = defaultdict(int)
+    for row in rows:
+        totals[row["features"], row["level"]] += np.array([int(row["hits"]), int(row["n"])])
+    return {condition: hits / n for condition, (hits, n) in totals.items()}
+
+
+def test_each_study_has_its_own_defaults(letters):
+    words, phones = htkwrap.load_recipe(letters), htkwrap.load_recipe({**letters, "study": "segmented-phones"})
+    assert (words.model.states, words.model.mixtures, words.folds.leave_out) == (16, 3, "repetition")
+    assert (phones.model.states, phones.model.mixtures, phones.decoding.network) == (3, 5, "loop")
+    given = htkwrap.load_recipe(letters, ["model.states=3", "folds.count=2"])
+    assert (given.model.states, given.model.mixtures, given.folds.leave_out) == (3, 3, None)
+
+
+def test_isolated_words_end_in_table_1(letters, tmp_path):
+    done = htkwrap.run(letters, tmp_path, ["scoring.groups=[[c, d]]", "segments.speakers=pooled"], jobs=1)
+    trials, folds = (list(read_own_table(tmp_path / name)) for name in ("trials.csv", "folds.csv"))
+    assert set(Counter((t["speaker"], t["utterance"], t["features"]) for t in trials).values()) == {2}
+    tested = {(f["speaker"], f["fold"], f["utterance"]) for f in folds if f["role"] == "test"}
+    assert tested == {(s, str(n // 4 + 1), f"u{n:02}") for s in ("ann", "bob") for n in range(20)}
+    assert tested == {(t["speaker"], t["fold"], t["utterance"]) for t in trials}
+    assert all(int(t["hits"]) == (t["reference"] == t["answer"]) for t in trials)
+    assert {(t["reference"], t["chance"]) for t in trials if "C" in t["reference"]} == {("C", "0.25"), ("C+D", "0.5")}
+    scores = correct(trials)
+    assert scores == correct(done.results)
+    assert scores["shape", "word"] < 0.7 < 0.95 < scores["full", "word"]
+    assert f"{scores['shape', 'word']:.1%} from shape only" in done.headline
+    assert {row["examples"] for row in read_own_table(tmp_path / "models.csv")} == {"8"}
+
+
+def test_speakers_apart_train_on_their_own_clips(letters):
+    models = run(*load(letters))["models.csv"]
+    assert {(row["speaker"], row["examples"], row["mixtures"]) for row in models} == {("ann", 4, 1), ("bob", 4, 1)}
+
+
+def test_shape_only_never_sees_appearance(letters):
+    recipe, corpus = load(letters, "features.deltas=2", "segments.features=shape")
+    cut = changed(corpus, lambda _, u: replace(u, features=Features(u.features.frames[:, :2].copy(), 50, 2)))
+    assert run(recipe, corpus) == run(recipe, cut)
+
+
+@pytest.mark.parametrize(("columns", "looks"), [("null", {"full"}), (6, {"shape"})])
+def test_features_are_those_that_the_corpus_has(letters, columns, looks):
+    assert {row["features"] for row in run(*load(letters, f"corpus.shape_columns={columns}"))["trials.csv"]} == looks
+
+
+def test_pooled_speakers_keep_the_columns_that_they_share(letters):
+    recipe, corpus = load(letters, "segments.speakers=pooled")
+
+    def widened(speaker, u):
+        wider = Features(np.insert(u.features.frames, [2, 6], 9.0, axis=1), 50, 3)
+        return replace(u, features=wider) if speaker == "bob" else u
+
+    assert run(recipe, changed(corpus, widened)) == run(recipe, corpus)
+    unsplit = changed(changed(corpus, widened), lambda _, u: replace(u, features=Features(u.features.frames, 50)))
+    with pytest.raises(HtkwrapError, match="ann has 6 features a frame and bob has 8"):
+        study_of(recipe, unsplit)
+
+
+@pytest.mark.parametrize("folds", ["{leave_out: speaker}", "{count: 2, test: 4}", "{count: 3, test: partition}"])
+def test_pooled_folds_keep_test_clips_out_of_training(letters, folds):
+    [panel] = study_of(*load(letters, "segments.speakers=pooled", f"folds={folds}", SEARCH)).panels
+    for fold in panel.folds:
+        assert sorted(fold.train + fold.test) == list(range(40))
+        assert len({panel.clips[clip][0] for clip in fold.test}) == (1 if "speaker" in folds else 2)
+
+
+@pytest.mark.parametrize("inner", ["null", 3])
+def test_a_folds_search_is_blind_to_its_test_clips(letters, inner):
+    settings = SEARCH, f"segments.search.inner_folds={inner}", "corpus.speakers=ann", "segments.features=shape"
+    recipe, corpus = load(letters, *settings)
+
+    def spoilt(_, u):
+        return replace(u, features=replace(u.features, frames=-50 * u.features.frames)) if u.name < "u04" else u
+
+    before, after = run(recipe, corpus), run(recipe, changed(corpus, spoilt))
+    assert before["search.csv"][:4] == after["search.csv"][:4]
+    assert before["search.csv"][4:] != after["search.csv"][4:]
+    for fold in "12345":
+        tried = [row for row in before["search.csv"] if row["fold"] == fold]
+        [chosen] = [row for row in tried if row["chosen"]]
+        assert chosen is max(tried, key=lambda row: row["accuracy"])
+        assert {row["n"] for row in tried} == {16}
+        assert {row["states"] for row in before["models.csv"] if row["fold"] == fold} == {chosen["states"]}
+
+
+def test_a_candidates_accuracy_is_that_of_a_study_of_the_training_clips(letters):
+    common = "corpus.speakers=ann", "segments.features=shape"
+    tried = run(*load(letters, SEARCH, *common))["search.csv"]
+    [row] = [row for row in tried if (row["fold"], row["states"], row["mixtures"]) == ("1", 5, 1)]
+    recipe, corpus = load(letters, "model={states: 5, mixtures: 1}", *common)
+    alone = run(recipe, changed(corpus, lambda _, u: u if u.name >= "u04" else None))
+    assert row["accuracy"] == correct(alone["trials.csv"])["shape", "word"]
+
+
+def test_jobs_are_keyed_by_content(letters):
+    records = {}
+    recipe, corpus = load(letters)
+    run(recipe, corpus, records=records)
+    assert len(records) == 20
+    renamed = changed(corpus, lambda _, u: replace(u, name=f"take-{u.name}"))
+    run(load(letters, "scoring.groups=[[C, D]]", "decoding.penalty=-3")[0], renamed, records=records)
+    assert len(records) == 20
+
+    def one_appearance(speaker, u):
+        frames = u.features.frames + np.float32([0, 0, 0, 0, 0, (speaker, u.name) == ("bob", "u00")])
+        return replace(u, features=replace(u.features, frames=frames))
+
+    run(recipe, changed(corpus, one_appearance), records=records)
+    assert len(records) == 25
+
+
+def test_a_word_that_training_lacks_is_scored_and_listed(letters):
+    recipe, corpus = load(letters, "corpus.speakers=ann", "segments.features=full")
+    tables = run(recipe, changed(corpus, lambda _, u: u if u.words != ("A",) or u.name == "u00" else None))
+    assert [(row["n"], row["hits"]) for row in tables["trials.csv"] if row["reference"] == "A"] == [(1, 0)]
+    assert [(row[1], "has A" in row[2]) for row in tables["left-out"]] == [("u00", True)]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["corpus.shape_columns=null", "segments.features=shape"], "Set corpus.shape_columns"),
+        (["corpus.shape_columns=6", "segments.features=full"], "all 6 columns are shape"),
+        (["corpus.utterances=[u00, u01]"], "says nothing twice"),
+        (["corpus.utterances=[u00, u04]"], "says only A"),
+        (["corpus.utterances=[u00, u01, u02]", "folds.test=1"], "no training clip of their fold says"),
+        (["scoring.groups=[[C, Z]]"], "no clip says Z"),
+        (["segments.search.penalties=[0, -5]"], "Remove decoding.network and segments.search.penalties"),
+        (["study=segmented-phones"], "has no time-marked phones. Point corpus.labels"),
+        (["study=segmented-phones", "decoding.network=words.slf"], "no word list"),
+    ],
+)
+def test_mistakes_are_explained_before_any_work(letters, tmp_path, overrides, message):
+    with pytest.raises(HtkwrapError, match=message):
+        conduct(htkwrap.load_recipe(letters, overrides), tmp_path / "run", 1, None, print)
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_plan_says_what_will_be_stretched_and_what_gets_fewer_mixtures(letters):
+    recipe, corpus = load(letters, "corpus.speakers=ann")
+    short = sum(len(u.features.frames) < 16 for u in corpus.speakers[0].utterances)
+    plan = "".join(study_of(recipe, corpus).plan())
+    assert f"{short} of 20 segments have fewer frames than 16 states" in plan
+    assert "4 of 4 models have too few frames for 3 mixtures" in plan
+    assert "fewer" not in "".join(study_of(*load(letters, "model={states: 2, mixtures: 2}")).plan())
+
+
+def test_segmented_phones_end_in_table_4(tmp_path):
+    (tmp_path / "two.txt").write_text("V1 aa ae ah ao aw ax ay ea eh er ey ia ih iy oh ow oy ua uh uw\nV2 p b m\n")
+    overrides = [f"scoring.map={tmp_path / 'two.txt'}", "segments.search={penalties: [50, -5], inner_folds: 2}"]
+    done = htkwrap.run(PHONES, tmp_path / "run", overrides, jobs=1)
+    scores = correct(done.results)
+    assert 0.3 < scores["full", "word"] <= scores["full", "phone"] <= scores["full", "viseme"]
+    assert scores["full", "phone"] > 0.8
+    assert not any("sil" in row["answer"].split() for row in read_own_table(done.folder / "trials.csv"))
+    assert {row["penalty"] for row in read_own_table(done.folder / "search.csv") if row["chosen"] == "1"} == {"-5.0"}
+    assert "Table 4." in done.report.read_text()
+
+
+def test_label_files_textgrids_and_unlabelled_silence_agree(tmp_path):
+    recipe, corpus = load(PHONES, "segments.features=full", "features.upsample=2")
+    for u in corpus.speakers[0].utterances:
+        write_htk(tmp_path / f"{u.name}.htk", u.features.frames, u.features.frame_rate)
+        lines = (f"{round(m.start_seconds * 1e7)} {round(m.end_seconds * 1e7)} {m.name}\n" for m in u.phone_marks)
+        (tmp_path / f"{u.name}.lab").write_text("".join(line for line in lines if "sil" not in line))
+        write_textgrid(tmp_path / f"{u.name}.TextGrid", {"phones": u.phone_marks}, u.phone_marks[-1].end_seconds)
+    expected = [row for row in run(recipe, corpus)["trials.csv"] if row["level"] == "phone"]
+    for suffix in ("lab", "TextGrid"):
+        files = {"features": tmp_path / "{utterance}.htk", "labels": tmp_path / f"{{utterance}}.{suffix}"}
+        own = {**PHONES, "corpus": {**files, "speaker": corpus.speakers[0].name}}
+        assert run(*load(own, "features.upsample=2"))["trials.csv"] == expected
+
+
+def test_a_test_clips_time_marks_dont_help_to_read_it():
+    recipe, corpus = load(PHONES, "segments.features=full", "decoding.network=bigram")
+    before = run(recipe, corpus)["trials.csv"]
+    tested = {row["utterance"] for row in before}
+    wrong = changed(corpus, lambda _, u: replace(u, phone_marks=(Mark("zh", 0, 0.1),)) if u.name in tested else u)
+    answers = [
+        [r["answer"] for r in rows if r["level"] == "phone"] for rows in (before, run(recipe, wrong)["trials.csv"])
+    ]
+    assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize("study", ["words", "phones"])
+def test_both_engines_give_the_same_tables(htk, letters, tmp_path, study):
+    words = letters, "corpus.speakers=ann", "segments.features=shape", "model.states=4"
+    recipe, corpus = load(*words) if study == "words" else load(PHONES, "segments.features=full")
+    assert run(recipe, corpus) == run(recipe.model_copy(update={"engine": "htk"}), corpus, tmp_path)
+
+
+def test_grid_letters_are_read_better_with_appearance(shared_data):
+    data = shared_data / "grid-s1"
+    corpus = {"features": data / "features/{utterance}.htk", "transcripts": data / "align/{utterance}.align"}
+    corpus |= {"cut_words": list("ABCDEF"), "repetitions": 7, "shape_columns": 8}
+    scores = correct(run(*load({"study": "isolated-words", "corpus": corpus}))["trials.csv"])
+    assert 0.5 < scores["shape", "word"] < scores["full", "word"]
