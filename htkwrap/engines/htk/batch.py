@@ -60,7 +60,7 @@ class HtkBatch:
         prototype = self._folder.write(f"{step}/proto", "prototype", width=len(self._centre))
         files = self._script(step, np.flatnonzero(self._lengths).tolist())
         arguments = ("-B", "-m", "-v", _NO_VARIANCE, "-S", files, "-M", step, "-o", "flat", prototype)
-        flat = _read_output(self._folder.run("training", step, "HCompV", *arguments), f"{step}/flat")
+        flat = read_output(self._folder.run("training", step, "HCompV", *arguments), f"{step}/flat")
         return flat.means[0, 0] + self._centre, np.where(flat.variances[0, 0] > _NO_VARIANCE, flat.variances[0, 0], 0)
 
     def reestimate(self, models: ModelSet, transcripts: Ragged) -> Pass:
@@ -172,7 +172,7 @@ class HtkBatch:
 
     def _updated(self, call: Call, result: str, models: ModelSet) -> ModelSet:
         """``models`` with the parameters that HERest saved, in an order of its own."""
-        saved = _read_output(call, result)
+        saved = read_output(call, result)
         place = {name: number for number, name in enumerate(saved.names)}
         order = [place.get(model_name(model), -1) for model in range(len(models.names))]
         if -1 in order or not np.array_equal(saved.sizes[order], models.sizes):
@@ -190,7 +190,7 @@ class HtkBatch:
         return replace(models, transitions=transitions, weights=weights, means=means, variances=variances)
 
 
-def _read_output(call: Call, name: str) -> ModelSet:
+def read_output(call: Call, name: str) -> ModelSet:
     path = call.output(name)
     try:
         return read_models(path)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.htk.batch import _read_output
+from htkwrap.engines.htk.batch import read_output
 from htkwrap.engines.htk.folder import SCRIPT, JobFolder
 from htkwrap.engines.htk.words import PERIOD_100NS, model_name
 from htkwrap.engines.protocol import Rounds
@@ -60,4 +60,4 @@ def _fit(folder: JobFolder, step: str, script: str, prototype: ModelSet, rounds:
                 return None
             raise
         source = f"{result}/model.mmf"
-    return _read_output(call, source)
+    return read_output(call, source)
