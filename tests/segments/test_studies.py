@@ -11,6 +11,7 @@ import pytest
 import htkwrap
 from htkwrap.corpus.loading import load_corpus
 from htkwrap.corpus.records import Features, Mark
+from htkwrap.corpus.synthetic import PLANTED_VISEMES
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.features import write_htk
 from htkwrap.formats.tables import read_own_table, write_table
@@ -21,7 +22,7 @@ from tests.segments.cases import trajectories
 
 WORDS = ["A", "C", "D", "=1+1 <b>"]
 SEARCH = "segments.search={states: [1, 5], mixtures: [1, 2]}"
-SYNTHETIC = {"speakers": 1, "sentences": 90, "vocabulary": 12, "dimensions": 8, "sentence_length": 1, "noise": 0.4}
+SYNTHETIC = {"speakers": 1, "sentences": 90, "vocabulary": 5, "dimensions": 24, "sentence_length": 1, "noise": 0.4}
 PHONES = {"study": "segmented-phones", "corpus": {"synthetic": SYNTHETIC}, "folds": {"count": 1, "test": 15}}
 
 
@@ -217,12 +218,12 @@ def test_the_plan_says_what_will_be_stretched_and_what_gets_fewer_mixtures(lette
 
 
 def test_segmented_phones_end_in_table_4(tmp_path):
-    (tmp_path / "two.txt").write_text("V1 aa ae ah ao aw ax ay ea eh er ey ia ih iy oh ow oy ua uh uw\nV2 p b m\n")
-    overrides = [f"scoring.map={tmp_path / 'two.txt'}", "segments.search={penalties: [50, -5], inner_folds: 2}"]
+    """The synthetic phones of one planted viseme are hard to tell apart, and the visemes easy."""
+    (tmp_path / "planted.txt").write_text("".join(f"V{n} {' '.join(v)}\n" for n, v in enumerate(PLANTED_VISEMES)))
+    overrides = [f"scoring.map={tmp_path / 'planted.txt'}", "segments.search={penalties: [50, -5], inner_folds: 2}"]
     done = htkwrap.run(PHONES, tmp_path / "run", overrides, jobs=1)
     scores = correct(done.results)
-    assert 0.3 < scores["full", "word"] <= scores["full", "phone"] <= scores["full", "viseme"]
-    assert scores["full", "phone"] > 0.8
+    assert 0 < scores["full", "word"] < 0.5 < scores["full", "phone"] < 0.9 < scores["full", "viseme"]
     assert not any("sil" in row["answer"].split() for row in read_own_table(done.folder / "trials.csv"))
     assert {row["penalty"] for row in read_own_table(done.folder / "search.csv") if row["chosen"] == "1"} == {"-5.0"}
     assert "Table 4." in done.report.read_text()
