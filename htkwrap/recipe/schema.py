@@ -1,6 +1,6 @@
 """The whole recipe."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -11,7 +11,7 @@ from htkwrap.recipe.lda import LdaSettings
 from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings, MapSettings, ModelSettings
 from htkwrap.recipe.running import ClusterSettings, KeepSettings
 from htkwrap.recipe.scoring import ScoringSettings
-from htkwrap.recipe.segments import SegmentSettings, with_study_defaults
+from htkwrap.recipe.segments import SEGMENT_STUDIES, SegmentSettings, with_study_defaults
 from htkwrap.recipe.viewers import ViewerSettings
 
 
@@ -41,3 +41,17 @@ class Recipe(Section):
     @classmethod
     def _study_defaults(cls, values: Any) -> Any:
         return with_study_defaults(values)
+
+    @model_validator(mode="after")
+    def _suits_the_study(self) -> Self:
+        for_sentences = {
+            "lda": self.lda,
+            "decoding.grammar": self.decoding.grammar,
+            "decoding.tune": self.decoding.tune,
+            "model.silence_mixtures": self.model.silence_mixtures,
+            "model.frames_per_gaussian": self.model.frames_per_gaussian,
+            "model.start": self.model.start != "even",
+        }
+        if self.study in SEGMENT_STUDIES and (key := next(filter(for_sentences.get, for_sentences), None)):
+            raise ValueError(f"{key} is for the studies on sentences, not {self.study}; remove it")
+        return self

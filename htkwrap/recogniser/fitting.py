@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from htkwrap.corpus.transforms import transform
 from htkwrap.engines.protocol import Batch, Engine
@@ -15,9 +14,9 @@ from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recipe.lda import LdaSettings
 from htkwrap.recipe.recogniser import ModelSettings
+from htkwrap.recogniser.carrying import carried_over, frame_gaussians
 from htkwrap.recogniser.projection import Projection, fit_projection
 from htkwrap.recogniser.schedule import Trained, train
-from htkwrap.recogniser.states import StateModels
 from htkwrap.recogniser.units import UnitChoice, Units, make_units, parents
 from htkwrap.recogniser.vocabulary import Vocabulary
 from htkwrap.visemes.maps import VisemeMap
@@ -65,21 +64,17 @@ def fit(engine: Engine, features: Ragged, sentences: Ragged, vocabulary: Vocabul
     if design.lda is None:
         return _train_stages(engine.load(features), sentences, vocabulary, design)
     units, deltas = design.units(vocabulary), FeatureSettings(deltas=design.features.deltas)
-    batch = engine.load(
-        Ragged.of([transform(row[:, : design.lda.first_columns], deltas) for row in features], np.float32)
-    )
-    single = replace(design, model=design.model.model_copy(update={"mixtures": 1}))
+    first = Ragged.of([transform(row[:, : design.lda.first_columns], deltas) for row in features], np.float32)
+    batch, single = engine.load(first), replace(design, model=design.model.model_copy(update={"mixtures": 1}))
     models = _train_stages(batch, sentences, vocabulary, single).models
 
-    by_state = StateModels.of(models, units.lexicon)
-    paths = zip(by_state.align(batch, sentences), features.lengths, strict=True)
-    states = np.concatenate([by_state.frame_states(path) if path else np.full(count, -1) for path, count in paths])
+    states, components = frame_gaussians(batch, first, sentences, models, units)
     speech = np.where(np.isin(states, models.states[units.silence]), -1, states)
     if speech.max() < 0:
         raise HtkwrapError("No training utterance could be aligned for the LDA. Raise features.upsample.")
     projection = fit_projection(features, speech, design.features.upsample, design.lda)
     projected = projection(features)
-    start = _from_alignment(models, units, projected.values[states >= 0], states[states >= 0], design.lda)
+    start = carried_over(models, units, projected.values, states, components, design.lda.variance_floor)
     trained = train(engine.load(projected), sentences, units, design.model, design.stages[-1].passes, start)
     return replace(trained, projection=projection)
 
@@ -94,30 +89,6 @@ def _train_stages(batch: Batch, sentences: Ragged, vocabulary: Vocabulary, desig
         trained = train(batch, sentences, units, design.model, stage.passes, start)
         earlier = units, trained
     return trained
-
-
-def _from_alignment(models: ModelSet, units: Units, frames: NDArray, states: NDArray, lda: LdaSettings) -> ModelSet:
-    """Single Gaussians at the means of their (frames,) states, all with the variance within states.
-
-    Each mean counts one frame of the same place in all models of its phoneme, which is all that an unseen word has.
-    """
-    pool, (model, place) = len(models.weights), np.nonzero(models.states[:-1] >= 0)
-    kin = np.empty(pool, np.int64)
-    kin[models.states[model, place]] = np.append(units.phonemes + 1, 0)[model] * models.states.shape[1] + place
-
-    def means(classes: NDArray, count: int, prior: NDArray) -> NDArray[np.float64]:
-        sums = np.column_stack([np.bincount(classes, column, count) for column in frames.T])
-        return (sums + prior) / (np.bincount(classes, minlength=count)[:, None] + 1)
-
-    centres = means(states, pool, means(kin[states], kin.max() + 1, frames.mean(axis=0))[kin])
-    within = np.maximum(np.square(frames - centres[states]).mean(axis=0), 1e-6)
-    return replace(
-        models,
-        weights=np.ones((pool, 1)),
-        means=centres[:, None],
-        variances=np.tile(within, (pool, 1, 1)),
-        variance_floor=lda.variance_floor * within,
-    )
 
 
 def to_arrays(trained: Trained) -> tuple[list[str], Arrays]:

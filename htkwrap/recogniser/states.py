@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from htkwrap.engines.protocol import Batch
 from htkwrap.hmm.lexicon import BestPath, Lexicon
@@ -45,9 +44,3 @@ class StateModels:
 
     def align(self, batch: Batch, sentences: Ragged) -> list[BestPath | None]:
         return batch.align(self.models, self.lexicon, sentences)
-
-    def frame_states(self, path: BestPath) -> NDArray[np.int32]:
-        """(frames,) pool states. A silence is shared evenly among its states."""
-        lengths = np.diff(path.end_frames, prepend=0)
-        unit, start, length = (np.repeat(each, lengths) for each in (path.units, path.end_frames - lengths, lengths))
-        return self.models.states[unit, (np.arange(len(unit)) - start) * self.models.sizes[unit] // length]

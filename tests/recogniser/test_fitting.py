@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from htkwrap.engines.builtin.engine import BuiltinEngine
+from htkwrap.engines.choice import make_engine
+from htkwrap.ragged import Ragged
+from htkwrap.recipe.corpus import FeatureSettings
+from htkwrap.recipe.lda import LdaSettings
+from htkwrap.recipe.recogniser import HtkSettings, ModelSettings
+from htkwrap.recogniser.fitting import Design, fit, from_arrays, to_arrays
+from htkwrap.recogniser.projection import Projection, discriminants, fit_projection, mllt
+from htkwrap.recogniser.states import StateModels
+from htkwrap.recogniser.vocabulary import Vocabulary
+from tests.recogniser.spoken import DICTIONARY, say
+
+VOCABULARY = Vocabulary.of(DICTIONARY, {word: [phones.split()] for word, phones in DICTIONARY.items()})
+
+
+def trained(choices, engine=None, lda=None, utterances=None, **model):
+    words, frames, _ = zip(*(utterances or [say(seed) for seed in range(40)]), strict=True)
+    features, sentences = Ragged.of(frames, np.float32), VOCABULARY.number(words)
+    design = Design.of(choices, ModelSettings(**{"mixtures": 1, "passes": 6} | model), FeatureSettings(), lda)
+    result = fit(engine or BuiltinEngine(), features, sentences, VOCABULARY, design)
+    return result, design.units(VOCABULARY), features, sentences
+
+
+def test_stacking_stops_at_each_utterances_ends():
+    stack = Projection(np.array([-1, 0, 2]), np.ones(1, np.float32), np.eye(3, dtype=np.float32)[:, None])
+    stacked = stack(Ragged.of([[[1], [2], [3]], [[8], [9]]], np.float32))
+    assert stacked.values.tolist() == [[0, 0, 2], [0, 1, 2], [1, 2, 2], [7, 7, 8], [7, 8, 8]]
+
+
+def test_two_classes_give_fishers_direction():
+    within, means = np.array([[2.0, 1.0], [1.0, 3.0]]), np.array([[0.0, 0.0], [1.0, -1.0]])
+    [found] = discriminants(means, np.array([10, 30]), within, 5, 0).T
+    fisher = np.linalg.solve(within, means[1])
+    np.testing.assert_allclose(found, fisher / np.sqrt(fisher @ within @ fisher), rtol=1e-4)
+
+
+def test_mllt_undoes_a_mixing_of_diagonal_classes():
+    random = np.random.default_rng(1)
+    mixing, counts = np.eye(3) + random.normal(0, 0.3, (3, 3)), np.full(12, 1000)
+    covariances = np.array([mixing.T @ np.diag(random.uniform(0.1, 3, 3)) @ mixing for _ in counts])
+    matrix = mllt(covariances * 1000, counts)
+    for covariance in matrix.T @ covariances @ matrix:
+        spread = np.sqrt(np.diag(covariance))
+        np.testing.assert_allclose(covariance / np.outer(spread, spread), np.eye(3), atol=0.02)
+
+
+def test_the_projection_ignores_offsets_scales_and_constant_columns():
+    random = np.random.default_rng(2)
+    classes = np.repeat(np.arange(60) % 4, 10)
+    plain = Ragged.from_lengths(random.normal(np.eye(4)[classes]).astype(np.float32), [300, 300])
+    odd = np.column_stack([plain.values * [1e-4, 1e6, 1, 1] + [0, 0, 1000, 0], np.full(600, 7)]).astype(np.float32)
+    first, second = (
+        fit_projection(features, classes, 1, LdaSettings(context=1))(features).values
+        for features in (plain, replace(plain, values=odd))
+    )
+    assert first.shape == (600, 3)
+    np.testing.assert_allclose(first, second, atol=5e-3)
+
+
+@pytest.mark.parametrize("choice", ["phonemes", "words"])
+def test_aligning_by_states_changes_no_score(choice, engine_name, tmp_path):
+    result, units, features, sentences = trained([choice])
+    batch = make_engine(engine_name, tmp_path / "job", HtkSettings()).load(features)
+    whole = batch.align(result.models, units.lexicon, sentences)
+    parts = StateModels.of(result.models, units.lexicon).align(batch, sentences)
+    assert [path.score for path in parts] == pytest.approx([path.score for path in whole], abs=0.01)
+    assert all(set(one.end_frames) <= set(other.end_frames) for one, other in zip(whole, parts, strict=True))
+
+
+def test_the_engines_fit_the_same_projection_and_models(htk, tmp_path):
+    settings = {"lda": LdaSettings(context=1, dimensions=5), "start": "long-silences", "silence_mixtures": 2}
+    ours, theirs = (
+        trained(["phonemes", "word-phonemes"], make_engine(name, tmp_path / name, HtkSettings()), **settings)[0]
+        for name in ("builtin", "htk")
+    )
+    np.testing.assert_allclose(ours.projection.matrices, theirs.projection.matrices, atol=1e-3)
+    np.testing.assert_allclose(ours.log_likelihoods, theirs.log_likelihoods, atol=2e-3)
+
+
+def test_mixtures_follow_the_data_and_silence_has_its_own():
+    utterances = [say(seed, words=["MA"] if seed % 10 else ["COO"]) for seed in range(60)]
+    result, *_ = trained(["phonemes"], utterances=utterances, mixtures=3, frames_per_gaussian=25, silence_mixtures=4)
+    models = result.models
+    gaussians = dict(zip(models.names, (models.weights > 0).sum(axis=1)[models.states].max(axis=1), strict=True))
+    assert [gaussians[name] for name in ("m", "k", "f", "sil")] == [3, 1, 1, 4]
+
+
+@pytest.mark.parametrize("lda", [None, LdaSettings(context=0, dimensions=6)])
+def test_a_word_with_no_examples_starts_from_its_phonemes(lda):
+    utterances = [said for seed in range(80) if "MEEK" not in (said := say(seed))[0]]
+    result, units, *_ = trained(["phonemes", "word-phonemes"], lda=lda, utterances=utterances)
+    means = result.models.means[result.models.states[: units.silence, 1], 0]
+    unseen = units.names.index("MEEK.2.iy")
+    assert result.examples[unseen] == 0
+    assert units.names[np.argsort(np.linalg.norm(means - means[unseen], axis=1))[1]] == "'EM.1.iy"
+
+
+def test_two_pass_training_starts_where_the_first_pass_ended():
+    first, flat, second = (trained(c)[0] for c in (["phonemes"], ["word-phonemes"], ["phonemes", "word-phonemes"]))
+    assert flat.log_likelihoods[0] + 1 < first.log_likelihoods[-1] <= second.log_likelihoods[0]
+
+
+def test_the_long_silences_start_keeps_words_out_of_the_silence():
+    utterances = [say(seed, silence=40) for seed in range(40)]
+
+    def miss(start):
+        result, units, features, sentences = trained(["words"], utterances=utterances, start=start)
+        paths = BuiltinEngine().load(features).align(result.models, units.lexicon, sentences)
+        return np.mean([abs(path.end_frames[0] - said[2][0][1]) for path, said in zip(paths, utterances, strict=True)])
+
+    assert miss("long-silences") < 1 < miss("even")
+
+
+def test_saved_training_keeps_its_projection():
+    result, _, features, _ = trained(["phonemes"], lda=LdaSettings())
+    assert np.array_equal(from_arrays(*to_arrays(result)).project(features).values, result.project(features).values)

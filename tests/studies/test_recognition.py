@@ -1,0 +1,133 @@
+import io
+
+import numpy as np
+import pytest
+
+import htkwrap
+from htkwrap import HtkwrapError
+from htkwrap.corpus.loading import load_corpus
+from htkwrap.formats.archive import read_archive
+from htkwrap.formats.tables import read_own_table
+from htkwrap.runner.job import Workspace
+from htkwrap.runner.keys import digest
+from htkwrap.studies import trial
+from htkwrap.studies.recognition import Recognition
+from tests.recogniser.spoken import BEST, DICTIONARY, GRAMMAR, say, write_corpus
+
+FILES = {
+    "words.grammar": GRAMMAR,
+    "words.arpa": "\\data\\\nngram 1=6\n\n\\1-grams:\n" + "".join(f"-0.8 {w}\n" for w in DICTIONARY) + "\n\\end\\\n",
+    "words.slf": "N=3 L=2\nI=0 W=!NULL\nI=1 W=ma\nI=2 W=coo\nJ=0 S=0 E=1\nJ=1 S=1 E=2\n",
+    "mine.txt": "stop: k\nlips: m f\nopen: ae\nclose: iy uw\n",
+}
+
+
+@pytest.fixture(scope="module")
+def recipe(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("spoken")
+    for name, text in FILES.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    return write_corpus(folder)
+
+
+def conduct(recipe, scratch, settings):
+    """The study, its one trial and that trial's outcome, with every job run in this process."""
+    loaded = htkwrap.load_recipe(recipe, settings)
+    study, outcomes = Recognition(loaded, load_corpus(loaded.corpus, loaded.seed)), {}
+
+    def record(key):
+        return outcomes[key].record if key in outcomes else None
+
+    for _, jobs in study.stages(record):
+        for job in jobs:
+            outcomes[job.key] = job.function(job.shared.value, job.arguments, Workspace(scratch / job.key))
+    [only] = study.trials(study.subjects[0], record)
+    return study, only, outcomes[only.job.key]
+
+
+@pytest.mark.parametrize(
+    ("settings", "units", "size"),
+    [
+        ([], "phonemes", 6),
+        (["model.units=word-phonemes", "decoding.network=loop"], "word-phonemes", 14),
+        (["model.units=words", "decoding.network=words.arpa"], "words", 6),
+        (["model.units=lee", "decoding.network=words.grammar"], "lee", 6),
+        (["model.units=mine.txt", f"decoding.grammar={GRAMMAR}"], "mine", 4),
+        (["model.units=5"], "clustered", 5),
+        (["model.start_from=mine.txt"], "phonemes", 6),
+        ([*BEST, "decoding.tune={scales: [1, 5], penalties: [0]}"], "word-phonemes", 14),
+    ],
+)
+def test_units_and_networks_read_alike_on_both_engines(
+    recipe, tmp_path, monkeypatch, engine_name, settings, units, size
+):
+    monkeypatch.chdir(recipe.parent)
+    _, only, outcome = conduct(recipe, tmp_path, [*settings, f"engine={engine_name}"])
+    hits, *errors = np.sum(outcome.record["words"], axis=0)
+    assert (only.units, only.size) == (units, size)
+    assert hits >= 22 and sum(errors) <= 2
+    if engine_name == "htk":
+        builtin = conduct(recipe, tmp_path, settings)[2].record
+        assert outcome.record["hypotheses"] == builtin["hypotheses"]
+        assert outcome.record["log_likelihoods"] == pytest.approx(builtin["log_likelihoods"], abs=0.01)
+
+
+def test_a_lattice_allows_only_its_sentences(recipe, tmp_path, engine_name):
+    settings = [f"decoding.network={recipe.parent / 'words.slf'}", f"engine={engine_name}"]
+    study, _, outcome = conduct(recipe, tmp_path, settings)
+    words = study.subjects[0].vocabulary.words
+    assert {tuple(words[word] for word in read) for read in outcome.record["hypotheses"]} == {("MA", "COO")}
+
+
+@pytest.mark.parametrize("change", ["transcripts", "features"])
+def test_nothing_fitted_depends_on_the_test_utterances(tmp_path, monkeypatch, change):
+    """The clustered map, the projection, the models, the bigram, and the tuned scale and penalty."""
+    settings, decoded = [*BEST, "model.start_from=4", "features.normalise=mean", "decoding.tune={}"], []
+    evaluate = trial.evaluate
+    monkeypatch.setattr(trial, "evaluate", lambda *given: decoded.append(digest(given[3:])) or evaluate(*given))
+
+    def fitted(name, changed):
+        utterances = [say(seed) for seed in range(50)]
+        for number in changed:
+            words, frames, phones = utterances[number]
+            other = (("MA", "MA", "COO"), frames) if change == "transcripts" else (words, 3 * frames[::-1] + 5)
+            utterances[number] = *other, phones
+        _, only, outcome = conduct(write_corpus(tmp_path / name, utterances), tmp_path, settings)
+        assert "matrices" in read_archive(io.BytesIO(outcome.saved), "trained models", 1)[1]
+        return (only.job.reuse_key, outcome.saved, decoded[-1]), outcome.record
+
+    (plain, record), (other_tests, other_record) = fitted("plain", []), fitted("tests", range(10))
+    assert plain == other_tests
+    assert record["words"] != other_record["words"]
+    assert (record["hypotheses"] == other_record["hypotheses"]) == (change == "transcripts")
+    assert all(one != other for one, other in zip(plain, fitted("training", [20])[0], strict=True))
+
+
+def test_a_run_lists_the_tuned_values(recipe, tmp_path):
+    run = htkwrap.run(recipe, tmp_path / "run", [*BEST, "decoding.tune={scales: [2], penalties: [-999, -1]}"], jobs=1)
+    [row] = read_own_table(run.folder / "tuning.csv")
+    assert (float(row["scale"]), float(row["penalty"])) == (2, -1)
+    assert run.results[0]["accuracy"] > 0.9 and run.report.is_file()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (["decoding.grammar=( ma\n| )"], r"decoding\.grammar, line 2: found '\)'"),
+        (["decoding.grammar=( ma dog )"], r"decoding\.grammar: these words have no pronunciation: dog"),
+        (["decoding={grammar: '( ma )', network: loop}"], "keep one"),
+        (["decoding.network=grammar"], "needs the grammar's text"),
+        (["model.silence_mixtures=64"], "raise passes"),
+        (["model.silence_mixtures=2", "model.mixture_start=identical"], "need mixture_start: stepwise"),
+        (["study=isolated-words", "lda={}"], "lda is for"),
+        (["study=segmented-phones", "decoding.tune={}"], r"decoding\.tune is for"),
+    ],
+)
+def test_check_names_a_wrong_setting(recipe, settings, message):
+    with pytest.raises(HtkwrapError, match=message):
+        htkwrap.check(recipe, settings)
+
+
+def test_the_grid_recipe_holds_its_grammar_and_yields_to_another_network(shared_data):
+    assert "51 words" in htkwrap.check("grid-best")
+    assert htkwrap.load_recipe("grid-best", ["decoding.network=bigram"]).decoding.grammar is None
