@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from socket import AF_INET
 from typing import Any
 
 import dask
@@ -32,7 +33,8 @@ def batch_cluster(settings: ClusterSettings, folder: Path) -> Iterator[tuple[Any
     submit = system.job_cls.submit_command.split()[0]
     if shutil.which(submit) is None:
         raise HtkwrapError(f"cluster.system is {settings.system}, but {submit} is not on PATH. Run on a login node.")
-    if settings.interface not in (interfaces := psutil.net_if_addrs()):
+    interfaces = [name for name, found in psutil.net_if_addrs().items() if any(a.family == AF_INET for a in found)]
+    if settings.interface not in interfaces:
         raise HtkwrapError(f"cluster.interface is '{settings.interface}'; this machine has {', '.join(interfaces)}.")
     logs = _log_folder(folder)
     refusals: list[Exception] = []

@@ -33,7 +33,7 @@ def dask_pool(desk: Desk, folder: Path, scheduler: str | None, settings: Cluster
     """Serve the desk from the scheduler at this address or, without one, from batch jobs."""
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_DASK_SETTINGS))
-        if scheduler is None and settings is not None:
+        if not scheduler and settings is not None:
             from htkwrap.runner.batch import batch_cluster
 
             cluster, replenish = stack.enter_context(batch_cluster(settings, folder))

@@ -12,7 +12,9 @@ from htkwrap.recipe.running import KeepSettings
 from htkwrap.runner import store
 from htkwrap.runner.execute import Runner
 from htkwrap.runner.folder import RunFolder
+from htkwrap.runner.job import Workspace
 from htkwrap.runner.status import failure_digest, read_status
+from htkwrap.runner.worker import Request, _perform
 from tests.runner import jobs
 from tests.runner.jobs import is_gone, job, pids_in, run, script, wait_until
 
@@ -132,3 +134,9 @@ def test_a_job_that_finds_the_disk_full_stops_the_run(tmp_path):
     with pytest.raises(HtkwrapError, match="No space left"):
         run(tmp_path, [job(jobs.no_space)])
     assert read_status(tmp_path).state == "stopped"
+
+
+def test_a_worker_that_does_not_see_the_run_folder_uses_a_temporary_one(tmp_path):
+    request = Request(jobs.write, "first", Workspace(tmp_path / "elsewhere" / "htk" / "job"), True, 0)
+    assert _perform(None, request).record_json == "{}"
+    assert not any(tmp_path.iterdir())
