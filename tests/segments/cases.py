@@ -21,6 +21,7 @@ CASES = {
     "words": (2, 20, (20, 50), 3, 16, 3),
     "phones": (3, 60, (3, 10), 4, 3, 5),
     "one state": (2, 6, (1, 30), 2, 1, 2),
+    "uneven shares": (1, 100, (14, 130), 1, 14, 1),
     "scarce": (12, 4, (4, 14), 2, 2, 4),
 }
 STAGES = {"clusters": Rounds(0, 0), "HInit": Rounds(20, 0), "one round": Rounds(20, 1), "HRest": Rounds()}

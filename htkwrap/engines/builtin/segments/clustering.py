@@ -14,6 +14,8 @@ LEAST_GAIN = 1e-3
 """Rounds end when the summed distance falls by less than this fraction."""
 NUDGE, LEAST_NUDGE = 0.01, 1e-4
 """How far the halves of a split centre move: a fraction of each coordinate, and at least this."""
+NEAR_TIE = 1e-5
+"""Squared distances that differ by less than this fraction, as after a split, are compared in float64."""
 
 
 def cluster_states(frames: NDArray, states: NDArray, counts: NDArray) -> tuple[NDArray, NDArray]:
@@ -46,7 +48,7 @@ def _cluster(frames: NDArray, count: int, members: NDArray) -> bool:
         last = np.inf
         for _ in range(MOST_ROUNDS):
             for repairs in range(k + 1):
-                small = _assign(columns, centres[:k], squares, nearest, sizes, costs)
+                small = _assign(frames, columns, centres[:k], squares, nearest, sizes, costs)
                 if small < 0:
                     break
                 if repairs == k:
@@ -69,11 +71,17 @@ def _split(centres: NDArray, parent: int, twin: int) -> None:
 
 @kernel(_nrt=False)
 def _assign(
-    columns: NDArray, centres: NDArray, squares: NDArray, nearest: NDArray, sizes: NDArray, costs: NDArray
+    frames: NDArray,
+    columns: NDArray,
+    centres: NDArray,
+    squares: NDArray,
+    nearest: NDArray,
+    sizes: NDArray,
+    costs: NDArray,
 ) -> int:
     """Find each frame's ``nearest`` centre, and return the first cluster that is too small, or -1.
 
-    columns: flat; for each LANES frames, a vector for each dimension. ``squares`` is room for a vector a centre.
+    columns: the frames again, flat: for each LANES, a vector for each dimension. ``squares`` is room for a vector a centre.
     """
     count, dimensions = centres.shape
     for c in range(count):
@@ -86,10 +94,12 @@ def _assign(
                 square += difference * difference
             store(squares, c * LANES, square)
         for lane in range(min(LANES, len(nearest) - start)):
-            best, least = 0, item(squares, lane)
+            best, least, second = 0, item(squares, lane), np.float32(np.inf)
             for c in range(1, count):
                 other = item(squares, c * LANES + lane)
-                best, least = c if other < least else best, min(other, least)
+                best, least, second = c if other < least else best, min(other, least), min(second, max(other, least))
+            if second - least < NEAR_TIE * least:
+                best = _nearest(frames[start + lane], centres)
             nearest[start + lane] = best
             sizes[best] += 1
             costs[best] += np.sqrt(least)
@@ -97,6 +107,18 @@ def _assign(
         if sizes[c] < LEAST_FRAMES:
             return c
     return -1
+
+
+@kernel(_nrt=False)
+def _nearest(frame: NDArray, centres: NDArray) -> int:
+    best, least = 0, np.inf
+    for c in range(len(centres)):
+        square = 0.0
+        for d in range(len(frame)):
+            square += np.float64(frame[d] - centres[c, d]) ** 2
+        if square < least:
+            best, least = c, square
+    return best
 
 
 @kernel(_nrt=False)

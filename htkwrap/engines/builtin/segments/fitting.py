@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.band import WHOLE, Bands, Choice
+from htkwrap.engines.builtin.band import Choice
 from htkwrap.engines.builtin.gaussians import pack
 from htkwrap.engines.builtin.graph import Topology
 from htkwrap.engines.builtin.segments.clustering import cluster_states
@@ -61,7 +61,7 @@ class _Fit:
     def reestimate(self, rounds: int) -> None:
         """HRest: Baum-Welch."""
         models, runs = self.models, self._runs
-        edges, levels = Bands(np.diff(runs.offsets)).edges, Choice(np.full(len(runs.labels), WHOLE), note_edges=False)
+        whole = Choice.whole(len(runs.labels))
         active, last = self.sound.copy(), np.full(self._count, -np.inf)
         for _ in range(rounds):
             if not active.any():
@@ -76,9 +76,7 @@ class _Fit:
                 runs.offsets,
                 transcripts.values,
                 transcripts.offsets,
-                edges.values,
-                edges.offsets,
-                levels,
+                whole,
             )
             chosen, floor = np.append(np.repeat(active, self._size), False), models.variance_floor
             update_gaussians(gaussians, statistics, chosen, floor, models.weights, models.means, models.variances)

@@ -44,8 +44,10 @@ def make_runs(segments: Ragged, labels: NDArray, count: int, size: int) -> Runs:
     frames[starts + lengths] = 0
     frames[starts + lengths, 0] = gate
 
-    share = lengths.astype(np.float32) / np.float32(size)  # HInit rounds as float32
-    states = (labels[segment] * size + (step.astype(np.float32) / share[segment]).astype(np.int32)).astype(np.int32)
+    # Where a frame falls on a boundary, HInit's state is what float32 gives when states are numbered from 2.
+    share = lengths.astype(np.float32) / np.float32(size)
+    numbers = (step.astype(np.float32) / share[segment] + np.float32(2)).astype(np.int32)
+    states = (labels[segment] * size + numbers - 2).astype(np.int32)
     states[starts + lengths] = count * size
     first = np.flatnonzero(np.diff(labels, prepend=-1) | np.diff(starts // RUN_FRAMES, prepend=-1))
     return Runs(frames, np.append(starts[first], len(frames)), labels[first].astype(np.int32), states, gate)
