@@ -104,7 +104,7 @@ def test_the_band_is_used_and_changes_nothing(speaker, monkeypatch):
     banded, whole = (
         train(BuiltinEngine(on).load(features), sentences, units, ModelSettings(mixtures=2), 12) for on in (True, False)
     )
-    assert sum((choice.levels != band.WHOLE).all() for choice in chosen) >= 4
+    assert sum((choice.levels != band.WHOLE).all() and (choice.margins == 1).all() for choice in chosen) >= 4
     np.testing.assert_allclose(banded.log_likelihoods, whole.log_likelihoods, atol=1e-4)
     assert (np.abs(banded.models.means - whole.models.means) / np.sqrt(whole.models.variances)).max() < 1e-2
 

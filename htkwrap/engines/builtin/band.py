@@ -1,9 +1,11 @@
 """The band: the part of an utterance's trellis that the last pass found plausible, which the next pass keeps to.
 
 A cell's *deficit* is how far, in nats, the best path through it falls short of the best path of all. A band of
-some depth holds the cells whose deficit is less. Deficits move between passes by about as much as the utterances'
-gains in log-likelihood differ from one another, so that spread sets the depth. Two checks undo a band that proves
-too narrow: a plausible path along its edge, and a spread that has used up its depth.
+some depth holds the cells whose deficit is less. A pass's *drift* is how much deeper than plausible the last
+pass's band had to be to hold this pass's plausible cells. Bands are made many drifts deep. One that drifts have
+worn out, or whose transcript has changed, is widened by several words, which for a sentence is the whole trellis.
+
+Two checks undo a band that proves too narrow: a plausible path along its edge, and a drift beyond its depth.
 """
 
 from typing import NamedTuple
@@ -17,80 +19,133 @@ from htkwrap.engines.builtin.vectors import LANES, load, maximum, splat, store
 from htkwrap.jit import kernel
 from htkwrap.ragged import Ragged
 
-DEPTHS = 24 * 1.3 ** np.arange(16)
-"""The depths for which a pass notes the band."""
-WHOLE = len(DEPTHS)
-"""In place of an index into DEPTHS: no band."""
 PLAUSIBLE = 10.0
 """A path with a smaller deficit than this may matter."""
-DEPTH_PER_SPREAD, WEAR_PER_SPREAD = 8.0, 1.5
-"""A band is made this many spreads deep, and each pass uses up this many."""
-LEAST_UTTERANCES = 20
-"""With fewer, the spread is too uncertain to band by."""
+DRIFTS = np.array([0.0, *1.3 ** np.arange(35), np.inf])
+DEPTHS = PLAUSIBLE + DRIFTS[:-1]
+"""The depths for which a pass notes the band's edges."""
+WHOLE = len(DEPTHS)
+"""In place of an index into DEPTHS: no band."""
+LEAST_DEPTH, DEPTH_PER_DRIFT = 30.0, 8.0
+"""How deep a band is made: at least, and for each nat of drift."""
+MEMORY = 0.6
+"""Drifts have a long tail, so one quiet pass lowers the estimate by no more than this factor."""
+WIDENING, CALM_DRIFT = 48, 50.0
+"""States added on each side of a band that can no longer be trusted. With more drift than this, it is dropped."""
 WORTHWHILE = 0.75
-"""A band that holds more of the trellis than this saves less than finding it costs."""
+"""A band that holds more of the trellis than this saves less than noting it costs."""
+RESTING_PASSES = 3
+"""Unless utterances are long, no edges are noted for this many passes at first, or when bands aren't worthwhile."""
+LONG_FRAMES, LEAST_FRAMES = 600, 4000
+"""A long utterance; and the fewest frames from which a drift is estimated."""
 
 
 class Choice(NamedTuple):
-    """For a pass: each utterance's index into DEPTHS, or WHOLE, and whether to note the edges anew."""
+    """What a pass is to do about the band.
+
+    levels, margins: (utterances,) an index into DEPTHS, or WHOLE; and the states to add on each side.
+    edges: (blocks of all utterances, depths + 1, 2): the lowest state that a band holds at the block's first frame,
+        and the highest at the next block's first frame. The last pair is the whole trellis's.
+    new_edges: room to note them anew, or an empty array.
+    """
 
     levels: NDArray[np.int64]
-    note_edges: bool
+    margins: NDArray[np.int64]
+    first_block: NDArray[np.int64]
+    edges: NDArray[np.int32]
+    new_edges: NDArray[np.int32]
+
+    @classmethod
+    def whole(cls, utterances: int) -> "Choice":
+        nothing, zeros = np.empty((0, WHOLE + 1, 2), np.int32), np.zeros(utterances + 1, np.int64)
+        return cls(np.full(utterances, WHOLE), zeros, zeros, nothing, nothing)
 
 
 class Bands:
-    """What a batch remembers from pass to pass.
-
-    edges: for each utterance, (blocks, depths + 1, 2) int32: the lowest state that the band holds at the block's
-        first frame, and the highest at the next block's first frame. The last pair is the whole trellis's.
-    """
+    """What a batch remembers from pass to pass."""
 
     def __init__(self, frame_counts: NDArray[np.int64]) -> None:
-        blocks = -(-frame_counts // LANES)
-        self.edges = Ragged.from_lengths(np.zeros((blocks.sum(), WHOLE + 1, 2), np.int32), blocks)
-        self._frame_counts = frame_counts
+        self._frame_counts, self._first_block = frame_counts, np.append(0, np.cumsum(-(-frame_counts // LANES)))
+        self._edges, self._spare = np.zeros((2, self._first_block[-1], WHOLE + 1, 2), np.int32)
         self._transcripts: Ragged | None = None
-        self._log_likelihoods = np.full(len(frame_counts), -np.inf)
+        self._noted = np.zeros(len(frame_counts), bool)  # whether the last pass noted the utterance's edges
+        self._same = self._noted.copy()  # and for the same transcript
         self._reserves = np.zeros(len(frame_counts))  # the least deficit that a cell left out may have by now
-        self._spread = np.inf
+        self._drifts = np.full(len(frame_counts), np.nan)
+        self._rest = self._resting_passes = (
+            RESTING_PASSES if frame_counts.sum() < LONG_FRAMES * len(frame_counts) else 0
+        )
 
     def choose(self, transcripts: Ragged) -> Choice:
-        sound = np.isfinite(self._log_likelihoods) & (self._reserves - 2 * WEAR_PER_SPREAD * self._spread > PLAUSIBLE)
+        if self._rest or self._frame_counts.sum() < LEAST_FRAMES:
+            return Choice.whole(len(transcripts))
+        self._same = self._noted.copy()
         if self._transcripts is not None and transcripts is not self._transcripts:
-            sound &= [np.array_equal(*pair) for pair in zip(transcripts, self._transcripts, strict=True)]
-        # The spread may fall steeply, so edges are noted as soon as a third of it would make them worth having.
-        return Choice(np.where(sound, self._level(self._spread), WHOLE), self._level(self._spread / 3) != WHOLE)
+            self._same &= [np.array_equal(*pair) for pair in zip(transcripts, self._transcripts, strict=True)]
+        self._transcripts = transcripts
+        trusted = self._same & (self._reserves > PLAUSIBLE + 2 * self._drifts)
+        levels = np.where(trusted | self._noted & (self._drifts < CALM_DRIFT), self._levels(), WHOLE)
+        margins = np.where(trusted, 1, WIDENING)
+        return Choice(levels, margins, self._first_block, self._edges, self._spare)
 
-    def _level(self, spread: float) -> int:
-        level = int(np.searchsorted(DEPTHS, PLAUSIBLE + DEPTH_PER_SPREAD * spread))
-        lowest, highest = self.edges.values[:, [level, WHOLE]].sum(axis=0).T
-        held, whole = highest - lowest
-        return level if held <= WORTHWHILE * whole else WHOLE
-
-    def accept(self, transcripts: Ragged, choice: Choice, log_likelihoods: NDArray[np.float64]) -> bool:
+    def accept(self, choice: Choice, used: NDArray[np.bool_]) -> bool:
         """Take note of a pass, unless the models had moved too far for its bands."""
-        both = np.isfinite(log_likelihoods) & np.isfinite(self._log_likelihoods)
-        spread = np.inf
-        if both.sum() >= LEAST_UTTERANCES:
-            gains, frames = log_likelihoods[both] - self._log_likelihoods[both], self._frame_counts[both]
-            spread = float(np.std(gains - frames * gains.sum() / frames.sum()))
-        levels, banded = choice.levels, choice.levels != WHOLE
-        reserves = np.minimum(self._reserves[banded], DEPTHS[levels[banded]]) - WEAR_PER_SPREAD * spread
-        if (reserves < PLAUSIBLE).any():
+        self._noted[:] = False
+        if not len(choice.new_edges):
+            self._rest = max(self._rest - 1, 0)
+            return True
+        needed, widths = _compare(choice, used)
+        compared = used & self._same
+        own = np.where(compared, DRIFTS[needed], 0)
+        narrow = (choice.levels != WHOLE) & (choice.margins < WIDENING)
+        reserves = np.minimum(self._reserves[narrow], DEPTHS[choice.levels[narrow]])
+        if self._frame_counts[compared].sum() >= LEAST_FRAMES:
+            # All are taken to drift as far as the worst of 200 did; one that drifted further, by its own measure.
+            own = np.maximum(own, np.quantile(own[compared], 0.995, method="higher"))
+            self._drifts = np.fmax(own, MEMORY * np.minimum(self._drifts, DEPTHS[-1]))
+            if widths[self._levels().min()] > WORTHWHILE * widths[WHOLE] and not (choice.levels != WHOLE).any():
+                self._rest = self._resting_passes
+        else:
+            own = np.fmax(own, self._drifts)
+        if (reserves - own[narrow] < PLAUSIBLE).any():
             return False
-        self._reserves = np.full(len(levels), np.inf if choice.note_edges else 0.0)
-        self._reserves[banded] = reserves
-        self._transcripts, self._log_likelihoods, self._spread = transcripts, log_likelihoods, spread
+        self._reserves[:] = np.inf
+        self._reserves[narrow] = reserves - own[narrow]
+        self._noted, self._edges, self._spare = used.copy(), self._spare, self._edges
         return True
+
+    def _levels(self) -> NDArray[np.int64]:
+        """WHOLE while the drift is unknown."""
+        return np.searchsorted(DEPTHS, np.maximum(LEAST_DEPTH, PLAUSIBLE + DEPTH_PER_DRIFT * self._drifts))
 
 
 @kernel
-def narrowed(window: NDArray, edges: NDArray, level: int) -> NDArray:
-    """The part of ``window`` that a band holds, with one more state on each side."""
+def _compare(choice: Choice, used: NDArray) -> tuple[NDArray, NDArray]:
+    """For each utterance, the least level of the old edges that holds the plausible cells; and the new widths."""
+    old, new = choice.edges, choice.new_edges
+    needed, widths = np.zeros(len(used), np.int64), np.zeros(WHOLE + 1)
+    for u in range(len(used)):
+        for block in range(choice.first_block[u], choice.first_block[u + 1] if used[u] else 0):
+            level = needed[u]
+            while level < WHOLE and (
+                old[block, level, 0] > new[block, 0, 0] or old[block, level, 1] < new[block, 0, 1]
+            ):
+                level += 1
+            needed[u] = level
+            for level in range(WHOLE + 1):
+                widths[level] += new[block, level, 1] - new[block, level, 0] + 1
+    return needed, widths
+
+
+@kernel
+def narrowed(window: NDArray, edges: NDArray, level: int, margin: int) -> NDArray:
+    """The part of ``window`` that a band holds, stretched if the transcript now has more or fewer states."""
     inside = window.copy()
-    for block in range(len(window) if level != WHOLE else 0):
-        inside[block, 0] = max(window[block, 0], edges[block, level, 0] - 1)
-        inside[block, 1] = min(window[block, 1], edges[block, level, 1] + 2)
+    if level != WHOLE and len(window):
+        stretch = window[-1, 1] / (edges[-1, WHOLE, 1] + 1)
+        for block in range(len(window)):
+            inside[block, 0] = max(window[block, 0], int(edges[block, level, 0] * stretch) - margin)
+            inside[block, 1] = min(window[block, 1], int(edges[block, level, 1] * stretch) + 1 + margin)
     return inside
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin import alignment, decoder, training
-from htkwrap.engines.builtin.band import WHOLE, Bands, Choice
+from htkwrap.engines.builtin.band import Bands, Choice
 from htkwrap.engines.builtin.gaussians import Gaussians, pack
 from htkwrap.engines.builtin.graph import Spellings, Topology
 from htkwrap.engines.builtin.paths import Paths, Walk
@@ -35,23 +35,20 @@ class BuiltinBatch:
     def reestimate(self, models: ModelSet, transcripts: Ragged) -> Pass:
         gaussians, units = self._pack(models), transcripts.values.astype(np.int32, copy=False)
         self._check_size(transcripts.sums(models.sizes))
-        topology, features, edges = Topology.of(models), self._features, self._bands.edges
-        whole = Choice(np.full(len(transcripts), WHOLE), note_edges=self._banded)
-        for choice in (self._bands.choose(transcripts) if self._banded else whole, whole):
-            statistics = training.accumulate(
-                topology,
-                gaussians,
-                features.values,
-                features.offsets,
-                units,
-                transcripts.offsets,
-                edges.values,
-                edges.offsets,
-                choice,
-            )
-            if self._bands.accept(transcripts, choice, statistics.log_likelihoods):
+        given = (
+            Topology.of(models),
+            gaussians,
+            self._features.values,
+            self._features.offsets,
+            units,
+            transcripts.offsets,
+        )
+        while True:  # at most twice: a pass that is not accepted is followed by one without bands
+            choice = self._bands.choose(transcripts) if self._banded else Choice.whole(len(transcripts))
+            statistics = training.accumulate(*given, choice)
+            used = np.isfinite(statistics.log_likelihoods)
+            if self._bands.accept(choice, used):
                 break
-        used = np.isfinite(statistics.log_likelihoods)
         if not used.any():
             return Pass(models, -np.inf, used)
         examples = np.bincount(units[np.repeat(used, transcripts.lengths)], minlength=len(models.names))

@@ -37,11 +37,9 @@ def accumulate(
     frame_offsets: NDArray,
     units: NDArray,
     unit_offsets: NDArray,
-    band_edges: NDArray,
-    band_offsets: NDArray,
     choice: Choice,
 ) -> Statistics:
-    """Each utterance keeps to its chosen band, and may then have its ``band_edges`` set anew."""
+    """Each utterance keeps to its chosen band, or, if that proves too narrow, is done again without."""
     utterances, components = len(frame_offsets) - 1, gaussians.first[-1]
     recent = filled(components * 2 * row_width(gaussians.dimensions), 0.0)
     statistics = Statistics(
@@ -55,15 +53,16 @@ def accumulate(
         edges = chain(units[unit_offsets[u] : unit_offsets[u + 1]])
         states = expand(topology, edges, edges.boundaries)
         diagonals, full = by_diagonal(states), full_window(states, len(own))
-        band = band_edges[band_offsets[u] : band_offsets[u + 1]]
-        for window in (narrowed(full, band, choice.levels[u]), full):
+        blocks = slice(choice.first_block[u], choice.first_block[u + 1])
+        edges_found = choice.new_edges[blocks]
+        for window in (narrowed(full, choice.edges[blocks], choice.levels[u], choice.margins[u]), full):
             if not is_open(window):
                 continue
             emissions = emit(gaussians, own, states.pool, window)
             betas = backward(diagonals, emissions, states.pool, window, len(own), np.bool_(False))
             if betas.total <= POSSIBLE:
                 continue
-            if choice.note_edges and not find_edges(diagonals, emissions, betas, states.pool, window, full, band):
+            if len(edges_found) and not find_edges(diagonals, emissions, betas, states.pool, window, full, edges_found):
                 continue
             occupancy = occupy(diagonals, emissions, betas, states.pool, window, len(own))
             _add_frames(gaussians, emissions, occupancy.slots, statistics.occupancies, recent)
