@@ -1,6 +1,6 @@
 """The built-in engine against HTK and Kaldi: CPU time a job, on one recipe for each shape of data.
 
-    python benchmarks/engines.py [SHAPE...] [--grid FOLDER] [--kaldi FOLDER_OF_TOOLS]
+    python -m benchmarks.engines [SHAPE...] [--grid FOLDER] [--kaldi FOLDER_OF_TOOLS]
 
 Ours is all of `htkwrap run --jobs 1` (start-up, reading, tables and report too) once the kernels are compiled,
 divided by its jobs. The peers count only their own processes, on a sample of the same jobs: the first fold's, for
@@ -19,11 +19,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from kaldi_peer import KaldiJob
-from measuring import HTKWRAP, measure
 from threadpoolctl import threadpool_limits
 
 import htkwrap
+from benchmarks.kaldi_peer import KaldiJob
+from benchmarks.measuring import HTKWRAP, measure
 from htkwrap.corpus.loading import load_corpus
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.engines.htk.engine import HtkEngine

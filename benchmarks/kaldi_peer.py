@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
-from measuring import measure
 
+from benchmarks.measuring import measure
 from htkwrap.corpus.transforms import transform
 from htkwrap.hmm.bigram import bigram_network
 from htkwrap.hmm.scoring import count_errors

@@ -1,6 +1,6 @@
 """How the viewer commands grow with the number of stored answers. The answers are scripted.
 
-python benchmarks/viewers.py
+Run from the top of the checkout: python -m benchmarks.viewers
 """
 
 import random
