@@ -81,7 +81,8 @@ def _assign(
 ) -> int:
     """Find each frame's ``nearest`` centre, and return the first cluster that is too small, or -1.
 
-    columns: the frames again, flat: for each LANES, a vector for each dimension. ``squares`` is room for a vector a centre.
+    columns: the frames again, flat: for each LANES of them, a vector for each dimension.
+    squares: room for a vector a centre.
     """
     count, dimensions = centres.shape
     for c in range(count):
