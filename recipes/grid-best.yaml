@@ -8,18 +8,22 @@ corpus:
   landmarks: ../../shared/data/grid-s1/landmarks
   transcripts: ../../shared/data/grid-s1/text
   dictionary: ../../shared/data/grid-s1/dictionary.txt
-aam: {region: face-and-neck, appearance: dct, appearance_modes: 100, shape_modes: 8, resolution: 64}
-features: {upsample: 2, normalise: mean, deltas: 2}
+aam:
+  region: face-and-neck        # with the throat, more letters are told apart
+  appearance: dct
+  appearance_modes: 250
+  shape_modes: 8
+  resolution: 64
+features: {upsample: 3, normalise: mean, deltas: 2}
 lda: {context: 2, dimensions: 50}
 folds: {count: 10, test: partition}
 model:
   units: word-phonemes
   start_from: phonemes
-  start: long-silences
-  silence_mixtures: 8
+  start: long-silences         # half of each clip is silent
+  silence_mixtures: 32
   mixtures: 4
-  frames_per_gaussian: 40
-  passes: 8
+  passes: 7
 decoding:
   grammar: |
     $command = bin | lay | place | set;

@@ -10,13 +10,11 @@ class LdaSettings(Section):
 
     context: int = Field(2, ge=0, le=20)
     """Frames stacked on each side, counted before upsampling. They take the place of `features.deltas`."""
-    dimensions: int = Field(40, ge=1, le=500)
+    dimensions: int = Field(50, ge=1, le=500)
     """Features a frame after the projection; fewer if the stacked frames or the states give fewer."""
     first_columns: int = Field(24, ge=1, le=10_000)
     """The first alignment uses only this many of the first columns, with `features.deltas`."""
-    ridge: float = Field(0.01, ge=1e-6, le=100)
+    ridge: float = Field(0.03, ge=1e-6, le=100)
     """Adds this fraction to each column's variance within states, so that rare directions don't dominate."""
-    mllt: bool = True
-    """Follow with the rotation that best suits diagonal Gaussians (MLLT)."""
-    variance_floor: float = Field(0.7, gt=0, le=10)
+    variance_floor: float = Field(1.0, gt=0, le=10)
     """Least variance after the projection, as a fraction of the variance within states."""

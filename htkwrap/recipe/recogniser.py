@@ -35,8 +35,6 @@ class ModelSettings(Section):
     """Gaussians a state."""
     silence_mixtures: int | None = Field(None, ge=1, le=128)
     """Gaussians a state of `sil`, doubled before each pass from the second. Unset: as for speech."""
-    frames_per_gaussian: int | None = Field(None, ge=1, le=100_000)
-    """A state gets fewer than `mixtures` Gaussians if each would have fewer training frames than this."""
     start: Literal["even", "long-silences"] = "even"
     """The flat start's self-loops: the HTK tutorial's, or ones that give spare frames to the opening and closing
     silences, for clips that are silent for much of their length."""
@@ -69,8 +67,8 @@ class ModelSettings(Section):
         needed = max(self.splits, default=0)
         if min(self.passes, self.viseme_passes) < needed:
             raise ValueError(f"growing {self.mixtures} mixtures takes {needed} passes; raise passes or lower mixtures")
-        if self.mixture_start == "identical" and (self.silence_mixtures or self.frames_per_gaussian):
-            raise ValueError("silence_mixtures and frames_per_gaussian need mixture_start: stepwise")
+        if self.mixture_start == "identical" and self.silence_mixtures:
+            raise ValueError("silence_mixtures needs mixture_start: stepwise")
         if self.silence_mixtures and self.silence_mixtures > 2 ** (min(self.passes, self.viseme_passes) - 1):
             raise ValueError("silence_mixtures can only double with each pass; raise passes or lower silence_mixtures")
         if self.start_from is not None and self.units not in ("phonemes", "word-phonemes"):

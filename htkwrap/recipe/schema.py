@@ -49,7 +49,6 @@ class Recipe(Section):
             "decoding.grammar": self.decoding.grammar,
             "decoding.tune": self.decoding.tune,
             "model.silence_mixtures": self.model.silence_mixtures,
-            "model.frames_per_gaussian": self.model.frames_per_gaussian,
             "model.start": self.model.start != "even",
         }
         if self.study in SEGMENT_STUDIES and (key := next(filter(for_sentences.get, for_sentences), None)):

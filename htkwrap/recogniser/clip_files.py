@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from htkwrap.corpus.matching import Entry, find_entries, match
@@ -73,8 +72,9 @@ class AlignmentFiles:
                 for path, alignment in zip(paths, alignments, strict=True):
                     FILE_PER_UTTERANCE[suffix](path, alignment)
             else:
-                for path, write in zip(paths, (FILE_FOR_ALL[suffix], partial(write_ctm, phones=True)), strict=False):
-                    write(path, alignments)
+                FILE_FOR_ALL[suffix](paths[0], alignments)
+                for path in paths[1:]:
+                    write_ctm(path, alignments, phones=True)
 
     def _paths(self, suffix: str, names: Sequence[str]) -> list[Path]:
         if self.single:

@@ -1,4 +1,4 @@
-"""Stacked frames, projected by linear discriminant analysis and a maximum likelihood linear transform."""
+"""Stacked frames, projected by linear discriminant analysis."""
 
 from dataclasses import dataclass
 
@@ -10,9 +10,6 @@ from htkwrap.ragged import Ragged
 from htkwrap.recipe.lda import LdaSettings
 
 MAX_STACKED = 4096
-MLLT_ROUNDS = 10
-PRIOR_FRAMES = 20
-"""For MLLT, each state's covariance has this many frames' worth of the average added."""
 _CHUNK = 8192
 _LEAST_VARIANCE = 1e-6  # of standardised columns, so that a constant one is harmless
 
@@ -60,19 +57,13 @@ def fit_projection(features: Ragged, classes: NDArray, step: int, settings: LdaS
     means = np.array(
         [standard[rows].mean(axis=0, dtype=np.float64).ravel() for rows in np.split(neighbours, starts[1:])]
     )
-    own = np.repeat(np.arange(len(counts)), counts)
-    single = means.astype(np.float32)
-
-    def residuals(start: int) -> NDArray[np.float32]:
-        return standard[neighbours[start : start + _CHUNK]].reshape(-1, width) - single[own[start : start + _CHUNK]]
-
-    chunks, within = range(0, len(used), _CHUNK), np.zeros((width, width))
-    for part in map(residuals, chunks):
-        within += part.T @ part
+    own, single = np.repeat(np.arange(len(counts)), counts), means.astype(np.float32)
+    within = np.zeros((width, width))
+    for start in range(0, len(used), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        residuals = standard[neighbours[part]].reshape(-1, width) - single[own[part]]
+        within += residuals.T @ residuals
     matrix = discriminants(means, counts, within / len(used), settings.dimensions, settings.ridge)
-    if settings.mllt:
-        projected = np.concatenate([residuals(start) @ matrix.astype(np.float32) for start in chunks], dtype=np.float64)
-        matrix = matrix @ mllt(np.array([part.T @ part for part in np.split(projected, starts[1:])]), counts)
     matrices = matrix.reshape(len(shifts), len(centre), -1) / deviation[:, None]
     return Projection(shifts, centre, matrices.astype(np.float32))
 
@@ -85,24 +76,6 @@ def discriminants(means: NDArray, counts: NDArray, within: NDArray, dimensions: 
     kept = max(1, min(dimensions, int((strengths > 1e-4 * strengths[0]).sum())))
     matrix = np.linalg.solve(root.T, directions[:, :kept])
     return matrix * np.sign(matrix[np.abs(matrix).argmax(axis=0), np.arange(kept)])  # libraries differ in signs
-
-
-def mllt(scatters: NDArray, counts: NDArray) -> NDArray:
-    """(dimensions, dimensions): the transform under which diagonal Gaussians fit the classes best.
-
-    scatters: (classes, dimensions, dimensions) summed products about each class's mean. Each row in turn is
-    set to its optimum, given the others and the classes' variances.
-    """
-    total, rows = counts.sum(), np.eye(scatters.shape[1])
-    average = scatters.sum(axis=0) / total + _LEAST_VARIANCE * rows
-    covariances = (scatters + PRIOR_FRAMES * average) / (counts + PRIOR_FRAMES)[:, None, None]
-    for _ in range(MLLT_ROUNDS):
-        variances = ((rows @ covariances) * rows).sum(axis=2)
-        for row, weighted in enumerate(np.tensordot((counts[:, None] / variances).T, covariances, 1)):
-            cofactors = np.linalg.inv(rows)[:, row]
-            best = np.linalg.solve(weighted, cofactors)
-            rows[row] = best * np.sqrt(total / (cofactors @ best))
-    return rows.T
 
 
 def _neighbours(features: Ragged, shifts: NDArray) -> NDArray[np.int64]:

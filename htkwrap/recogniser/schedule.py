@@ -44,7 +44,10 @@ def train(
     splits, log_likelihoods = settings.splits, []
     for number in range(1, passes + 1):
         if number in splits or settings.silence_mixtures:
-            targets = _targets(models, units, transcripts, settings, splits.get(number, 1), 2 ** min(number - 1, 7))
+            targets = np.full(len(models.weights), splits.get(number, 1))
+            if settings.silence_mixtures:
+                silence = models.states[units.silence, : units.sizes[-1]]
+                targets[silence] = min(2 ** (number - 1), settings.silence_mixtures)
             models = split_mixtures(models, targets)
         result = batch.reestimate(models, transcripts)
         if not result.used.any():
@@ -77,21 +80,6 @@ def _flat_start(batch: Batch, units: Units, settings: ModelSettings) -> ModelSet
     transitions, stay = models.transitions.copy(), np.take(LONG_SILENCE_LOOPS, model == units.silence)
     transitions[model, place + 1, place + 1], transitions[model, place + 1, place + 2] = stay, 1 - stay
     return replace(models, transitions=transitions)
-
-
-def _targets(
-    models: ModelSet, units: Units, transcripts: Ragged, settings: ModelSettings, speech: int, silence: int
-) -> NDArray[np.int64]:
-    """(pool,) Gaussians for each state. A state's frames follow from its model's examples and its self-loop."""
-    targets = np.full(len(models.weights), speech)
-    if settings.frames_per_gaussian:
-        model, place = np.nonzero(models.states[: units.silence] >= 0)
-        examples = np.bincount(transcripts.values, minlength=units.silence)[model]
-        frames = examples / np.maximum(1 - models.transitions[model, place + 1, place + 1], 1e-6)
-        targets[models.states[model, place]] = np.clip(frames // settings.frames_per_gaussian, 1, speech)
-    if settings.silence_mixtures:
-        targets[models.states[units.silence, : units.sizes[-1]]] = min(silence, settings.silence_mixtures)
-    return targets
 
 
 def realign(batch: Batch, models: ModelSet, units: Units, sentences: Ragged, fallback: Ragged) -> Ragged:

@@ -21,7 +21,6 @@ BEST = [
     "model.start_from=phonemes",
     "model.start=long-silences",
     "model.silence_mixtures=2",
-    "model.frames_per_gaussian=20",
     "lda={context: 1, dimensions: 6}",
 ]
 

@@ -10,7 +10,7 @@ from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recipe.lda import LdaSettings
 from htkwrap.recipe.recogniser import HtkSettings, ModelSettings
 from htkwrap.recogniser.fitting import Design, fit, from_arrays, to_arrays
-from htkwrap.recogniser.projection import Projection, discriminants, fit_projection, mllt
+from htkwrap.recogniser.projection import Projection, discriminants, fit_projection
 from htkwrap.recogniser.states import StateModels
 from htkwrap.recogniser.vocabulary import Vocabulary
 from tests.recogniser.spoken import DICTIONARY, say
@@ -37,16 +37,6 @@ def test_two_classes_give_fishers_direction():
     [found] = discriminants(means, np.array([10, 30]), within, 5, 0).T
     fisher = np.linalg.solve(within, means[1])
     np.testing.assert_allclose(found, fisher / np.sqrt(fisher @ within @ fisher), rtol=1e-4)
-
-
-def test_mllt_undoes_a_mixing_of_diagonal_classes():
-    random = np.random.default_rng(1)
-    mixing, counts = np.eye(3) + random.normal(0, 0.3, (3, 3)), np.full(12, 1000)
-    covariances = np.array([mixing.T @ np.diag(random.uniform(0.1, 3, 3)) @ mixing for _ in counts])
-    matrix = mllt(covariances * 1000, counts)
-    for covariance in matrix.T @ covariances @ matrix:
-        spread = np.sqrt(np.diag(covariance))
-        np.testing.assert_allclose(covariance / np.outer(spread, spread), np.eye(3), atol=0.02)
 
 
 def test_the_projection_ignores_offsets_scales_and_constant_columns():
@@ -82,12 +72,10 @@ def test_the_engines_fit_the_same_projection_and_models(htk, tmp_path):
     np.testing.assert_allclose(ours.log_likelihoods, theirs.log_likelihoods, atol=2e-3)
 
 
-def test_mixtures_follow_the_data_and_silence_has_its_own():
-    utterances = [say(seed, words=["MA"] if seed % 10 else ["COO"]) for seed in range(60)]
-    result, *_ = trained(["phonemes"], utterances=utterances, mixtures=3, frames_per_gaussian=25, silence_mixtures=4)
-    models = result.models
-    gaussians = dict(zip(models.names, (models.weights > 0).sum(axis=1)[models.states].max(axis=1), strict=True))
-    assert [gaussians[name] for name in ("m", "k", "f", "sil")] == [3, 1, 1, 4]
+@pytest.mark.parametrize("lda", [None, LdaSettings(context=1, dimensions=6)])
+def test_silence_has_its_own_number_of_mixtures(lda):
+    models = trained(["phonemes"], lda=lda, mixtures=2, silence_mixtures=4)[0].models
+    assert (models.weights > 0).sum(axis=1)[models.states[:-1]].tolist() == [[2, 2, 2]] * 6 + [[4, 4, 4]]
 
 
 @pytest.mark.parametrize("lda", [None, LdaSettings(context=0, dimensions=6)])

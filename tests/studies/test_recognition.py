@@ -118,7 +118,7 @@ def test_a_run_lists_the_tuned_values(recipe, tmp_path):
         (["decoding={grammar: '( ma )', network: loop}"], "keep one"),
         (["decoding.network=grammar"], "needs the grammar's text"),
         (["model.silence_mixtures=64"], "raise passes"),
-        (["model.silence_mixtures=2", "model.mixture_start=identical"], "need mixture_start: stepwise"),
+        (["model.silence_mixtures=2", "model.mixture_start=identical"], "needs mixture_start: stepwise"),
         (["study=isolated-words", "lda={}"], "lda is for"),
         (["study=segmented-phones", "decoding.tune={}"], r"decoding\.tune is for"),
     ],
