@@ -1,6 +1,6 @@
 """Training one lip-reader on all of a speaker's utterances."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -107,6 +107,8 @@ def _train(recipe: Recipe, corpus: Corpus, aam: "Aam | None", scratch: Path) -> 
         decoding=tuned(engine, features, material.sentences, vocabulary, design, material.network, recipe.decoding),
         synthetic=corpus.synthetic,
     )
+    with suppress(HtkwrapError):  # compile the reading kernels now, so that the first transcription is quick
+        reader.align(material.frames[int(trained.used.argmax())])
     notes = [f"Left out {gone.utterance}: {gone.reason}" for gone in corpus.left_out]
     if short := [utterances[u].name for u in np.flatnonzero(~trained.used)]:
         notes.append(f"Left out, with fewer frames than states: {listed(short)}. Raise features.upsample.")
