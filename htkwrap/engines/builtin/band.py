@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, filled, floats
 from htkwrap.engines.builtin.trellis import Backward, Diagonals, Emissions, lay_out, span
-from htkwrap.engines.builtin.vectors import LANES, load, maximum, splat, store
+from htkwrap.engines.builtin.vectors import LANES, largest, load, maximum, splat, store
 from htkwrap.jit import kernel
 from htkwrap.ragged import Ragged
 
@@ -32,10 +32,11 @@ MEMORY = 0.6
 """Drifts have a long tail, so one quiet pass lowers the estimate by no more than this factor."""
 WIDENING, CALM_DRIFT = 48, 50.0
 """States added on each side of a band that can no longer be trusted. With more drift than this, it is dropped."""
-WORTHWHILE = 0.75
-"""A band that holds more of the trellis than this saves less than noting it costs."""
+WORTHWHILE = 16
+"""A band that leaves out fewer states than this, on average, saves less than noting it costs."""
 RESTING_PASSES = 3
-"""Unless utterances are long, no edges are noted for this many passes at first, or when bands aren't worthwhile."""
+"""Unless utterances are long, no edges are noted for this many passes at first, or when bands aren't worthwhile;
+for ten times as many if even the narrowest wouldn't be."""
 LONG_FRAMES, LEAST_FRAMES = 600, 4000
 """A long utterance; and the fewest frames from which a drift is estimated."""
 
@@ -103,10 +104,14 @@ class Bands:
             # All are taken to drift as far as the worst of 200 did; one that drifted further, by its own measure.
             own = np.maximum(own, np.quantile(own[compared], 0.995, method="higher"))
             self._drifts = np.fmax(own, MEMORY * np.minimum(self._drifts, DEPTHS[-1]))
-            if widths[self._levels().min()] > WORTHWHILE * widths[WHOLE] and not (choice.levels != WHOLE).any():
-                self._rest = self._resting_passes
         else:
             own = np.fmax(own, self._drifts)
+        if (choice.levels == WHOLE).all():
+            saved = (widths[WHOLE] - widths) / self._first_block[-1]
+            if saved[np.searchsorted(DEPTHS, LEAST_DEPTH)] < WORTHWHILE:
+                self._rest = 10 * self._resting_passes
+            elif saved[self._levels().min()] < WORTHWHILE and compared.any():
+                self._rest = self._resting_passes
         if (reserves - own[narrow] < PLAUSIBLE).any():
             return False
         self._reserves[:] = np.inf
@@ -179,7 +184,7 @@ def _find_edges(
     """The best path into each cell, delta_j(t) = max over i of delta_i(t - 1) a_ij b_j(t), meets the backward pass."""
     deltas, densities, square, through = room
     offsets, weights, entry, _, width, reach = diagonals
-    now, last, roomy = reach, 3 * reach + width, True
+    now, last, roomy, offset = reach, 3 * reach + width, True, np.float32(0)
     for block in range(len(window)):
         low, high = span(window, block)
         lay_out(emissions, pool, window, block, square, densities, -low, high - low)
@@ -193,9 +198,15 @@ def _find_edges(
                 for k in range(len(offsets)):
                     source = state - offsets[k]
                     best = maximum(best, load(deltas, last + source) + load(weights, k * width + source))
+                best -= offset
                 store(deltas, now + state, best + load(densities, row * (high - low) + state - low))
                 if row == 0:
                     store(through, state, best + load(backward.cells, backward.origins[block] + state))
+            offset = np.float32(0)
+        peak = splat(LOG_ZERO)
+        for state in range(low, high, LANES):
+            peak = maximum(peak, load(deltas, now + state))
+        offset = largest(peak)  # taken off at the next block, which keeps float32 precise
 
         low, high, top = window[block, 0], window[block, 1], LOG_ZERO
         for state in range(low, high):

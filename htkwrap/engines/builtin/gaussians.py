@@ -29,15 +29,20 @@ class Gaussians(NamedTuple):
     dimensions: int
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@kernel
 def pack(weights: NDArray, means: NDArray, variances: NDArray) -> Gaussians:
     """weights: (states, mixtures); means and variances: (states, mixtures, dimensions)."""
-    states, mixtures, dimensions = means.shape
+    count, dimensions = weights.size, means.shape[2]
+    first, centres = np.zeros(len(weights) + 1, np.int64), filled(count * row_width(dimensions), 0.0)
+    gaussians = Gaussians(first, floats(count), floats(count * dimensions * 2), centres, dimensions)
+    _pack(weights, means, variances, gaussians)
+    return gaussians
+
+
+@kernel(_nrt=False, fastmath={"reassoc", "contract"})
+def _pack(weights: NDArray, means: NDArray, variances: NDArray, gaussians: Gaussians) -> None:
+    (states, mixtures), (first, constants, factors, centres, dimensions) = weights.shape, gaussians
     width = row_width(dimensions)
-    first = np.zeros(states + 1, np.int64)
-    constants = floats(states * mixtures)
-    factors = floats(states * mixtures * dimensions * 2)
-    centres = filled(states * mixtures * width, 0.0)
     g = 0
     for s in range(states):
         for m in range(mixtures):
@@ -57,7 +62,6 @@ def pack(weights: NDArray, means: NDArray, variances: NDArray) -> Gaussians:
             constants[g] = math.log2(weights[s, m]) - log_determinant / 2
             g += 1
         first[s + 1] = g
-    return Gaussians(first, constants, factors, centres, dimensions)
 
 
 @inner

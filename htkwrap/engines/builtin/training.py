@@ -45,7 +45,7 @@ def accumulate(
     statistics = Statistics(
         np.zeros(components), np.zeros(len(recent)), np.zeros(topology.transitions.shape), np.full(utterances, -np.inf)
     )
-    unflushed = 0
+    occupied, unflushed = np.empty((components + 1, 3), np.int64), 0
     for u in range(utterances):
         own = frames[frame_offsets[u] : frame_offsets[u + 1]]
         if unit_offsets[u + 1] == unit_offsets[u]:
@@ -65,7 +65,7 @@ def accumulate(
             if len(edges_found) and not find_edges(diagonals, emissions, betas, states.pool, window, full, edges_found):
                 continue
             occupancy = occupy(diagonals, emissions, betas, states.pool, window, len(own))
-            _add_frames(gaussians, emissions, occupancy.slots, statistics.occupancies, recent)
+            _add_frames(gaussians, emissions, occupancy.slots, occupied, statistics.occupancies, recent)
             _add_transitions(topology, edges, states, diagonals, occupancy, statistics.transitions)
             statistics.log_likelihoods[u] = betas.total * LN2
             break
@@ -86,28 +86,36 @@ def _flush(recent: NDArray, moments: NDArray) -> None:
 
 @kernel(_nrt=False)
 def _add_frames(
-    gaussians: Gaussians, emissions: Emissions, posteriors: NDArray, occupancies: NDArray, moments: NDArray
+    gaussians: Gaussians,
+    emissions: Emissions,
+    posteriors: NDArray,
+    occupied: NDArray,
+    occupancies: NDArray,
+    moments: NDArray,
 ) -> None:
-    """Add each frame to the components that it occupies. The emissions' shares are used up."""
+    """Add each frame to the components that it occupies. The emissions' shares become the frames' weights.
+
+    ``occupied`` is room to list a block's occupied components first, which saves mispredicted branches.
+    """
     width, weights, place = row_width(gaussians.dimensions), emissions.shares, 0
     for block in range(len(emissions.slots)):
+        count = 0
         for slot in range(emissions.first_slot[block], emissions.first_slot[block + 1]):
-            first, last = gaussians.first[emissions.pool[slot]], gaussians.first[emissions.pool[slot] + 1]
-            posterior = load(posteriors, slot * LANES)
-            if not greater(posterior, LEAST_WEIGHT):
-                place += (last - first) * LANES
-                continue
-            for g in range(first, last):
+            posterior, state = load(posteriors, slot * LANES), np.uint32(emissions.pool[slot])
+            for g in range(gaussians.first[state], gaussians.first[state + 1]):
                 weight = posterior * load(weights, place)
-                lanes = greater(weight, LEAST_WEIGHT)
+                lanes, row = greater(weight, LEAST_WEIGHT), np.uint64(count)
                 store(weights, place, weight)
-                for d in range(0, width if lanes else 0, 3 * LANES):
-                    rows = block * LANES * width + d
-                    occupancy = _add_run(
-                        emissions.rows, rows, width, weights, place, lanes, gaussians.centres, g * width + d, moments
-                    )
-                    occupancies[g] += occupancy if d == 0 else 0.0
-                place += LANES
+                occupied[row, 0], occupied[row, 1], occupied[row, 2] = g, place, lanes
+                count, place = count + (lanes != 0), place + LANES
+        for d in range(0, width, 3 * LANES):
+            rows = block * LANES * width + d
+            for i in range(count):
+                g, at, lanes = occupied[i, 0], occupied[i, 1], occupied[i, 2]
+                total = _add_run(
+                    emissions.rows, rows, width, weights, at, lanes, gaussians.centres, g * width + d, moments
+                )
+                occupancies[g] += total if d == 0 else 0.0
 
 
 @inner
@@ -175,7 +183,7 @@ def _add_transitions(
             counts[unit, row, column] += count
 
 
-@kernel
+@kernel(_nrt=False)
 def update_gaussians(
     gaussians: Gaussians,
     statistics: Statistics,

@@ -139,36 +139,41 @@ def is_open(window: NDArray) -> bool:
 def emit(gaussians: Gaussians, frames: NDArray, pool: NDArray, window: NDArray) -> Emissions:
     """Score (frames, dimensions) under the window's states, each distinct state once a block."""
     blocks, pool_size, width = len(window), len(gaussians.first) - 1, row_width(gaussians.dimensions)
-    rows = floats(blocks * LANES * width)
-    for t in range(blocks * LANES):
-        copy_frame(frames, min(t, len(frames) - 1), rows, t * width)
-
     slots, first_slot = np.full((blocks, pool_size), -1, np.int32), np.zeros(blocks + 1, np.int64)
-    slot_pool = np.empty(blocks * pool_size, np.int32)
+    slot_pool = np.empty(blocks * pool_size + 1, np.int32)
     count = components = 0
     for block in range(blocks):
-        for state in pool[window[block, 0] : window[block, 1]]:
-            if slots[block, state] < 0:
-                slots[block, state], slot_pool[count] = count, state
-                count += 1
-                components += gaussians.first[state + 1] - gaussians.first[state]
+        for place in range(window[block, 0], window[block, 1]):  # without a branch, which would be unpredictable
+            state = np.uint32(pool[place])
+            new = slots[block, state] < 0
+            slots[block, state] += new * (count + 1)
+            slot_pool[count] = state
+            count += new
+            components += new * (gaussians.first[state + 1] - gaussians.first[state])
         first_slot[block + 1] = count
+    rows, densities, shares = (
+        floats(blocks * LANES * width),
+        floats(count * LANES),
+        floats((components + GROUP) * LANES),
+    )
+    emissions = Emissions(rows, slots, first_slot, slot_pool, densities, shares)
+    _score_blocks(gaussians, frames, floats(width * LANES), np.empty(gaussians.first[-1] + GROUP, np.int64), emissions)
+    return emissions
 
-    densities, shares = floats(count * LANES), floats((components + GROUP) * LANES)
-    columns, listed = floats(width * LANES), np.empty(gaussians.first[-1] + GROUP, np.int64)
-    done = 0
-    for block in range(blocks):
-        start, end = first_slot[block], first_slot[block + 1]
+
+@kernel(_nrt=False)
+def _score_blocks(
+    gaussians: Gaussians, frames: NDArray, columns: NDArray, listed: NDArray, emissions: Emissions
+) -> None:
+    rows, slots, first_slot, pool, densities, shares = emissions
+    width, done = row_width(gaussians.dimensions), 0
+    for t in range(len(slots) * LANES):
+        copy_frame(frames, min(t, len(frames) - 1), rows, t * width)
+    for block in range(len(slots)):
+        start, end, own = first_slot[block], first_slot[block + 1], rows[block * LANES * width :]
         done += score_states(
-            gaussians,
-            rows[block * LANES * width :],
-            slot_pool[start:end],
-            columns,
-            listed,
-            densities[start * LANES :],
-            shares[done * LANES :],
+            gaussians, own, pool[start:end], columns, listed, densities[start * LANES :], shares[done * LANES :]
         )
-    return Emissions(rows, slots, first_slot, slot_pool, densities, shares)
 
 
 @inner
