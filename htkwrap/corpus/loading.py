@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from htkwrap.corpus.feature_files import read_feature_files
 from htkwrap.corpus.listing import ListedSpeaker, Listing, list_corpus
 from htkwrap.corpus.records import Clip, Corpus, Features, LeftOut, Speaker, Utterance
+from htkwrap.corpus.swaps import check_not_swapped
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.features import read_features
 from htkwrap.recipe.corpus import CorpusSettings
 
 Tracker = Callable[[str, Path, Sequence[Path]], Mapping[Path, Features | str]]
@@ -40,11 +41,13 @@ def load_corpus(
 def add_features(listing: Listing, settings: CorpusSettings, track: Tracker | None = None) -> Corpus:
     """A listed corpus with its features, read from files or tracked."""
     folders = {speaker.name: speaker.landmarks_folder() for speaker in listing.speakers if listing.video}
+    sources = (speaker.sources for speaker in listing.speakers if not listing.video)
+    stored = listing.generated or read_feature_files(sources, settings.frame_rate)
     speakers, left_out = [], list(listing.left_out)
     for listed in listing.speakers:
         found: Mapping[Path, Features | str]
         if not listing.video:
-            found = {path: _read(path, listing, settings) for path in listed.sources}
+            found = {path: _with_shape(stored[path], path, settings) for path in listed.sources}
         elif track:
             found = track(listed.name, folders[listed.name], listed.sources)
         else:
@@ -52,11 +55,11 @@ def add_features(listing: Listing, settings: CorpusSettings, track: Tracker | No
         speaker, unusable = _speaker(listed, found)
         speakers.append(speaker)
         left_out += unusable
+    check_not_swapped(speakers)
     return Corpus(tuple(speakers), listing.dictionary, listing.vowels, listing.synthetic, tuple(left_out))
 
 
-def _read(path: Path, listing: Listing, settings: CorpusSettings) -> Features:
-    features = listing.generated.get(path) or Features(*read_features(path, settings.frame_rate))
+def _with_shape(features: Features, path: Path, settings: CorpusSettings) -> Features:
     if settings.shape_columns is None:
         return features
     if settings.shape_columns > (width := features.frames.shape[1]):

@@ -1,5 +1,6 @@
 """The vowels and consonants of BEEP, ARPAbet and the IPA, and the names that people give to silence."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
@@ -19,7 +20,19 @@ CONSONANTS = _symbols(
 
 _IPA_VOWELS = frozenset("aeiouyæøœɶɐɑɒɔəɘɚɛɜɝɞɤɨɪɯɵʉʊʌʏᵻᵿ")
 _IPA_CONSONANTS = frozenset("bcdfghjklmnpqrstvwxzçðħŋɓɕɖɗɟɠɡɢɣɥɦɧɫɬɭɮɰɱɲɳɴɸɹɺɻɽɾʀʁʂʃʄʈʋʍʎʐʑʒʔʕʙʛʜʝʟʣʤʥʦʧʨβθχⱱ")
+_PLAIN_PAIRS = _symbols("ts dz pf bv kx kp gb")
+"""The IPA's consonants of two ASCII letters. Any other such pair is some other alphabet's symbol, or a slip."""
 _STRESS = str.maketrans("", "", "ˈˌ")
+
+
+def classify(
+    phonemes: Collection[str], vowels: Collection[str] = (), consonants: Collection[str] = ()
+) -> dict[str, bool | None]:
+    """``is_vowel`` for each phoneme of one set, but for those that are declared as ``vowels`` or ``consonants``."""
+    declared = dict.fromkeys(vowels, True) | dict.fromkeys(consonants, False)
+    # The IPA writes ARPAbet's y as j, and its own y is a vowel.
+    ipa = {"y": True} if "j" in phonemes and not "".join(phonemes).isascii() else {}
+    return {phoneme: declared.get(phoneme, ipa.get(phoneme, is_vowel(phoneme))) for phoneme in phonemes}
 
 
 def is_vowel(phoneme: str) -> bool | None:
@@ -27,6 +40,8 @@ def is_vowel(phoneme: str) -> bool | None:
     plain = without_stress(phoneme).lower()
     if plain in VOWELS or plain in CONSONANTS:
         return plain in VOWELS
+    if re.fullmatch("[b-df-hj-np-tv-z]{2,}", phoneme):
+        return False if phoneme in _PLAIN_PAIRS else None
     # Length marks and diacritics don't change an IPA symbol's class.
     decomposed = unicodedata.normalize("NFD", phoneme)
     letters = [letter for letter in decomposed if unicodedata.category(letter) not in ("Lm", "Mn", "Sk")]

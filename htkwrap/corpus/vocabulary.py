@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from htkwrap.corpus.phonemes import SILENCE, is_vowel, plain_symbols
+from htkwrap.corpus.phonemes import SILENCE, classify, plain_symbols
 from htkwrap.corpus.records import Clip, Mark
 from htkwrap.corpus.words import Dictionary, Speller, read_dictionary
 from htkwrap.errors import HtkwrapError
@@ -85,8 +85,7 @@ def find_vowels(
     """The vowels among the dictionary's phonemes and the timed phones."""
     examples = {phoneme: word for word, variants in dictionary.items() for said in variants for phoneme in said}
     timed = {mark.name for clip in clips for mark in clip.phone_marks} - {SILENCE}
-    declared = dict.fromkeys(settings.vowels, True) | dict.fromkeys(settings.consonants, False)
-    classes = {phoneme: declared.get(phoneme, is_vowel(phoneme)) for phoneme in timed.union(examples)}
+    classes = classify(timed.union(examples), settings.vowels, settings.consonants)
     unknown = [f"{phoneme} (in {word})" for phoneme, word in examples.items() if classes[phoneme] is None]
     if unknown and needs_classes:
         raise HtkwrapError(

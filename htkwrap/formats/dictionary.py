@@ -34,16 +34,22 @@ def read_entries(path: Path, wanted: Collection[str] | None = None) -> list[tupl
     are dropped, so a word for silence has no phonemes.
     """
     found = []
-    for line, word, rest in _lines(path):
-        if not rest and word.lower() not in SILENCES:
-            raise HtkwrapError(f"{path}, line {line}: {word:.80} has no phonemes. Add them or remove the line.")
+    lines = list(_lines(path))
+    paused = any(rest.rstrip().endswith(" sp") and "[]" not in rest for _, _, rest in lines)
+    for line, word, rest in lines:
+        # Where entries end with a pause, a word that has only the pause has lost its phonemes.
+        if word.lower() not in SILENCES and (not rest or (paused and rest.rstrip() == "sp" and word[0].isalnum())):
+            advice = "Add them, put [] after a word for silence, or" if rest else "Add them or"
+            raise HtkwrapError(f"{path}, line {line}: {word:.80} has no phonemes. {advice} remove the line.")
         variant = 0
         if word[-1] == ")" and (numbered := _VARIANT.fullmatch(word)):
             word, variant = numbered[1], int(numbered[2])
         if '"' in word or "\\" in word:  # Single quotes belong to words such as 'N'.
             word = unescape(word)
-        if wanted is None or word_key(word) in wanted:
-            found.append((variant, word, _symbols(rest, f"{path}, line {line}: {word:.80}")))
+        is_wanted = wanted is None or word_key(word) in wanted
+        if is_wanted or not rest[:1].isalpha():  # A line that starts its phonemes with a letter has some.
+            symbols = _symbols(rest, f"{path}, line {line}: {word:.80}")
+            found += [(variant, word, symbols)] if is_wanted else []
     found.sort(key=lambda entry: entry[0])
     drop_one = _one_is_a_probability([symbols for _, _, symbols in found])
     return [(word, _phonemes(symbols, drop_one)) for _, word, symbols in found]

@@ -32,16 +32,28 @@ def read_features(path: Path, frame_rate: float | None = None) -> tuple[NDArray[
     The suffix gives the format: .npy, .mat, .csv, .tsv or .txt, and HTK's for any other. An HTK file states
     its own rate; the others need ``frame_rate``.
     """
-    reader = _READERS.get(path.suffix.lower())
+    return read_named_features(path, frame_rate)[:2]
+
+
+def read_named_features(path: Path, frame_rate: float | None) -> tuple[NDArray[np.float32], float, tuple[str, ...]]:
+    """What ``read_features`` gives, and the columns' names if the file has them."""
+    frames: NDArray
+    names: tuple[str, ...] = ()
+    suffix = path.suffix.lower()
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
             raise HtkwrapError(f"{path}: has {size:,} bytes; the limit for a feature file is {MAX_BYTES:,}.")
-        frames, rate = (reader(path), frame_rate) if reader else _read_htk(path)
+        if suffix in (".csv", ".tsv", ".txt"):
+            frames, names = read_frames_csv(path)
+        elif suffix in (".npy", ".mat"):
+            frames = _read_npy(path) if suffix == ".npy" else _read_mat(path)
+        else:
+            frames, frame_rate = _read_htk(path)
     except OSError as error:
         raise HtkwrapError(f"{path}: can't be read: {error.strerror or error}.") from None
-    if rate is None:
+    if frame_rate is None:
         raise HtkwrapError(f"{path}: this format has no frame rate. Set corpus.frame_rate in the recipe.")
-    return _checked(frames, path), rate
+    return _checked(frames, path), frame_rate, names
 
 
 def write_htk(path: Path, frames: NDArray, frame_rate: float) -> None:
@@ -59,7 +71,9 @@ def htk_bytes(frames: NDArray, frame_rate: float) -> bytes:
 
 
 def _checked(frames: NDArray, path: Path) -> NDArray[np.float32]:
-    if frames.dtype.kind not in "fiu" or frames.ndim not in (1, 2) or not frames.size:
+    if not frames.size:
+        raise HtkwrapError(f"{path}: has no features (shape {frames.shape}). Write it again or remove the utterance.")
+    if frames.dtype.kind not in "fiu" or frames.ndim not in (1, 2):
         raise HtkwrapError(
             f"{path}: holds {frames.dtype} of shape {frames.shape}, but should hold real numbers, one row a frame."
         )
@@ -157,6 +171,3 @@ def _read_mat(path: Path) -> NDArray:
         raise HtkwrapError(f"{path}: MATLAB's v7.3 files are not supported. Save it with -v7.") from None
     except Exception as error:  # SciPy raises many kinds on a damaged file.
         raise HtkwrapError(f"{path}: is not a whole MATLAB file ({error}). Save it again with -v7.") from None
-
-
-_READERS = {".npy": _read_npy, ".mat": _read_mat, **dict.fromkeys((".csv", ".tsv", ".txt"), read_frames_csv)}

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from operator import le
 
 from htkwrap.errors import HtkwrapError
 
@@ -20,6 +21,7 @@ _NUMBER = re.compile(r"[-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d{1,3})?", re.AS
 # A backslash before a letter is kept: people who type A\B mean it, and HTK never writes that.
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|[^A-Za-z0-9])")
 _NOT_BARE = re.compile(r"""[^\S\n]|["'\\/]""")
+_PLAIN_TIMED = re.compile(r"""(?:[0-9]{1,15}+ [0-9]{1,15}+ [^\s"'\\][^\s\\]*+(?:\n++|$))++""")
 _NEEDS_QUOTES = re.compile(r"""^['".#/\d+-]|[\s\\]""")
 
 
@@ -79,6 +81,8 @@ def parse_labels(text: str, source: str, first_line: int = 1, ticks: float = HTK
     place = f"{source}, line {first_line}"
     if not _NOT_BARE.search(text):
         return Transcript(place, tuple(text.split()))
+    if plain := _plain_timed(text, place, ticks):
+        return plain
     labels: list[tuple[list[str], list[str]]] = []
     spans: list[tuple[float, float]] = []
     for number, line in enumerate(text.split("\n"), first_line):
@@ -105,6 +109,17 @@ def parse_labels(text: str, source: str, first_line: int = 1, ticks: float = HTK
         return Transcript(place, tuple(mark.name for mark in marks), tuple(marks))
     words = _upper_level(marks, [names[-1] if len(names) > 1 else None for _, names in labels])
     return Transcript(place, tuple(word.name for word in words), words, tuple(marks))
+
+
+def _plain_timed(text: str, place: str, ticks: float) -> Transcript | None:
+    """The common case, read quickly: ``start end name`` on each line, with whole times in order."""
+    if not _PLAIN_TIMED.fullmatch(text):
+        return None
+    tokens = text.split()
+    starts, ends = ([float(time) / ticks for time in tokens[column::3]] for column in (0, 1))
+    if starts != sorted(starts) or not (any(ends) and all(map(le, starts, ends))):
+        return None
+    return Transcript(place, tuple(tokens[2::3]), tuple(map(Mark, tokens[2::3], starts, ends)))
 
 
 def _upper_level(phones: list[Mark], names: list[str | None]) -> tuple[Mark, ...]:

@@ -66,7 +66,10 @@ def _check_pattern(pattern: str, place: str) -> None:
     if re.search(r"\s[-=]>\s", pattern):
         raise HtkwrapError(f"{place}: MLF search paths (-> and =>) are not supported. Point at the label files.")
     if not re.fullmatch(r'"(?:\\.|[^"\\])++"|[^\s"]*[./][^\s"]+', pattern):
-        raise HtkwrapError(f'{place}: expected a pattern such as "*/name.lab", but found {pattern!r:.80}.')
+        raise HtkwrapError(
+            f'{place}: expected a pattern such as "*/name.lab", but found {pattern!r:.80}. A line with only a full '
+            'stop ends an entry: as a word, write it in quotes, ".".'
+        )
 
 
 def _name(pattern: str) -> str:

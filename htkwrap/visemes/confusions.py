@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.corpus.phonemes import CONSONANTS, VOWELS, is_vowel
+from htkwrap.corpus.phonemes import CONSONANTS, VOWELS, classify
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.hresults import is_hresults, parse_hresults
 from htkwrap.formats.labels import SILENCES
@@ -39,7 +39,7 @@ class Confusions:
         """The labels that are vowels, by the built-in lists and by those declared here."""
         if both := sorted(set(vowels) & set(consonants)):
             raise HtkwrapError(f"{', '.join(both)} can't be in both --vowels and --consonants.")
-        kinds = {name: name in vowels if name in (*vowels, *consonants) else is_vowel(name) for name in self.labels}
+        kinds = classify(self.labels, vowels, consonants)
         if unknown := [name for name, kind in kinds.items() if kind is None]:
             raise HtkwrapError(
                 f"Neither a known vowel nor a known consonant: {' '.join(unknown)}. "

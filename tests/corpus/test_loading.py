@@ -160,6 +160,35 @@ def test_swapped_label_folders_are_noticed_even_with_the_same_names(folder):
     folder.refuses("s1's transcripts seem to be s2's")
 
 
+@pytest.mark.parametrize(("owners", "swapped"), [("abc", False), ("bac", True), ("bca", True)])
+def test_swapped_transcripts_that_name_no_speaker_are_noticed_by_the_clips_lengths(folder, owners, swapped):
+    random = np.random.default_rng(0)
+    lengths = {speaker: random.integers(1, 9, 30) for speaker in "abc"}
+    for speaker, owner in zip("abc", owners, strict=True):
+        folder.write(f"{speaker}/text", "".join(f"u{n} {'SET ' * words}\n" for n, words in enumerate(lengths[owner])))
+        for n, words in enumerate(lengths[speaker]):
+            write_htk(folder.path / speaker / f"u{n}.htk", FRAMES[: 5 * words + random.integers(2, 8)], 25)
+    if swapped:
+        folder.refuses("[bc]'s transcripts seem to be a's.*swapped")
+    else:
+        assert len(folder.load().speakers) == 5
+
+
+def test_named_columns_are_matched_by_name(folder):
+    def save(name, header, columns):
+        np.savetxt(folder.path / f"{name}.csv", FRAMES[:, columns], delimiter=",", header=header, comments="")
+
+    keys = {"features": "{speaker}/{utterance}.csv", "frame_rate": 25}
+    for speaker, name, _ in each():
+        save(f"{speaker}/{name}", "width,height,area", [0, 1, 2])
+    save("s1/u1", "Area,Width,Height\nmm2,mm,mm", [2, 0, 1])
+    save("s2/u2", "height,width,area", [1, 0, 2])
+    found = [u.features.frames.tolist() for speaker in folder.load(**keys).speakers for u in speaker.utterances]
+    assert found == [FRAMES.tolist()] * 4
+    save("s2/u2", "width,teeth,area", [0, 1, 2])
+    folder.refuses("u2.csv: .*missing: height; extra: teeth", **keys)
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [

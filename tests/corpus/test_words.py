@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from htkwrap.corpus.phonemes import CONSONANTS, VOWELS, is_vowel
+from htkwrap.corpus.phonemes import CONSONANTS, VOWELS, classify, is_vowel
 from htkwrap.corpus.words import Speller, read_dictionary
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.dictionary import word_key, write_dictionary
@@ -32,10 +32,16 @@ def test_every_style_gives_the_clean_dictionary(tmp_path, style):
     assert read(tmp_path, STYLES[style], ["'em", "Again,", "BIN"]) == CLEAN
 
 
-@pytest.mark.parametrize("line", ["ZED", "ZED  ", "ZED [Z]", "ZED 0.5", "ZED # later"])
-def test_a_word_with_no_phonemes_is_an_error(tmp_path, line):
+@pytest.mark.parametrize("wanted", [None, ["A"]])
+@pytest.mark.parametrize("line", ["ZED", "ZED  ", "ZED [Z]", "ZED 0.5", "ZED # later", "ZED\tsp"])
+def test_a_word_with_no_phonemes_is_an_error_even_if_unused(tmp_path, line, wanted):
     with pytest.raises(HtkwrapError, match="dict, line 3: ZED has no phonemes"):
-        read(tmp_path, f"A ey\n\n{line}\nB b iy\n")
+        read(tmp_path, f"A ey\n\n{line}\nB b iy sp\n", wanted)
+
+
+@pytest.mark.parametrize("text", ["A ey\nPAUSE sp", "A ey sp\nPAUSE [] sp", "A ey sp\nPAUSE sil"])
+def test_a_word_may_stand_for_silence(tmp_path, text):
+    assert read(tmp_path, text) == {"A": (("ey",),), "PAUSE": ()}
 
 
 def test_odd_phonemes_stay_apart(tmp_path):
@@ -80,7 +86,12 @@ def test_vowels_and_consonants_are_known_in_each_alphabet():
     assert not VOWELS & CONSONANTS
     assert {is_vowel(p) for p in ["az", "AH0", "ˈæ", "iː", "əʊ", "ã", "aɪə", "ɚ"]} == {True}
     assert {is_vowel(p) for p in ["y", "NG", "tʃ", "t͡ʃ", "ɹ", "n̩", "pʰ", "ç"]} == {False}
-    assert {is_vowel(p) for p in ["1", "a+b", "viseme001", "spn", "", "@"]} == {None}
+    assert {is_vowel(p) for p in ["1", "a+b", "viseme001", "spn", "", "@", "xx", "zq", "yy"]} == {None}
+
+
+def test_y_is_a_vowel_only_in_the_ipa():
+    assert classify(["y", "j", "ʁ", "ts"]) == {"y": True, "j": False, "ʁ": False, "ts": False}
+    assert classify(["y", "jh", "ˈæ"])["y"] is classify(["y", "j", "ʁ"], consonants=["y"])["y"] is False
 
 
 def test_britfone_loads_and_all_its_phonemes_are_known(shared_data):

@@ -72,6 +72,8 @@ def test_another_projects_file_loads(shared_data):
         ",0,1\n0,1.5,-2.25\n1,0.5,1003.125\n2,-1.25,0.125\n",
         "0,1\n1.5,-2.25\n0.5,1003.125\n-1.25,0.125\n",
         'Frame,w,h\n,mm,mm\n1,"1,5","-2,25"\n2,"0,5","1003,125"\n3,"-1,25","0,125"\n',
+        "frame_id,Time (s),w,h\n1,0,1.5,-2.25\n2,.04,0.5,1003.125\n3,.08,-1.25,0.125\n",
+        "Frame #;image;w;h;note\n1;a1.png;1,5;-2,25;\n2;a2.png;0,5;1003,125;blurred\n3;a3.png;-1,25;0,125;\n",
         "# time w h\n0 1.5 -2.25\n.04 .5 1003.125\n.08 -1.25 .125\n",
     ],
 )
@@ -97,6 +99,8 @@ def test_csv_features_read_the_same_however_they_are_saved(tmp_path, text):
         ("a.csv", b"1,2\n3,1e99\n", r"frame 2, column 2 is 1e\+99"),
         ("a.csv", b"1,2\n\n3\n", "line 3: expected a number in column 2, but found nothing"),
         ("a.csv", b"#DIV/0!,2\n3,4\n", "line 1: expected a number in column 1"),
+        ("a.csv", b"a,b\n1,(2)\n3,(4)\n", "line 2: expected a number in column 2"),
+        ("a.csv", b"a,b\n1,NA\n3,4\n", "line 2: expected a number in column 2"),
         ("a.csv", b"a,b\n", "no rows of numbers"),
         ("a.npy", b"junk", "not a whole .npy"),
         ("a.mat", b"junk" * 50, "not a whole MATLAB"),

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.labels import Mark
+from htkwrap.formats.labels import Mark, parse_labels
 from htkwrap.formats.mlf import write_mlf
 from htkwrap.formats.textgrid import write_textgrid
 from htkwrap.formats.transcripts import match_names, read_timed_transcripts, read_transcript, read_transcripts
@@ -50,6 +50,22 @@ def test_labels_are_read_as_htk_writes_them_and_as_people_type_them(tmp_path):
         tmp_path, '#!MLF!#\n"u.lab"\n\'EM\n\\\'EM\n"\'EM"\nCAF\\303\\211\nA\\B\nA\\\\B\n42\n0 9 -5 -1.0\n"."\n.\n'
     )
     assert read_transcripts(path)["u"] == ("'EM", "'EM", "'EM", "CAFÉ", "A\\B", "A\\B", "42", "-5", ".")
+
+
+def test_a_bare_full_stop_in_an_mlf_is_explained(tmp_path):
+    with pytest.raises(HtkwrapError, match=r"line 5: .*as a word, write it in quotes"):
+        read_transcripts(saved(tmp_path, '#!MLF!#\n"*/u.lab"\nSET\n.\nBLUE\n.\n'))
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3), st.sampled_from(["A", "42", "IT'S", "'A'", "///"]))))
+def test_plain_timed_labels_read_as_padded_ones_do(labels):
+    def outcome(gap):
+        try:
+            return parse_labels("\n".join(gap.join(map(str, label)) for label in labels), "file")
+        except HtkwrapError as error:
+            return str(error)
+
+    assert outcome(" ") == outcome("  ")
 
 
 def test_two_levels_give_words_and_phones(tmp_path):
