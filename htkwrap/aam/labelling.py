@@ -17,7 +17,7 @@ from htkwrap.aam.model import Mesh, to_pairs
 from htkwrap.aam.pictures import face_tile, write_sheet
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.landmarks import format_pts, labelled_files, read_points
-from htkwrap.formats.text import replacing
+from htkwrap.formats.text import replacing, write_text
 from htkwrap.formats.video import VIDEO_SUFFIXES, VideoError, read_frames
 
 # Vertices of MediaPipe's face mesh, in the order of htkwrap's 38 points.
@@ -91,8 +91,7 @@ def label_videos(
                 with replacing(folder / f"{candidate.name}.png") as partial:
                     Image.fromarray(frame.rgb()).save(partial)
                 written.append(folder / f"{candidate.name}.pts")
-                with replacing(written[-1]) as partial:
-                    partial.write_text(format_pts(to_pairs(candidate.points)))
+                write_text(written[-1], format_pts(to_pairs(candidate.points)))
                 tiles.append(face_tile(frame.rgb(), candidate.points, candidate.name))
     sheets = (folder / f"overview{f'-{number}' if number > 1 else ''}.png" for number in range(1, len(taken) + 2))
     overview = next(sheet for sheet in sheets if sheet.stem not in taken)

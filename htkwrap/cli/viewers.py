@@ -120,7 +120,7 @@ def _open(recipe_file: Path | None, out: Path, overrides: tuple[str, ...], jobs:
     from htkwrap import __version__
     from htkwrap.recipe.loading import load_recipe
     from htkwrap.runner.folder import RunFolder
-    from htkwrap.runner.status import read_manifest
+    from htkwrap.runner.manifest import read_manifest
     from htkwrap.studies.conduct import VIDEO_CACHE
     from htkwrap.viewers.preparing import Preparation
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.mmf import read_mmf
-from htkwrap.formats.text import replacing
+from htkwrap.formats.text import write_text
 from htkwrap.hmm.models import ModelSet
 from htkwrap.resources import render
 
@@ -64,8 +64,7 @@ def write_models(path: Path, models: ModelSet, kind: str = "USER") -> None:
         live=[np.flatnonzero(weights).tolist() for weights in models.weights],
         numbers=_numbers,
     )
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+    write_text(path, text)
 
 
 def _numbers(values: NDArray[np.float64]) -> str:

@@ -13,7 +13,7 @@ from htkwrap.formats.dictionary import word_key
 from htkwrap.formats.grammar import parse_grammar
 from htkwrap.formats.labels import SILENCES
 from htkwrap.formats.slf import NO_WORD, WordGraph, is_slf, parse_slf
-from htkwrap.formats.text import read_text
+from htkwrap.formats.text import listed, read_text
 from htkwrap.hmm.bigram import Bigram, back_off_network
 from htkwrap.hmm.lexicon import SILENCE
 from htkwrap.hmm.network import NULL, Network
@@ -47,8 +47,9 @@ def read_network(path: Path, words: Sequence[str], silent: Collection[str] = ())
         for word, spelt in zip(typed, speller.spell([*typed, ""]), strict=False)  # no word here ends a sentence
     }
     if missing := [word for word, number in numbers.items() if number is None]:
-        listed = " ".join(missing[:50]) + (f" and {len(missing) - 50} more" if len(missing) > 50 else "")
-        raise HtkwrapError(f"{path}: these words have no pronunciation: {listed}. Add them to the dictionary.")
+        raise HtkwrapError(
+            f"{path}: these words have no pronunciation: {listed(missing, 50)}. Add them to the dictionary."
+        )
     arcs: NDArray[np.float64] = np.array(graph.arcs, np.float64).reshape(-1, 3)
     nodes = np.array([numbers[word] for word in graph.words], np.int32)
     sources, targets = arcs[:, :2].T.astype(np.int32)

@@ -22,6 +22,7 @@ from htkwrap.report.recognition import in_points, plot_intervals
 from htkwrap.report.scores import CLUSTERED, WORD_MEASURES, Measure, Utterances, read_scores
 from htkwrap.report.statistics import Estimate, Resampler
 from htkwrap.report.tables import Column, Table, number, p_value, percent, points
+from htkwrap.runner.manifest import MANIFEST
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -34,7 +35,7 @@ Tests = dict[tuple[Point, Measure], Comparison]
 def compare_runs(folders: Sequence[Path], out: Path) -> Path:
     """Write a report that compares each run with the first. Returns the page's path."""
     runs = _named(folders)
-    if (out / "manifest.json").exists() or (out.exists() and not (out / WRITTEN).exists() and any(out.iterdir())):
+    if (out / MANIFEST).exists() or (out.exists() and not (out / WRITTEN).exists() and any(out.iterdir())):
         raise HtkwrapError(f"{out}: holds files that are not an earlier comparison. Give a new folder with --out.")
     corpus = Utterances.of(*runs.values())
     resampler = Resampler(corpus.cluster_count, next(iter(runs.values())).seed)

@@ -1,7 +1,6 @@
 """A run folder, opened for reading."""
 
 import csv
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,9 +9,7 @@ from typing import Any
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.tables import read_own_table
-from htkwrap.formats.text import read_text
-
-FORMAT = 1
+from htkwrap.runner.manifest import damaged, not_a_run, read_manifest
 
 
 @dataclass(frozen=True)
@@ -59,21 +56,10 @@ class Run:
 
 
 def open_run(folder: Path) -> Run:
-    path = folder / "manifest.json"
-    if not path.is_file():
-        found = "it has no manifest.json" if folder.is_dir() else "there is no such folder"
-        raise HtkwrapError(f"{folder}: is not a run folder: {found}. Give the folder that `htkwrap run --out` wrote.")
-    try:
-        manifest = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise HtkwrapError(
-            f"{path}, line {error.lineno}: is not JSON ({error.msg}). Repeat `htkwrap run` to write it again."
-        ) from None
-    version = manifest.get("format") if isinstance(manifest, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise HtkwrapError(f"{path}: has format {version}, and this htkwrap reads up to {FORMAT}. Upgrade htkwrap.")
-    if version != FORMAT or not {"study", "engine", "recipe", "state", "jobs"} <= manifest.keys():
-        raise HtkwrapError(f"{path}: is not the manifest of a run. Give the folder that `htkwrap run --out` wrote.")
+    if not (manifest := read_manifest(folder)):
+        raise not_a_run(folder)
+    if not {"study", "engine", "recipe", "state", "jobs"} <= manifest.keys():
+        raise damaged(folder)
     return Run(folder, manifest)
 
 

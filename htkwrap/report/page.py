@@ -7,7 +7,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from htkwrap.formats.text import read_text, replacing
+from htkwrap.formats.text import read_text, write_text
 from htkwrap.report.figures import Figure
 from htkwrap.report.tables import Table
 from htkwrap.resources import render
@@ -75,8 +75,7 @@ def write_page(page: Page, folder: Path) -> Path:
             images[item.name] = base64.b64encode(files[0].read_bytes()).decode()
             written += files
     sections = [section for section in page.sections if section.blocks]
-    with replacing(folder / PAGE) as partial:
-        partial.write_text(render("report/page.html.j2", page=page, sections=sections, images=images), encoding="utf-8")
+    write_text(folder / PAGE, render("report/page.html.j2", page=page, sections=sections, images=images))
     _remove_stale(folder, [path.relative_to(folder).as_posix() for path in written])
     return folder / PAGE
 
@@ -96,5 +95,4 @@ def _remove_stale(folder: Path, names: list[str]) -> None:
     for path in [*folder.glob("figures/*"), *folder.glob("tables/*")]:
         if path.relative_to(folder).as_posix() in stale:
             path.unlink()
-    with replacing(listing) as partial:
-        partial.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
+    write_text(listing, "".join(f"{name}\n" for name in names))

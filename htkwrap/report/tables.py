@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from htkwrap.formats.tables import write_table
-from htkwrap.formats.text import replacing
+from htkwrap.formats.text import write_text
 from htkwrap.report.statistics import Estimate
 
 _LATEX = str.maketrans(
@@ -94,8 +94,7 @@ class Table:
         csv, tex = folder / f"{self.name}.csv", folder / f"{self.name}.tex"
         header, *rows = zip(*self._csv_columns(), strict=True)
         write_table(csv, header, rows)
-        with replacing(tex) as partial:
-            partial.write_text(self._latex(), encoding="utf-8")
+        write_text(tex, self._latex())
         return [csv, tex]
 
     def _csv_columns(self) -> Iterator[list[Any]]:

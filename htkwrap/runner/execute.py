@@ -109,6 +109,8 @@ class Runner:
         """Count a job, and say whether it has to run."""
         self._first_key = self._first_key or job.key
         self._seen += 1
+        if job.reuse_key:
+            self._folder.store.want(job.reuse_key)
         with self._changed:
             self.expect(self._status.total)
             if job.key in self._failed:

@@ -10,14 +10,16 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.text import replacing
+from htkwrap.formats.text import listed, write_text
 from htkwrap.recipe.running import KeepSettings
+from htkwrap.runner.database import check_path
 from htkwrap.runner.job import Job
-from htkwrap.runner.status import LOCK, MANIFEST, STATE, Status, read_manifest
+from htkwrap.runner.manifest import LOCK, MANIFEST, STATE, read_manifest
+from htkwrap.runner.status import Status
 from htkwrap.runner.store import Store, cannot_write
 
 _LEFT_BY_THE_SYSTEM = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
-_PARTIAL = f".partial-{'[0-9a-f]' * 12}*"  # as ``replacing`` names them
+_PARTIAL = f".partial-{'[0-9a-f]' * 12}*"  # as ``formats.text.replacing`` names them
 _LOCK_WAIT_SECONDS = 0.5  # `htkwrap status` holds the lock for an instant
 
 
@@ -71,8 +73,7 @@ class RunFolder:
         self._fields.update(fields)
         manifest = {**(self._fields or self._earlier), **self.status.as_manifest()}
         try:
-            with replacing(self.path / MANIFEST) as partial:
-                partial.write_text(json.dumps(manifest, indent=1, default=str) + "\n", encoding="utf-8")
+            write_text(self.path / MANIFEST, json.dumps(manifest, indent=1, default=str) + "\n")
         except OSError as error:
             raise cannot_write(self.path / MANIFEST, error.strerror) from None
         self._written = True
@@ -88,14 +89,15 @@ class RunFolder:
 
 
 def _claim(path: Path) -> None:
+    check_path(path)
     if path.exists() and not path.is_dir():
         raise HtkwrapError(f"{path}: is a file. A run needs a new or empty folder.")
     try:
         path.mkdir(parents=True, exist_ok=True)
-        names = sorted({entry.name for entry in path.iterdir()} - _LEFT_BY_THE_SYSTEM)
+        names = {entry.name for entry in path.iterdir()} - _LEFT_BY_THE_SYSTEM
         if names and not (path / STATE).is_dir():
             raise HtkwrapError(
-                f"{path}: holds other files ({', '.join(names[:3])}) and has no {STATE}/, so it is not a run "
+                f"{path}: holds other files ({listed(names, 3)}) and has no {STATE}/, so it is not a run "
                 "folder. Choose a new or empty folder."
             )
         (path / STATE).mkdir(exist_ok=True)

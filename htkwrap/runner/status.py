@@ -1,6 +1,5 @@
 """How far a run has come, as its manifest tells it."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,14 +11,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from htkwrap.errors import HtkwrapError
-from htkwrap.formats.text import read_text
+from htkwrap.runner.manifest import FORMAT, LOCK, MANIFEST, STATE, damaged, not_a_run, read_manifest
 
-FORMAT = 1
-MANIFEST = "manifest.json"
-STATE = "htkwrap-state"
-"""The folder that holds the lock and the records. Making it is what turns a folder into a run folder."""
-LOCK = f"{STATE}/lock"
 _CAUSES_SHOWN = 10
 _PARTICULARS = re.compile(r"\S*[/\\]\S*|(?<![+\-\d])\d+")  # paths and numbers, but not HTK's signed error codes
 
@@ -56,26 +49,11 @@ class Status:
         }
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
-    """Empty if the run has not written one yet."""
-    path = folder / MANIFEST
-    if not path.exists():
-        return {}
-    try:
-        manifest = json.loads(read_text(path))
-        found = manifest["format"]
-    except (ValueError, TypeError, KeyError, RecursionError):
-        raise _damaged(path) from None
-    if found != FORMAT:
-        raise HtkwrapError(f"{path}: has format {found}; this htkwrap reads {FORMAT}. Upgrade it, or use a new folder.")
-    return manifest
-
-
 def read_status(folder: str | Path) -> Status:
     """The status of a run folder, also while a run is using it."""
     folder = Path(folder)
     if not (folder / STATE).is_dir() and not (folder / MANIFEST).is_file():
-        raise HtkwrapError(f"{folder}: is not a run folder. Give the folder that `htkwrap run --out` named.")
+        raise not_a_run(folder)
     in_use = _in_use(folder)
     manifest = read_manifest(folder) or Status().as_manifest()
     try:
@@ -83,7 +61,7 @@ def read_status(folder: str | Path) -> Status:
         failures = [Failure(str(failure["job"]), str(failure["message"])) for failure in manifest["failures"]]
         status = Status(manifest["state"], counts[0], counts[1], counts[2], manifest.get("seconds_left"), failures)
     except (ValueError, TypeError, KeyError):
-        raise _damaged(folder / MANIFEST) from None
+        raise damaged(folder) from None
     if in_use:
         status.state = "running"
     elif status.state == "running" and not _in_use(folder):
@@ -115,7 +93,3 @@ def _in_use(folder: Path) -> bool:
         return True
     except OSError:  # someone else's folder, whose lock we may not try
         return read_manifest(folder).get("state") == "running"
-
-
-def _damaged(path: Path) -> HtkwrapError:
-    return HtkwrapError(f"{path}: is damaged, or not a run's manifest. If it is a run's, delete it and run again.")

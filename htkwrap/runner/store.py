@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.runner.database import connect, is_new
 
 MAX_SAVED_BYTES = 200_000_000
 _VERSION = 1
 # An exclusive write-ahead log needs no shared memory, so it works on network file systems, and no sync a job.
 _SETUP = """
-PRAGMA trusted_schema = OFF;
 PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -26,6 +26,7 @@ CREATE TABLE saved (key TEXT PRIMARY KEY, data BLOB NOT NULL);
 PRAGMA user_version = {_VERSION};
 COMMIT;
 """
+_SPARE = "SELECT key, length(data) FROM saved WHERE key NOT IN pinned ORDER BY rowid"
 
 
 def cannot_write(path: Path, cause: object) -> HtkwrapError:
@@ -36,21 +37,25 @@ def cannot_write(path: Path, cause: object) -> HtkwrapError:
 
 
 class Store:
-    """Safe to use from several threads."""
+    """Safe to use from several threads.
+
+    Saved models that this run has not asked for are spare, and give way to new ones, the oldest first. With
+    ``keep_all``, those that it saves or asks for are pinned, and are never spare again.
+    """
 
     def __init__(self, path: Path, keep_all: bool) -> None:
         self._path, self._keep_all = path, keep_all
         self._lock = threading.Lock()
         with self._using():
-            self._db = sqlite3.connect(path, check_same_thread=False)
+            self._db = connect(path, check_same_thread=False)
             try:
                 self._db.executescript(_SETUP)
-                version = self._db.execute("PRAGMA user_version").fetchone()[0]
-                if version == 0:
+                if is_new(self._db, path, _VERSION):
                     self._db.executescript(_TABLES)
-                elif version != _VERSION:
-                    raise HtkwrapError(f"{path}: has format {version}; this htkwrap reads {_VERSION}. Upgrade it.")
+                self._db.execute("CREATE TABLE IF NOT EXISTS pinned (key TEXT PRIMARY KEY)")
                 self._saved_bytes = self._db.execute("SELECT total(length(data)) FROM saved").fetchone()[0]
+                self._spare: dict[str, int] = dict(self._db.execute(_SPARE))
+                self._spare_bytes = sum(self._spare.values())
             except BaseException:
                 self._db.close()
                 raise
@@ -65,10 +70,17 @@ class Store:
     def saved(self, reuse_key: str) -> bytes | None:
         return self._one("SELECT data FROM saved WHERE key = ?", reuse_key)
 
+    def want(self, reuse_key: str) -> None:
+        """Hold on to these models, if they are here."""
+        with self._using(), self._db:
+            if reuse_key in self._spare:
+                self._spare_bytes -= self._spare.pop(reuse_key)
+                self._pin(reuse_key)
+
     @property
     def room_bytes(self) -> float:
         """How much more may be saved."""
-        return float("inf") if self._keep_all else MAX_SAVED_BYTES - self._saved_bytes
+        return float("inf") if self._keep_all else MAX_SAVED_BYTES - self._saved_bytes + self._spare_bytes
 
     def add(self, key: str, record_json: str, reuse_key: str | None, saved: bytes | None) -> None:
         """Store a job's outcome, whole or not at all."""
@@ -77,10 +89,23 @@ class Store:
             if reuse_key is not None and saved is not None and len(saved) <= self.room_bytes:
                 added = self._db.execute("INSERT OR IGNORE INTO saved VALUES (?, ?)", (reuse_key, saved)).rowcount
                 self._saved_bytes += added * len(saved)
+                self._pin(reuse_key)
+                while self._saved_bytes > MAX_SAVED_BYTES and not self._keep_all:
+                    self._drop(next(iter(self._spare)))
 
     def close(self) -> None:
         with self._using():
             self._db.close()
+
+    def _pin(self, reuse_key: str) -> None:
+        if self._keep_all:
+            self._db.execute("INSERT OR IGNORE INTO pinned VALUES (?)", (reuse_key,))
+
+    def _drop(self, reuse_key: str) -> None:
+        self._db.execute("DELETE FROM saved WHERE key = ?", (reuse_key,))
+        size = self._spare.pop(reuse_key)
+        self._saved_bytes -= size
+        self._spare_bytes -= size
 
     def _one(self, query: str, key: str) -> Any:
         with self._using():

@@ -23,7 +23,7 @@ from htkwrap.runner.execute import Runner
 from htkwrap.runner.folder import RunFolder
 from htkwrap.runner.job import Job
 from htkwrap.runner.keys import digest
-from htkwrap.runner.status import STATE, read_manifest
+from htkwrap.runner.manifest import STATE, read_manifest
 from htkwrap.studies.protocol import Study, Table
 
 STUDIES = {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.tables import write_table
-from htkwrap.formats.text import replacing
+from htkwrap.formats.text import replacing, write_text
 from htkwrap.resources import render
 from htkwrap.viewers.folder import ViewerFolder
 from htkwrap.viewers.plan import Plan, Trial
@@ -48,8 +48,7 @@ def write_group_test(folder: ViewerFolder, phase: str | None, group: str, pause_
     ]
     for name in "playlist.html", "playlist.m3u", "sheet.html":
         text = render(f"viewers/{name}.j2", sheet=sheet, parts=parts, plays=plan.plays, pause_seconds=pause_seconds)
-        with replacing(place / name) as partial:
-            partial.write_text(text, encoding="utf-8")
+        write_text(place / name, text)
     if not (place / "answers.csv").exists():
         people = [f"P{number:02d}" for number in range(1, _BLANK_COLUMNS + 1)]
         rows = ([sheet, number, *[""] * len(people)] for number in range(1, len(order) + 1))

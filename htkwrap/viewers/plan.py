@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.text import read_text, replacing
+from htkwrap.formats.text import read_text, write_text
 from htkwrap.recipe.viewers import Look, Task
 
 MAX_NAME = 64
@@ -28,8 +28,7 @@ class Stored(Record):
     format: Literal[1] = 1
 
     def save(self, path: Path) -> None:
-        with replacing(path) as partial:
-            partial.write_text(self.model_dump_json(), encoding="utf-8")
+        write_text(path, self.model_dump_json())
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -129,6 +128,7 @@ def shuffled(items: Iterable[T], *seeds: object) -> list[T]:
 
 
 def digest(*values: object) -> str:
+    """Stored answers depend on this, through the order of trials, so unlike a job's key it may never change."""
     return hashlib.sha256(json.dumps(values).encode()).hexdigest()
 
 

@@ -1,6 +1,5 @@
 """Bringing a folder's plan, scoring key and stimuli up to date with a recipe."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import listed
 from htkwrap.recipe.schema import Recipe
+from htkwrap.runner.process import available_cores
 from htkwrap.viewers.design import Name, make_plan, recordings_of
 from htkwrap.viewers.folder import Stimulus, ViewerFolder
 from htkwrap.viewers.key import Key
@@ -156,7 +156,7 @@ class Preparation:
             else:
                 stamps.files.update({stimulus.path.name: stamp for stimulus, stamp in due[source].items()})
 
-        pool = ThreadPoolExecutor(workers or os.cpu_count())
+        pool = ThreadPoolExecutor(workers or available_cores())
         try:
             list(tqdm(pool.map(write, due), "Stimuli", len(due), unit="video", disable=None, delay=1))
         finally:

@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.text import read_text, replacing
+from htkwrap.formats.text import read_text, write_text
 from htkwrap.resources import TEMPLATES
 from htkwrap.viewers.plan import participant_name
 from htkwrap.viewers.sitting import MAX_ANSWER, Sitting
@@ -69,8 +69,7 @@ class ViewerServer(ThreadingTCPServer):
     def _secret(self) -> str:
         path = self.sitting.folder.root / "address-secret.txt"
         if not path.exists():
-            with replacing(path) as partial:
-                partial.write_text(secrets.token_hex(8))
+            write_text(path, secrets.token_hex(8))
         return read_text(path).strip()
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.runner.database import connect, is_new
 from htkwrap.viewers.plan import Plan
 
 FORMAT = 1
@@ -99,15 +100,11 @@ class Store:
 def transaction(path: Path, *, write: bool = False) -> Iterator[Store]:
     """Writers take turns, across threads and processes, and store all of a block or none of it."""
     try:
-        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
-            connection.execute("PRAGMA trusted_schema = OFF")
+        with closing(connect(path, timeout=60, isolation_level=None)) as connection:
             connection.execute("PRAGMA synchronous = EXTRA")
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version == 0:
+            if is_new(connection, path, FORMAT):
                 _create(connection)
-            elif version != FORMAT:
-                raise HtkwrapError(f"{path}: has format {version}, and this htkwrap reads {FORMAT}. Upgrade htkwrap.")
             yield Store(connection)
             connection.execute("COMMIT")
     except sqlite3.Error as error:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from htkwrap.engines.htk.engine import HtkEngine, find_tools
+from htkwrap.engines.htk.engine import HtkEngine
+from htkwrap.engines.htk.tools import find_tools
 from htkwrap.formats.mlf import HEADER
 from htkwrap.hmm.edits import flat_start
 from htkwrap.hmm.model_files import write_models

@@ -10,7 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from htkwrap.engines.htk.engine import HtkEngine, find_tools, htk_version
+from htkwrap.engines.htk.engine import HtkEngine
+from htkwrap.engines.htk.tools import find_tools, htk_version
 from htkwrap.errors import HtkwrapError
 from tests.engines.parity_cases import case, outcome, searches
 

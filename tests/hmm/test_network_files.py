@@ -122,7 +122,7 @@ def test_theanolm_lattice_loads(shared_data):
 DOUBLING = "$v0 = a a;" + "".join(f"$v{n + 1} = $v{n} $v{n};" for n in range(40)) + "($v40)"
 CHAIN = "$v0 = a;" + "".join(f"$v{n + 1} = $v{n};" for n in range(2000)) + "($v2000)"
 REFUSALS = [
-    ("( a x y )", "no pronunciation: x y"),
+    ("( a x y )", "no pronunciation: x, y"),
     ("a\nb\nc\n", "is not a grammar"),
     ("", "line 1: found the end"),
     ("( sil )", "no sentence with a word"),

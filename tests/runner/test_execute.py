@@ -97,6 +97,17 @@ def test_saved_models_are_reused_up_to_the_limit(tmp_path, monkeypatch, keep_all
     assert sum(record["reused"] for record in records) == reused
 
 
+@pytest.mark.parametrize(("pinned", "left"), [(False, {"old 0", "new 0"}), (True, {"old 0", "old 1"})])
+def test_models_of_abandoned_settings_give_way_unless_they_were_to_be_kept(tmp_path, monkeypatch, pinned, left):
+    monkeypatch.setattr(store, "MAX_SAVED_BYTES", 250)
+    plan = {name: job(jobs.train, 100, name, reuse_key=name) for name in ("old 0", "old 1", "new 0", "new 1")}
+    run(tmp_path, [plan["old 0"], plan["old 1"]], 1, KeepSettings(models=pinned))
+    run(tmp_path, [plan["old 0"], plan["new 0"], plan["new 1"]], 1)
+    with RunFolder.open(tmp_path) as folder:
+        assert {name for name in plan if folder.store.saved(name)} == left
+        assert all(folder.record(each.key) for each in plan.values())
+
+
 @pytest.mark.parametrize(("stop", "state"), [("SIGINT", "stopped"), ("SIGTERM", "stopped"), ("SIGKILL", "killed")])
 def test_stopping_leaves_no_process_and_loses_no_record(tmp_path, stop, state):
     with script(tmp_path, "run(here / 'run', [job(add, 1), job(hang_once, here / 'pids')], 1)") as coordinator:

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.runner.database import MAX_FOLDER_BYTES
 from htkwrap.runner.folder import RunFolder
 from htkwrap.runner.status import read_status
 
@@ -23,6 +24,17 @@ def test_other_peoples_folders_are_left_alone(tmp_path, name):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "mine")]
     with pytest.raises(HtkwrapError, match=r"not a run"):
         read_status(tmp_path)
+
+
+def test_the_longest_path_works_and_a_longer_one_is_refused_untouched(tmp_path):
+    parent = tmp_path.resolve() / ("a" * 200)
+    longest = parent / ("b" * (MAX_FOLDER_BYTES - len(bytes(parent)) - 1))
+    with pytest.raises(HtkwrapError, match="shorter path"), RunFolder.open(f"{longest}b"):
+        pass
+    assert not parent.exists()
+    with RunFolder.open(longest) as folder:
+        folder.store.add("key", "{}", None, None)
+        assert folder.record("key") == {}
 
 
 def test_what_a_kill_leaves_is_taken_up_and_users_files_stay(tmp_path):

@@ -10,7 +10,7 @@ from htkwrap.formats.tables import read_own_table
 from htkwrap.formats.video import read_sound
 from htkwrap.recipe.loading import load_recipe
 from htkwrap.runner.folder import RunFolder
-from htkwrap.runner.status import read_manifest
+from htkwrap.runner.manifest import read_manifest
 from htkwrap.viewers.results import read_results
 from tests.viewers.experiment import CVC, LETTERS, OPEN, TRAINED, VCV, clip_in, htkwrap, right, sit, write_recipe
 

@@ -10,12 +10,10 @@ from htkwrap.engines.htk import scoring
 from htkwrap.engines.htk.batch import HtkBatch
 from htkwrap.engines.htk.folder import JobFolder
 from htkwrap.engines.htk.segments import fit_segments
-from htkwrap.engines.htk.tools import Usage, find_tools, htk_version
+from htkwrap.engines.htk.tools import Usage
 from htkwrap.engines.protocol import Rounds
 from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
-
-__all__ = ["KINDS", "HtkEngine", "Usage", "find_tools", "htk_version"]
 
 KINDS = ("training", "alignment", "decoding", "scoring")
 
