@@ -21,7 +21,7 @@ from htkwrap.jit import kernel
 from htkwrap.ragged import Ragged
 
 CHOICE_BYTES = 64 << 20
-"""Utterances are decoded in rounds whose choices take about this much memory, or one utterance a lane."""
+"""Utterances are decoded in rounds whose choices take about this much memory, but may last 1.5 times the longest."""
 BLANK = -1
 
 
@@ -29,13 +29,14 @@ def decode(topology: Topology, gaussians: Gaussians, space: SearchSpace, feature
     cells, lengths = space.cells, features.lengths.tolist()
     choices = len(cells.pool) + len(cells.sources)
     walk, paths = Walk.room(features), Paths.room(features)
-    for places in _rounds(lengths, CHOICE_BYTES // (2 * choices)):
+    for places in _rounds(lengths, max(CHOICE_BYTES // (2 * choices), 3 * max(lengths, default=0) // 2)):
         timetable = np.full((max(step + lengths[u] for u, _, step in places), LANES), BLANK, np.int64)
         for u, lane, step in places:
             timetable[step : step + lengths[u], lane] = np.arange(features.offsets[u], features.offsets[u + 1])
         bits = np.empty((len(timetable), choices), np.uint16)
         scores = _sweep(gaussians, cells, features.values, timetable, bits)
         _trace(topology, space, bits, scores, np.array(places), features.offsets, walk, paths)
+        del bits  # before the next round takes as much again
     return paths.listed(features, with_unit_scores=False)
 
 
