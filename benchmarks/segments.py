@@ -23,11 +23,11 @@ from htkwrap.engines.htk.engine import HtkEngine
 from htkwrap.formats.alignments import Alignment, write_alignment_mlf
 from htkwrap.formats.tables import read_own_table, write_table
 from htkwrap.ragged import Ragged
+from htkwrap.recipe.studies import STUDIES
 from htkwrap.recogniser.fitting import Design, fit
 from htkwrap.recogniser.segments import SegmentDesign, one_of, read, train_segments
 from htkwrap.recogniser.vocabulary import Vocabulary
 from htkwrap.studies.clip_trial import cut
-from htkwrap.studies.conduct import STUDIES
 
 LETTERS = list("ABCDEF")
 DIGITS = ["ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE"]
@@ -109,7 +109,7 @@ def figures(data, phones, scratch, engine):
 def speed(name, mapping, search, scratch):
     """Every topology on one fold. HTK's time is its own processes'; ours is all of ``train_segments``."""
     recipe = api.load_recipe(mapping)
-    kind = resolve_name(STUDIES[recipe.study])
+    kind = resolve_name(STUDIES[recipe.study].code)
     [panel] = kind(recipe, load_corpus(recipe.corpus, recipe.seed, needs_dictionary=False, needs_classes=False)).panels
     frames, fold = [transform(clip.features.frames, recipe.features) for _, clip in panel.clips], panel.folds[0]
     parts = [part for clip in fold.train for part in cut(frames[clip], panel.spans[clip], recipe.features.upsample)]

@@ -13,7 +13,6 @@ from htkwrap.errors import HtkwrapError
 if TYPE_CHECKING:
     from htkwrap.viewers.folder import ViewerFolder
 
-_STUDIES = ("isolated-words", "segmented-phones")
 _out_option = click.option("--out", type=PATH, required=True, help="The run folder, as for `htkwrap run`.")
 _scripted_option = click.option("--scripted", is_flag=True, help="Mark the answers as not a person's.")
 
@@ -119,15 +118,16 @@ def _open(recipe_file: Path | None, out: Path, overrides: tuple[str, ...], jobs:
         return folder
     from htkwrap import __version__
     from htkwrap.recipe.loading import load_recipe
+    from htkwrap.recipe.studies import SEGMENT_STUDIES
     from htkwrap.runner.folder import RunFolder
     from htkwrap.runner.manifest import read_manifest
     from htkwrap.studies.conduct import VIDEO_CACHE
     from htkwrap.viewers.preparing import Preparation
 
     recipe, manifest = load_recipe(recipe_file, overrides), read_manifest(out)
-    if recipe.study not in _STUDIES:
-        raise HtkwrapError(f"{recipe_file}: viewer tests need `study: {_STUDIES[0]}` or `study: {_STUDIES[1]}`.")
-    if manifest.get("study", recipe.study) not in _STUDIES:
+    if recipe.study not in SEGMENT_STUDIES:
+        raise HtkwrapError(f"{recipe_file}: viewer tests need `study: {'` or `study: '.join(SEGMENT_STUDIES)}`.")
+    if manifest.get("study", recipe.study) not in SEGMENT_STUDIES:
         raise HtkwrapError(
             f"{out}: holds a {manifest['study']} study, which has no viewer tests. Choose another --out."
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from htkwrap.engines.protocol import Engine
 from htkwrap.recipe.recogniser import HtkSettings
-from htkwrap.recipe.segments import SEGMENT_STUDIES
+from htkwrap.recipe.studies import SEGMENT_STUDIES
 
 
 class _Kind(NamedTuple):

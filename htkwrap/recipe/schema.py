@@ -11,12 +11,13 @@ from htkwrap.recipe.lda import LdaSettings
 from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings, MapSettings, ModelSettings
 from htkwrap.recipe.running import ClusterSettings, KeepSettings
 from htkwrap.recipe.scoring import ScoringSettings
-from htkwrap.recipe.segments import SEGMENT_STUDIES, SegmentSettings, with_study_defaults
+from htkwrap.recipe.segments import SegmentSettings
+from htkwrap.recipe.studies import SEGMENT_STUDIES, STUDIES, with_study_defaults
 from htkwrap.recipe.viewers import ViewerSettings
 
 
 class Recipe(Section):
-    study: Literal["viseme-sweep", "recognition", "isolated-words", "segmented-phones"] = "viseme-sweep"
+    study: Literal[*STUDIES] = "viseme-sweep"  # type: ignore[valid-type]
     """The experiment to run."""
     engine: Literal["builtin", "htk"] = "builtin"
     """What trains and decodes."""

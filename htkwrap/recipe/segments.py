@@ -1,7 +1,6 @@
-"""The ``segments`` section, and what else differs in ``isolated-words`` and ``segmented-phones``."""
+"""The ``segments`` section, for ``isolated-words`` and ``segmented-phones``."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -9,15 +8,6 @@ from htkwrap.recipe.base import Section
 from htkwrap.recipe.viewers import Look
 
 REPETITION = "repetition"
-_DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
-    "isolated-words": {
-        "model": {"states": 16, "mixtures": 3},
-        "folds": {"leave_out": REPETITION},
-        "decoding": {"network": "loop"},
-    },
-    "segmented-phones": {"folds": {"test": "partition"}, "decoding": {"network": "loop"}},
-}
-SEGMENT_STUDIES = tuple(_DEFAULTS)
 
 
 class SearchSettings(Section):
@@ -47,15 +37,3 @@ class SegmentSettings(Section):
     baum_welch_rounds: int = Field(20, ge=0, le=1000)
     """Most rounds of HRest."""
     search: SearchSettings = SearchSettings()
-
-
-def with_study_defaults(recipe: Any) -> Any:
-    """A recipe's values, before validation, with the defaults that are its study's own."""
-    if not isinstance(recipe, Mapping) or recipe.get("study") not in SEGMENT_STUDIES:
-        return recipe
-    filled = dict(recipe)
-    for name, defaults in _DEFAULTS[recipe["study"]].items():
-        given = recipe.get(name, {})
-        if isinstance(given, Mapping) and not (name == "folds" and any(given.values())):
-            filled[name] = {**given, **{key: value for key, value in defaults.items() if given.get(key) is None}}
-    return filled

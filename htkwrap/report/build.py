@@ -7,17 +7,10 @@ from pkgutil import resolve_name
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import read_text
+from htkwrap.recipe.studies import STUDIES
 from htkwrap.report.folder import open_run
 from htkwrap.report.page import PAGE, write_page
 from htkwrap.report.provenance import with_provenance
-
-STUDIES = {
-    "viseme-sweep": "htkwrap.report.sweep:page",
-    "recognition": "htkwrap.report.recognition:page",
-    "isolated-words": "htkwrap.report.hilder:page",
-    "segmented-phones": "htkwrap.report.hilder:page",
-}
-"""Each study's function from a ``Run`` to its ``Page``. Banners, what was left out and the settings are added here."""
 
 
 def build_report(folder: Path) -> Path:
@@ -26,7 +19,7 @@ def build_report(folder: Path) -> Path:
     study = run.manifest["study"]
     if study not in STUDIES:
         raise HtkwrapError(f"{folder}: holds a study, {study!r}, that this htkwrap can't report. Upgrade htkwrap.")
-    return write_page(with_provenance(resolve_name(STUDIES[study])(run), run), folder)
+    return write_page(with_provenance(resolve_name(STUDIES[study].page)(run), run), folder)
 
 
 def headline(folder: Path) -> str:

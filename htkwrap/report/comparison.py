@@ -15,13 +15,14 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.report.analysis import Comparison, Curve, Point, analyse, compare
 from htkwrap.report.curve_figures import SIZE_AXIS, over_speakers, plot_points
 from htkwrap.report.figures import COLOURS, MARKERS, Figure, label, legend_below, whole_ticks
+from htkwrap.report.fixed_units import plot_intervals
 from htkwrap.report.folder import Run, open_run
 from htkwrap.report.page import WRITTEN, Block, Page, Section, counted, write_page
 from htkwrap.report.provenance import banners, cautions, setting_text
-from htkwrap.report.recognition import in_points, plot_intervals
 from htkwrap.report.scores import CLUSTERED, WORD_MEASURES, Measure, Utterances, read_scores
 from htkwrap.report.statistics import Estimate, Resampler
 from htkwrap.report.tables import Column, Table, number, p_value, percent, points
+from htkwrap.report.wording import in_points
 from htkwrap.runner.manifest import MANIFEST
 
 if TYPE_CHECKING:
@@ -174,7 +175,9 @@ def _settings(runs: dict[str, Run]) -> Block:
 def _draw_runs(curves: dict[str, Curve], canvas: "Canvas") -> None:
     panels = canvas.subplots(1, 2, sharey=True)
     plot_intervals(panels, dict(enumerate(curve.points[0] for curve in curves.values())), color=COLOURS[0], marker="o")
-    names = [f"{label(name)} ({label(curve.points[0].name)})" for name, curve in curves.items()]
+    names = [f"{label(name)} ({label(curve.points[0].name, 32)})" for name, curve in curves.items()]
+    for axes, measure in zip(panels, WORD_MEASURES, strict=True):
+        axes.set_xlabel(f"{measure.capitalize()} (%)")  # segmented phones are not scored as words
     panels[0].set_yticks(np.arange(len(names)), names)
     panels[0].set_ylim(len(names) - 0.5, -0.5)
 

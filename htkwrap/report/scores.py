@@ -16,6 +16,8 @@ from htkwrap.report.statistics import Rate, number_clusters
 PHONEMES, CLUSTERED = "phonemes", "clustered"
 Measure = Literal["correctness", "accuracy", "unit correctness"]
 WORD_MEASURES: tuple[Measure, ...] = ("correctness", "accuracy")
+FIRST_LEVEL = {"closed": "word", "open": "phone", "vcv": "phone", "cvc": "phone"}
+"""The level that stands for a task of ``trials.csv`` in findings and figures."""
 
 _COUNTS = ("n", "hits", "deletions", "substitutions", "insertions", "unit_n", "unit_hits")
 _CHANCE_PAIRS = 600
@@ -146,6 +148,10 @@ def _transcripts(run: Run) -> list[tuple[str, str, str]]:
 
 
 def _trials_as_utterances(rows: Iterator[dict[str, str]]) -> Iterator[dict[str, str]]:
-    """The machine's trials, with each feature set and level in the place of units."""
+    """The machine's trials, with each feature set and level in the place of units.
+
+    The first, which stand for the run, have full features and the task's first level.
+    """
+    ordered = sorted(rows, key=lambda row: (row["features"] != "full", row["level"] != FIRST_LEVEL[row["task"]]))
     absent = dict.fromkeys(("size", "unit_n", "unit_hits", "hypothesis"), "")
-    return (row | absent | {"units": f"{row['level']} level, {row['features']} features"} for row in rows)
+    return (row | absent | {"units": f"{row['level']} level, {row['features']} features"} for row in ordered)

@@ -12,20 +12,13 @@ from htkwrap.report.curve_figures import figure_2, figure_3
 from htkwrap.report.diagnostics import read_training, training_section, worst_section
 from htkwrap.report.effects import effects_section
 from htkwrap.report.explorer import explorer
+from htkwrap.report.fixed_units import fixed_units
 from htkwrap.report.folder import Run
 from htkwrap.report.map_files import read_maps
 from htkwrap.report.page import Block, Choice, Page, Section, counted
-from htkwrap.report.recognition import (
-    NO_RESULTS,
-    extent,
-    fixed_units,
-    in_points,
-    method_section,
-    scored,
-    versus_phonemes,
-)
 from htkwrap.report.scores import WORD_MEASURES
 from htkwrap.report.tables import percent
+from htkwrap.report.wording import NO_RESULTS, extent, in_points, method_section, scored, versus_phonemes
 
 _TITLE = "Word recognition against viseme map size"
 

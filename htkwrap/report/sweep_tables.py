@@ -7,9 +7,9 @@ import numpy as np
 
 from htkwrap.formats.text import file_name
 from htkwrap.report.analysis import Analysis, Curve, Point
+from htkwrap.report.fixed_units import GAIN_COLUMNS, SCORE_COLUMNS, gain_cells
 from htkwrap.report.map_files import SpeakerMaps, slashed
 from htkwrap.report.page import Block, Choice
-from htkwrap.report.recognition import GAIN_COLUMNS, SCORE_COLUMNS, gain_cells
 from htkwrap.report.tables import Column, Table, number, p_value, percent, points
 
 _SPEAKER, _SIZE = Column("Speaker"), Column("Size", number)

@@ -19,6 +19,7 @@ from htkwrap.engines.choice import engine_versions
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.tables import write_table
 from htkwrap.recipe.schema import Recipe
+from htkwrap.recipe.studies import STUDIES
 from htkwrap.runner.execute import Runner
 from htkwrap.runner.folder import RunFolder
 from htkwrap.runner.job import Job
@@ -26,12 +27,6 @@ from htkwrap.runner.keys import digest
 from htkwrap.runner.manifest import STATE, read_manifest
 from htkwrap.studies.protocol import Study, Table
 
-STUDIES = {
-    "viseme-sweep": "htkwrap.studies.viseme_sweep:VisemeSweep",
-    "recognition": "htkwrap.studies.recognition:Recognition",
-    "isolated-words": "htkwrap.studies.isolated_words:IsolatedWords",
-    "segmented-phones": "htkwrap.studies.segmented_phones:SegmentedPhones",
-}
 VIDEO_CACHE = f"{STATE}/video"
 _FIRST_SAVE_SECONDS = 5
 _SAVING_SHARE = 0.01
@@ -100,7 +95,7 @@ def _tracked(recipe: Recipe, listing: Listing, folder: Path, workers: int | None
 
 
 def _listed(recipe: Recipe) -> tuple[type[Study], Listing]:
-    kind = resolve_name(STUDIES[recipe.study])
+    kind = resolve_name(STUDIES[recipe.study].code)
     needs = {"needs_dictionary": kind.needs_dictionary, "needs_classes": kind.needs_classes(recipe)}
     return kind, list_corpus(recipe.corpus, recipe.seed, **needs)
 

@@ -21,7 +21,7 @@ from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import FoldSettings
 from htkwrap.recipe.recogniser import MapSettings
 from htkwrap.recipe.schema import Recipe
-from htkwrap.recipe.segments import SEGMENT_STUDIES
+from htkwrap.recipe.studies import SEGMENT_STUDIES
 from htkwrap.recogniser.fitting import Design, fit
 from htkwrap.recogniser.lip_reader import LipReader
 from htkwrap.recogniser.recognition import counted_network

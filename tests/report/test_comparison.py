@@ -1,6 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
+import htkwrap
 from htkwrap.cli import main
 from tests.report.reading import table
 from tests.report.simulate import flat, small
@@ -47,3 +48,18 @@ def test_it_takes_two_runs_with_results(tmp_path):
     for folders, expected in ([run], "two run folders"), ([run, run], "each once"), ([run, empty], "no job has ended"):
         result = compare(*folders, "--out", tmp_path / "out")
         assert (result.exit_code, expected in result.output) == (1, True)
+
+
+@pytest.mark.parametrize(("study", "level"), [("isolated-words", "word"), ("segmented-phones", "phone")])
+def test_real_runs_on_segments_are_compared_by_their_full_features_and_first_level(tmp_path, study, level):
+    corpus = {"speakers": 1, "sentences": 24, "vocabulary": 3, "dimensions": 8, "sentence_length": 1}
+    recipe = {"study": study, "corpus": {"synthetic": corpus}, "folds": {"count": 2, "test": "partition"}}
+    runs = [
+        htkwrap.run(recipe, tmp_path / str(states), [f"model={{states: {states}, mixtures: 1}}"], jobs=1)
+        for states in (1, 3)
+    ]
+    output = compare(*(run.folder for run in runs), "--out", tmp_path / "out").output
+    assert f"On 24 shared test utterances, 3 ({level} level, full features) differs from 1" in output
+    rows = [[row for row in run.results if (row["level"], row["features"]) == (level, "full")] for run in runs]
+    before, after = (sum(row["hits"] for row in own) / sum(row["n"] for row in own) for own in rows)
+    assert float(table(tmp_path / "out", "differences")[0]["correctness"]) == pytest.approx(after - before, abs=1e-5)

@@ -16,8 +16,9 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.features import write_htk
 from htkwrap.formats.tables import read_own_table, write_table
 from htkwrap.formats.textgrid import write_textgrid
+from htkwrap.recipe.studies import STUDIES
 from htkwrap.runner.job import Workspace
-from htkwrap.studies.conduct import STUDIES, conduct
+from htkwrap.studies.conduct import conduct
 from tests.segments.cases import trajectories
 
 WORDS = ["A", "C", "D", "=1+1 <b>"]
@@ -45,7 +46,7 @@ def load(recipe, *overrides):
 
 
 def study_of(recipe, corpus):
-    return resolve_name(STUDIES[recipe.study])(recipe, corpus)
+    return resolve_name(STUDIES[recipe.study].code)(recipe, corpus)
 
 
 def run(recipe, corpus, folder=None, records=None):

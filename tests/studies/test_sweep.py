@@ -20,10 +20,11 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.features import read_features, write_htk
 from htkwrap.formats.tables import read_own_table
 from htkwrap.recipe.corpus import SyntheticSettings
+from htkwrap.recipe.studies import STUDIES
 from htkwrap.resources import RECIPES
 from htkwrap.runner.job import Workspace
 from htkwrap.studies import trial
-from htkwrap.studies.conduct import STUDIES, conduct
+from htkwrap.studies.conduct import conduct
 
 SMALL = ["folds={count: 2, test: 6}", "model.mixtures=2", "maps={from: pooled, sizes: [2, 9]}"]
 
@@ -60,7 +61,7 @@ class Ledger:
     def run(self, *overrides):
         self.counts.clear()
         recipe = htkwrap.load_recipe(self.recipe, [*SMALL, *overrides])
-        self.study = resolve_name(STUDIES[recipe.study])(recipe, load_corpus(recipe.corpus, recipe.seed))
+        self.study = resolve_name(STUDIES[recipe.study].code)(recipe, load_corpus(recipe.corpus, recipe.seed))
         for _, jobs in self.study.stages(self.records.get):
             for job in jobs:
                 if job.key not in self.records:

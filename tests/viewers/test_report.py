@@ -9,7 +9,7 @@ from htkwrap.formats.text import read_text
 from htkwrap.recipe.scoring import ScoringSettings
 from htkwrap.report.build import build_report, headline
 from htkwrap.report.figures import Figure
-from htkwrap.report.hilder_statistics import against_chance, against_machine, holm, paired, score
+from htkwrap.report.hilder.statistics import against_chance, against_machine, holm, paired, score
 from htkwrap.viewers.levels import Heading, Scorer, TrialRow, make_scorer, trial_rows
 from htkwrap.viewers.results import read_results
 from tests.viewers.experiment import CVC, LETTERS, OPEN, TRAINED, right, sit

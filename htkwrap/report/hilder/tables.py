@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from htkwrap.report.hilder_data import LEVELS, LOOKS, MACHINE, SCRIPTED, TASKS, Condition, Trials
-from htkwrap.report.hilder_statistics import (
+from htkwrap.report.hilder.statistics import (
     Contrast,
     against_chance,
     against_machine,
@@ -14,6 +13,7 @@ from htkwrap.report.hilder_statistics import (
     paired,
     score,
 )
+from htkwrap.report.hilder.trials import LEVELS, LOOKS, MACHINE, SCRIPTED, TASKS, Condition, Trials
 from htkwrap.report.tables import Column, Table, number, p_value, percent, points
 from htkwrap.viewers.levels import TrialRow
 

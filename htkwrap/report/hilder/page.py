@@ -9,7 +9,10 @@ import numpy as np
 from htkwrap.formats.text import listed
 from htkwrap.report.figures import BLUE, GREY, ORANGE, Figure
 from htkwrap.report.folder import Run
-from htkwrap.report.hilder_data import (
+from htkwrap.report.hilder.models import model_blocks
+from htkwrap.report.hilder.statistics import score
+from htkwrap.report.hilder.tables import Test, described, paper_tables, run_tests, tables_of_tests
+from htkwrap.report.hilder.trials import (
     HUMAN,
     LEVELS,
     LOOKS,
@@ -21,10 +24,8 @@ from htkwrap.report.hilder_data import (
     Trials,
     read_trials,
 )
-from htkwrap.report.hilder_models import model_blocks
-from htkwrap.report.hilder_statistics import score
-from htkwrap.report.hilder_tables import Test, described, paper_tables, run_tests, tables_of_tests
 from htkwrap.report.page import Block, Choice, Page, Section, counted, fragment
+from htkwrap.report.scores import FIRST_LEVEL
 from htkwrap.report.statistics import ALPHA
 from htkwrap.report.tables import Column, Table, number, percent, points, shown
 from htkwrap.viewers.results import Results
@@ -32,8 +33,6 @@ from htkwrap.viewers.results import Results
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-_FIRST_LEVEL = {"closed": "word", "open": "phone", "vcv": "phone", "cvc": "phone"}
-"""The level that stands for a task on the first screen and in its figure."""
 _MOST_CONFUSED = 50  # classes in a confusion table
 _MOST_DETAILS = 8
 
@@ -57,14 +56,14 @@ def page(run: Run) -> Page:
 
 
 def _finding(trials: Trials) -> str:
-    for task, level in _FIRST_LEVEL.items():
+    for task, level in FIRST_LEVEL.items():
         scores = defaultdict(list)
         for each in trials.conditions(task):
             if each.level == level:
                 scores[each.who].append(f"{percent(score(trials.rows[each]).value)}% from {LOOKS[each.look].lower()}")
         if scores:
-            listed = " ".join(f"{who}: {', '.join(found)}." for who, found in scores.items())
-            return f"{TASKS[task]}, {level}s correct. {listed}"
+            readers = " ".join(f"{who}: {', '.join(found)}." for who, found in scores.items())
+            return f"{TASKS[task]}, {level}s correct. {readers}"
     return "No test has any answers yet."
 
 
@@ -80,7 +79,7 @@ def _details(tests: Sequence[Test]) -> list[str]:
         f"significant. {described(test)}."
         for test in tests
         if test.kind in subjects
-        and test.condition.level == _FIRST_LEVEL[test.condition.task]
+        and test.condition.level == FIRST_LEVEL[test.condition.task]
         and test.condition.phase != "pre"
     ][:_MOST_DETAILS]
 
@@ -115,7 +114,7 @@ def _cautions(trials: Trials, tests: Sequence[Test]) -> Iterator[str]:
 
 
 def _figure(trials: Trials, task: str) -> Figure:
-    conditions = [each for each in trials.conditions(task) if each.level == _FIRST_LEVEL[task]]
+    conditions = [each for each in trials.conditions(task) if each.level == FIRST_LEVEL[task]]
     names = list(dict.fromkeys(each.who for each in conditions))
     looks = {name: [each.look for each in conditions if each.who == name] for name in names}
 
@@ -132,7 +131,7 @@ def _figure(trials: Trials, task: str) -> Figure:
             (legend[LOOKS[each.look]],) = axes.plot(100 * found.value, at, marker, color=colour, ms=5, clip_on=False)
         if len(chances := {trials.rows[each][0].chance for each in conditions}) == 1 and (chance := chances.pop()):
             legend["Chance"] = axes.axvline(100 * chance, color=GREY, ls="--", lw=0.8)
-        axes.set(xlim=(0, 100), ylim=(len(names) - 0.5, -0.5), xlabel=f"{LEVELS[_FIRST_LEVEL[task]]}s correct (%)")
+        axes.set(xlim=(0, 100), ylim=(len(names) - 0.5, -0.5), xlabel=f"{LEVELS[FIRST_LEVEL[task]]}s correct (%)")
         axes.set_yticks(range(len(names)), names)
         axes.grid(axis="x")
         canvas.legend(legend.values(), legend, loc="outside upper center", ncols=3)
@@ -169,7 +168,7 @@ def _confusions(trials: Trials) -> list[Block]:
     for each in trials.conditions("closed", "vcv", "cvc"):
         counts = Counter((row.reference, row.answer) for row in trials.rows[each])
         said, read = sorted({pair[0] for pair in counts}), sorted({name for pair in counts for name in pair})
-        if each.level == _FIRST_LEVEL[each.task] and len(read) <= _MOST_CONFUSED:
+        if each.level == FIRST_LEVEL[each.task] and len(read) <= _MOST_CONFUSED:
             title = f"{TASKS[each.task]}: {each.who}, {LOOKS[each.look].lower()}"
             columns = [Column("Said"), *(Column(name or "No answer", number) for name in read)]
             rows = [(true, *(counts[true, name] for name in read)) for true in said]
