@@ -49,10 +49,14 @@ class VideoError(HtkwrapError):
 
 @dataclass(frozen=True)
 class Frame:
-    """``seconds`` count from the clip's first frame. ``damaged`` means that the decoder patched it up."""
+    """``seconds`` count from the clip's first frame. ``damaged`` means that the decoder patched it up.
+
+    ``pixel_aspect`` is the width over the height of a pixel of the upright picture, as a player shows it.
+    """
 
     seconds: float
     damaged: bool
+    pixel_aspect: float
     _decoded: Any
     _quarter_turns: int
 
@@ -78,6 +82,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
         stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
         stream.codec_context.thread_count = 1  # callers read a clip on each core; threads also hide damage
         period = 1 / float(stream.guessed_rate or 25)
+        aspect = float(stream.sample_aspect_ratio or 1)
         last, origin, turns = None, 0.0, 0
         for stamp, decoded in _in_time_order(_decoded(container, stream)):
             if last is None:
@@ -88,7 +93,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
                 if stamp - origin <= last.seconds:  # the clock was reset, as where files were joined
                     origin = stamp - last.seconds - period
                 seconds = stamp - origin
-            last = Frame(seconds, decoded.is_corrupt, decoded, turns)
+            last = Frame(seconds, decoded.is_corrupt, 1 / aspect if turns % 2 else aspect, decoded, turns)
             yield last
         if last is None:
             raise VideoError(path, "has no frame that can be decoded")

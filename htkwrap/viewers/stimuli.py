@@ -65,13 +65,14 @@ def draw_lights(points: NDArray, size: tuple[int, int], radius: float) -> Pictur
 def _write_lights(video: Path, stimuli: Sequence[Stimulus], height: int, points: NDArray, rate: float) -> None:
     """The lights are framed as the face is in the video, so that both fill the same part of a screen."""
     with closing(read_frames(video)) as frames:  # type: ignore[type-var]
-        rows, columns = next(frames).grey().shape
-    zoom = height / rows
+        first = next(frames)
+    rows, columns = first.grey().shape
+    zoom = np.array([first.pixel_aspect, 1]) * height / rows
     points = (points + 0.5) * zoom - 0.5
     radius = max(1.0, LIGHT_RADIUS * float(np.median(np.ptp(points[:, :, 0], axis=1))))
     for stimulus in stimuli:
         wanted = _frames(video, stimulus, len(points), rate)
-        pictures = (draw_lights(points[index], (height, round(columns * zoom)), radius) for index in wanted)
+        pictures = (draw_lights(points[index], (height, round(columns * zoom[0])), radius) for index in wanted)
         write_video(stimulus.path, pictures, rate)
 
 
@@ -89,7 +90,7 @@ def _write_full(
         part = islice(frames, wanted.start - position, wanted.stop - position)
         samples = None if sound is None else sound[round(wanted.start / rate * SOUND_RATE) :]
         samples = samples if samples is not None and len(samples) else None
-        write_video(stimulus.path, (_scaled(frame.rgb(), height) for _, frame in part), rate, samples)
+        write_video(stimulus.path, (_scaled(frame, height) for _, frame in part), rate, samples)
         position = wanted.stop
 
 
@@ -102,11 +103,14 @@ def _frames(video: Path, stimulus: Stimulus, count: int, rate: float) -> range:
     return range(round(start * rate), min(max(round(end * rate), round(start * rate) + 1), count))
 
 
-def _scaled(picture: Picture, height: int) -> Picture:
-    if len(picture) <= height:
-        return picture
+def _scaled(frame: Frame, most_rows: int) -> Picture:
+    """With square pixels, which DV and HDV, for example, don't have."""
     from av import VideoFrame
 
-    width = round(picture.shape[1] * height / len(picture))
+    picture = frame.rgb()
+    height = min(len(picture), most_rows)
+    width = round(picture.shape[1] * frame.pixel_aspect * height / len(picture))
+    if (height, width) == picture.shape[:2]:
+        return picture
     scaled = VideoFrame.from_ndarray(picture, "rgb24").reformat(width, height, interpolation="AREA")
     return np.asarray(scaled.to_ndarray(), np.uint8)

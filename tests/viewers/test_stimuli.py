@@ -1,3 +1,6 @@
+from fractions import Fraction
+
+import av
 import numpy as np
 import pytest
 from hypothesis import given
@@ -52,6 +55,22 @@ def test_point_lights_follow_the_mesh_and_show_nothing_else(tmp_path, ramp):
         np.array(expected), abs=3
     )
     assert all((picture > 40).sum() < 30 for picture in pictures) and read_sound(stimulus.path) is None
+
+
+@pytest.mark.parametrize("look", ["full", "shape"])
+def test_pixels_that_are_not_square_are_shown_as_a_player_shows_them(tmp_path, look):
+    picture = np.zeros((64, 64), np.uint8)
+    picture[30:34, 46:50] = 255
+    with av.open(tmp_path / "wide.mp4", "w") as container:
+        stream = container.add_stream("libx264", 25, width=64, height=64)
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+        container.mux([*stream.encode(av.VideoFrame.from_ndarray(picture, "gray")), *stream.encode()])
+    stimulus = Stimulus(tmp_path / "shown.mp4", look, False, None)
+    write_stimuli(tmp_path / "wide.mp4", [stimulus], 64, lambda: (np.array([[[47.5, 31.5]]]), 25.0))
+    shown = next(read_frames(stimulus.path))
+    grey = shown.rgb()[..., 0]
+    assert (grey.shape, shown.pixel_aspect) == ((64, 96), 1)
+    assert centre(grey * (grey > 60)) == pytest.approx((71.5, 31.5), abs=0.5)
 
 
 def test_a_drawn_face_is_tracked_into_point_lights(tmp_path, prepare):
