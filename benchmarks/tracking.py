@@ -15,8 +15,9 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from htkwrap.aam.clips import judge, track_clip
-from htkwrap.aam.extraction import speaker_aam, tracker
-from htkwrap.aam.model import save_aam, to_pairs
+from htkwrap.aam.extraction import Tracker, speaker_aam
+from htkwrap.aam.model import to_pairs
+from htkwrap.aam.model_files import save_aam
 from htkwrap.aam.tracking import Follower
 from htkwrap.formats.landmarks import labelled_files, read_labelled_frames
 from htkwrap.formats.video import read_frames, write_video
@@ -28,7 +29,7 @@ PEAK_MEMORY = """
 import sys
 from pathlib import Path
 from htkwrap.aam.clips import AamSettings, clip_features
-from htkwrap.aam.model import load_aam
+from htkwrap.aam.model_files import load_aam
 frames = len(clip_features(load_aam(Path(sys.argv[1])), Path(sys.argv[2]), AamSettings()).frames)
 print(frames, Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """
@@ -73,7 +74,7 @@ def against_menpofit(data, aam, references):
 def file_to_features(data, scratch, count):
     clips = sorted((data / "video").iterdir())[:count]
     for name in ("empty cache", "full cache"):
-        found, seconds = timed(lambda: tracker(SETTINGS, scratch, 1)("s1", data / "landmarks", clips))
+        found, seconds = timed(lambda: Tracker(SETTINGS, scratch, 1)("s1", data / "landmarks", clips))
         frames = sum(len(features.frames) for features in found.values() if not isinstance(features, str))
         print(f"File to features, {len(clips)} clips, {name}: {frames / seconds:,.0f} frames a CPU second")
 

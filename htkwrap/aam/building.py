@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.aam.kernels import Shape, pose
-from htkwrap.aam.legacy import prepare_menpo
+from htkwrap.aam.menpo_compatibility import prepare_menpo
 from htkwrap.aam.meshing import at_pixels, gradient, mesh_over
 from htkwrap.aam.model import Level, Mesh, TrackingModel, to_complex, to_pairs
 from htkwrap.errors import HtkwrapError

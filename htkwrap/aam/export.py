@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from htkwrap.aam.extraction import Tracker
-from htkwrap.aam.model import save_aam
+from htkwrap.aam.model_files import save_aam
 from htkwrap.aam.pictures import write_modes
 from htkwrap.aam.summary import write_tracking_table, write_worst_frames
 from htkwrap.corpus.listing import Listing

@@ -1,40 +1,22 @@
-"""Features for a speaker's clips, on every core, through a cache that is keyed by content.
+"""Features for a speaker's clips, on every core."""
 
-The tracking model's key covers the labelled frames, and a track's adds the clip's bytes. The keys of the feature
-model and of measurements add the feature settings. All of them cover the code that computes them.
-"""
-
-import hashlib
-import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
 from pathlib import Path
-from typing import TypeVar
 
-import av
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from htkwrap.aam.building import build_tracking_model
-from htkwrap.aam.clips import Track, Verdict, bridge, judge, measure_clip, to_features, track_clip
-from htkwrap.aam.features import build_feature_model
+from htkwrap.aam.cache import SpeakerCache
+from htkwrap.aam.clips import Track, Verdict, bridge, judge, to_features
 from htkwrap.aam.kernels import Floats
-from htkwrap.aam.model import AAM_FORMAT, Aam, FeatureModel, TrackingModel, pack, unpack
+from htkwrap.aam.model import Aam
 from htkwrap.corpus.records import Features
-from htkwrap.errors import HtkwrapError
-from htkwrap.formats.archive import read_archive, write_archive
-from htkwrap.formats.landmarks import LabelledFrame, labelled_files, read_labelled_frames
 from htkwrap.formats.video import VideoError
-from htkwrap.recipe.aam import AamSettings, FeatureModelSettings
-
-Value = TypeVar("Value")
-_SOURCES = (
-    "aam/building aam/clips aam/features aam/kernels aam/meshing aam/model aam/tracking formats/landmarks formats/video"
-)
+from htkwrap.recipe.aam import AamSettings
+from htkwrap.runner.process import available_cores
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,68 +28,6 @@ class Outcome:
     reason: str
     track: Track | None = None
     verdict: Verdict | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class _Measurements:
-    frames: Floats
-
-
-class SpeakerCache:
-    """One speaker's model, tracks and measurements, each computed once."""
-
-    def __init__(self, settings: AamSettings, cache: Path, landmarks: Path) -> None:
-        self._settings, self._cache, self._files = settings, cache, labelled_files(landmarks)
-        contents = [f"{path.suffix}{_file_digest(path)}" for pair in self._files for path in pair]
-        self._tracking_key = _digest(_code_digest(), *contents)
-        chosen = settings.model_dump_json(include=set(FeatureModelSettings.model_fields))
-        self._features_key = _digest(self._tracking_key, chosen)
-        tracking = self._kept(TrackingModel, self._tracking_key, lambda: build_tracking_model(self._frames))
-        features = self._kept(
-            FeatureModel, self._features_key, lambda: build_feature_model(self._frames, tracking, settings)
-        )
-        self.aam = Aam(tracking, features)
-
-    def measured(self, clip: Path) -> tuple[Track, Floats]:
-        """A clip's track and (frames, parameters) measurements. Raises VideoError if it can't be read."""
-        try:
-            before, content = clip.stat(), _file_digest(clip)
-        except OSError as error:
-            raise VideoError(clip, f"can't be read: {error.strerror}") from None
-        track_key, frames_key = _digest(self._tracking_key, content), _digest(self._features_key, content)
-        known, kept = self._load(Track, track_key), self._load(_Measurements, frames_key)
-        if known and kept:
-            return known, kept.frames
-        track, frames = (known, measure_clip(self.aam, clip, known)) if known else track_clip(self.aam, clip)
-        if clip.stat().st_mtime_ns != before.st_mtime_ns:
-            raise VideoError(clip, "changed while it was being read")
-        if not known:
-            self._save(track, track_key)
-        self._save(_Measurements(frames), frames_key)
-        return track, frames
-
-    @cached_property
-    def _frames(self) -> list[LabelledFrame]:
-        return read_labelled_frames(self._files)
-
-    def _kept(self, kind: type[Value], key: str, compute: Callable[[], Value]) -> Value:
-        value = self._load(kind, key)
-        if value is None:
-            with threadpool_limits(1):  # rounding must not depend on the number of cores
-                value = compute()
-            self._save(value, key)
-        return value
-
-    def _load(self, kind: type[Value], key: str) -> Value | None:
-        with suppress(HtkwrapError):  # absent or damaged: compute it again
-            return unpack(kind, *read_archive(self._path(kind, key), kind.__name__, AAM_FORMAT))
-        return None
-
-    def _save(self, value: object, key: str) -> None:
-        write_archive(self._path(type(value), key), type(value).__name__, AAM_FORMAT, *pack(value))
-
-    def _path(self, kind: type, key: str) -> Path:
-        return self._cache / kind.__name__.strip("_").lower() / key
 
 
 @dataclass
@@ -133,7 +53,7 @@ class Tracker:
             return Outcome(speaker, clip, verdict.reason, track, verdict), frames
 
         clips = list(dict.fromkeys(clips))
-        with threadpool_limits(1), ThreadPoolExecutor(self.workers or os.cpu_count()) as pool:
+        with threadpool_limits(1), ThreadPoolExecutor(self.workers or available_cores()) as pool:
             examined = pool.map(examine, clips)
             try:
                 results = list(tqdm(examined, f"Tracking {speaker}", len(clips), unit="clip", disable=None, delay=1))
@@ -151,10 +71,6 @@ class Tracker:
         }
 
 
-def tracker(settings: AamSettings, cache: Path, workers: int | None = None) -> Tracker:
-    return Tracker(settings, cache, workers)
-
-
 def speaker_aam(settings: AamSettings, cache: Path, landmarks: Path) -> Aam:
     """The AAM of a folder of labelled frames."""
     return SpeakerCache(settings, cache, landmarks).aam
@@ -170,18 +86,3 @@ def tracked_points(settings: AamSettings, cache: Path, landmarks: Path, clip: Pa
     if verdict.reason:
         raise VideoError(clip, verdict.reason)
     return bridge(track, verdict.good, track.points, track.frame_rate), track.frame_rate
-
-
-def _digest(*parts: str) -> str:
-    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:32]
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@cache
-def _code_digest() -> str:
-    package = Path(__file__).parents[1]
-    return _digest(av.__version__, *(_file_digest(package / f"{name}.py") for name in _SOURCES.split()))

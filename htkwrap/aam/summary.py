@@ -13,6 +13,7 @@ from htkwrap.formats.tables import write_table
 from htkwrap.formats.video import read_frames
 
 WORST_CLIPS = 12
+_MOST_LISTED = 10
 _COLUMNS = "speaker clip used frames lost missing damaged longest_gap_seconds median_residual worst_residual reason"
 
 
@@ -48,7 +49,7 @@ def write_worst_frames(path: Path, outcomes: Sequence[Outcome]) -> None:
         write_sheet(path, tiles, columns=4)
 
 
-def tracking_digest(outcomes: Sequence[Outcome], most_listed: int = 10) -> str:
+def tracking_digest(outcomes: Sequence[Outcome]) -> str:
     """A few lines for the terminal: the counts, and the unusable clips with their reasons."""
     used = [outcome.verdict for outcome in outcomes if outcome.verdict and not outcome.reason]
     bridged = [verdict.lost + verdict.missing for verdict in used]
@@ -58,9 +59,9 @@ def tracking_digest(outcomes: Sequence[Outcome], most_listed: int = 10) -> str:
         f"{sum(bridged)} lost or missing frames were bridged in {np.count_nonzero(bridged)} of them."
     ]
     if unusable:
-        lines += ["Unusable:", *unusable[:most_listed]]
-    if len(unusable) > most_listed:
-        lines.append(f"  and {len(unusable) - most_listed} more.")
+        lines += ["Unusable:", *unusable[:_MOST_LISTED]]
+    if len(unusable) > _MOST_LISTED:
+        lines.append(f"  and {len(unusable) - _MOST_LISTED} more.")
     return "\n".join(lines)
 
 

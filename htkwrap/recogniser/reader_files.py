@@ -59,7 +59,7 @@ def save_reader(path: Path, reader: LipReader) -> None:
                 else:
                     data[name][key] = value
     if reader.aam:
-        from htkwrap.aam.model import aam_to_arrays
+        from htkwrap.aam.model_files import aam_to_arrays
 
         data["aam"], more = aam_to_arrays(reader.aam)
         arrays |= more
@@ -91,7 +91,7 @@ def _restore(data: Mapping[str, Any], arrays: Arrays, path: Path) -> LipReader:
 
     aam = projection = None
     if "aam" in data:
-        from htkwrap.aam.model import aam_from_arrays
+        from htkwrap.aam.model_files import aam_from_arrays
 
         aam = aam_from_arrays(data["aam"], arrays, path)
     if "projection" in data:

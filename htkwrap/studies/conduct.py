@@ -82,10 +82,10 @@ def conduct(
 def _tracked(recipe: Recipe, listing: Listing, folder: Path, workers: int | None) -> Corpus:
     """The corpus from its video. How tracking went is left in the run folder, also if no clip is usable."""
     from htkwrap.aam.export import write_tracking_summary
-    from htkwrap.aam.extraction import tracker
+    from htkwrap.aam.extraction import Tracker
     from htkwrap.aam.summary import tracking_digest
 
-    track = tracker(recipe.aam, folder / VIDEO_CACHE, workers)
+    track = Tracker(recipe.aam, folder / VIDEO_CACHE, workers)
     try:
         return add_features(listing, recipe.corpus, track)
     finally:

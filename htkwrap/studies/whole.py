@@ -28,7 +28,6 @@ from htkwrap.recogniser.recognition import counted_network
 from htkwrap.recogniser.tuning import tuned
 from htkwrap.runner.folder import RunFolder
 from htkwrap.runner.job import Workspace
-from htkwrap.runner.process import available_cores
 from htkwrap.studies.conduct import VIDEO_CACHE
 from htkwrap.studies.recognition import Recognition
 
@@ -73,9 +72,9 @@ def train_reader(recipe: Recipe, speaker: str | None, cache: Path | None, worker
 
 
 def _tracked(recipe: Recipe, listing: Listing, cache: Path, workers: int | None) -> tuple[Corpus, "Aam"]:
-    from htkwrap.aam.extraction import tracker
+    from htkwrap.aam.extraction import Tracker
 
-    track = tracker(recipe.aam, cache, workers or available_cores())
+    track = Tracker(recipe.aam, cache, workers)
     return add_features(listing, recipe.corpus, track), track.aams[listing.speakers[0].name]
 
 

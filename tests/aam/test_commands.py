@@ -11,7 +11,8 @@ from PIL import Image
 
 from htkwrap.aam.features import build_aam
 from htkwrap.aam.labelling import find_videos, label_videos
-from htkwrap.aam.model import save_aam, to_complex
+from htkwrap.aam.model import to_complex
+from htkwrap.aam.model_files import save_aam
 from htkwrap.aam.tracking import Follower
 from htkwrap.cli import main
 from htkwrap.errors import HtkwrapError

@@ -6,9 +6,9 @@ import shutil
 import numpy as np
 import pytest
 
-from htkwrap.aam import extraction
+from htkwrap.aam import cache
 from htkwrap.aam.clips import clip_features
-from htkwrap.aam.extraction import speaker_aam, tracked_points, tracker
+from htkwrap.aam.extraction import Tracker, speaker_aam, tracked_points
 from htkwrap.aam.model import to_complex
 from htkwrap.formats.landmarks import format_pts, read_points
 from htkwrap.recipe.aam import AamSettings
@@ -23,7 +23,7 @@ def clip(talking, tmp_path):
 @pytest.fixture
 def frames_of(labelled, tmp_path):
     def frames(clip, landmarks=labelled, **keys):
-        return tracker(AamSettings(**keys), tmp_path / "cache")("s", landmarks, [clip])[clip].frames
+        return Tracker(AamSettings(**keys), tmp_path / "cache")("s", landmarks, [clip])[clip].frames
 
     return frames
 
@@ -32,13 +32,13 @@ def test_a_feature_setting_does_not_track_again_and_a_rerun_does_nothing(
     frames_of, clip, labelled, tmp_path, monkeypatch
 ):
     first = frames_of(clip)
-    monkeypatch.delattr(extraction, "track_clip")
-    monkeypatch.delattr(extraction, "build_tracking_model")
+    monkeypatch.delattr(cache, "track_clip")
+    monkeypatch.delattr(cache, "build_tracking_model")
     settings = AamSettings(region="lower-face")
     fresh = clip_features(speaker_aam(settings, tmp_path / "cache", labelled), clip, settings).frames
     np.testing.assert_array_equal(frames_of(clip, region="lower-face"), fresh)
-    monkeypatch.delattr(extraction, "measure_clip")
-    monkeypatch.delattr(extraction, "build_feature_model")
+    monkeypatch.delattr(cache, "measure_clip")
+    monkeypatch.delattr(cache, "build_feature_model")
     np.testing.assert_array_equal(frames_of(clip, max_gap_seconds=1), first)
 
 
@@ -72,7 +72,7 @@ def test_clips_share_one_rate_and_do_not_affect_one_another(frames_of, clip, lab
     other = faces.write_clip(tmp_path / "other.mp4", talking[0][20:30])
     empty, absent = tmp_path / "empty.mp4", tmp_path / "absent.mp4"
     empty.touch()
-    found = tracker(AamSettings(), tmp_path / "together", 3)("s", labelled, [fast, other, empty, absent, clip])
+    found = Tracker(AamSettings(), tmp_path / "together", 3)("s", labelled, [fast, other, empty, absent, clip])
     assert (found[fast].frame_rate, len(found[fast].frames), found[fast].shape_columns) == (25, 10, 8)
     assert (found[empty], found[absent]) == ("is empty (0 bytes)", "can't be read: No such file or directory")
     np.testing.assert_array_equal(found[clip].frames, frames_of(clip))

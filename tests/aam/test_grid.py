@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from htkwrap.aam.extraction import tracker
+from htkwrap.aam.extraction import Tracker
 from htkwrap.corpus.loading import load_corpus
 from htkwrap.recipe.aam import AamSettings
 from htkwrap.recipe.loading import recipe_from
@@ -21,7 +21,7 @@ def cache(tmp_path_factory):
 
 
 def test_lips_are_where_the_reference_has_them(grid, cache):
-    track = tracker(AamSettings(), cache)
+    track = Tracker(AamSettings(), cache)
     references = sorted((grid / "reference-lips").iterdir())
     track("s1", grid / "landmarks", [grid / "video" / f"{path.stem}.mp4" for path in references])
     errors = np.concatenate(
@@ -35,7 +35,7 @@ def test_lips_are_where_the_reference_has_them(grid, cache):
 def test_the_corpus_works_as_its_makers_distribute_it(grid, cache):
     sources = {"video": "original/{utterance}.mpg", "transcripts": "align/{utterance}.align", "unmatched": "skip"}
     recipe = recipe_from({"corpus": sources | {"landmarks": "landmarks", "dictionary": "dictionary.txt"}}, grid)
-    track = tracker(recipe.aam, cache)
+    track = Tracker(recipe.aam, cache)
     [speaker] = load_corpus(recipe.corpus, 1, track=track).speakers
     lengths = {utterance.name: len(utterance.features.frames) for utterance in speaker.utterances}
     assert lengths == {"bbaf2n": 75, "lrae3s": 74, "lrarzn": 75, "sbbh4p": 75, "sgib8n": 75}
@@ -45,6 +45,6 @@ def test_the_corpus_works_as_its_makers_distribute_it(grid, cache):
 
 def test_corrupt_clips_are_named_with_the_reason(grid, cache):
     clips = [grid / "original" / f"{name}.mpg" for name in ("pbio7a", "srah5s")]
-    found = tracker(AamSettings(), cache)("s1", grid / "landmarks", clips)
+    found = Tracker(AamSettings(), cache)("s1", grid / "landmarks", clips)
     assert "damaged from 0.00 s to 2.88 s" in found[clips[0]]
     assert "damaged from 0.68 s to 2.88 s" in found[clips[1]]

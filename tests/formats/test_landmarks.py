@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from htkwrap.aam.legacy import prepare_menpo
+from htkwrap.aam.menpo_compatibility import prepare_menpo
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.landmarks import format_pts, labelled_files, read_labelled_frames, read_points
 
