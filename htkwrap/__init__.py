@@ -6,7 +6,27 @@ from typing import TYPE_CHECKING, Any
 from htkwrap.errors import HtkwrapError
 
 if TYPE_CHECKING:
-    from htkwrap.api import Run, align, build_report, check, init, load_model, load_recipe, run, train, transcribe
+    from htkwrap.api import (
+        Run,
+        align,
+        build_report,
+        check,
+        cluster,
+        compare,
+        features,
+        init,
+        landmarks,
+        load_model,
+        load_recipe,
+        modes,
+        overlay,
+        run,
+        score,
+        status,
+        synth,
+        train,
+        transcribe,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
@@ -16,10 +36,19 @@ __all__ = [
     "align",
     "build_report",
     "check",
+    "cluster",
+    "compare",
+    "features",
     "init",
+    "landmarks",
     "load_model",
     "load_recipe",
+    "modes",
+    "overlay",
     "run",
+    "score",
+    "status",
+    "synth",
     "train",
     "transcribe",
 ]
@@ -29,3 +58,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'htkwrap' has no attribute '{name}'")
     return getattr(import_module("htkwrap.api"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

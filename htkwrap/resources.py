@@ -14,6 +14,10 @@ RECIPES = _ROOT / "recipes"
 TEMPLATES = _ROOT / "templates"
 
 
+def shipped_recipes() -> dict[str, Path]:
+    return {recipe.stem: recipe for recipe in sorted(RECIPES.glob("*.yaml"), key=lambda path: path.stem)}
+
+
 @cache
 def templates() -> "Environment":
     """The Jinja environment. Values are escaped in templates named ``*.html.j2``."""

@@ -28,11 +28,19 @@ class _Group(click.Group):
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}") from None
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each command's first sentence in full, where click would cut it to one line."""
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, each.get_short_help_str(200)) for name, each in sorted(self.commands.items())])
+
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="htkwrap")
 def main() -> None:
-    """Lip-reading experiments from one YAML recipe, on HTK or on a fast built-in engine."""
+    """Lip-reading experiments from one YAML recipe, on HTK or on a fast built-in engine.
+
+    Try `htkwrap run demo`. For your own data: init, check, then run.
+    """
 
 
 for _module in pkgutil.iter_modules(__path__):

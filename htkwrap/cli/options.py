@@ -1,10 +1,12 @@
 """Arguments and options that several commands take."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 PATH = click.Path(path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 recipe_argument = click.argument("recipe", type=PATH)
 set_option = click.option(
@@ -17,3 +19,10 @@ set_option = click.option(
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(min=1), help="Worker processes.  [default: one for each core]"
 )
+
+
+def labels_option(name: str, text: str) -> Callable:
+    """An option that takes labels, separated by commas or spaces, and may be repeated."""
+    return click.option(
+        name, multiple=True, metavar="A,B,...", help=text, callback=lambda _context, _option, values: ",".join(values)
+    )

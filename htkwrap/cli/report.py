@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from htkwrap import api
 from htkwrap.cli.options import PATH
 
 
@@ -14,28 +15,22 @@ def report(folder: Path) -> None:
 
     Only FOLDER is read, and the run need not have finished.
     """
-    from htkwrap.report.build import build_report
-
-    _announce(build_report(folder))
+    _announce(api.build_report(folder))
 
 
 @click.command()
 @click.argument("folders", type=PATH, nargs=-1, required=True)
-@click.option("--out", type=PATH, default="comparison", show_default=True, help="Folder for the comparison.")
+@click.option("--out", "-o", type=PATH, default="comparison", show_default=True, help="Folder for the comparison.")
 def compare(folders: tuple[Path, ...], out: Path) -> None:
     """Set runs side by side.
 
     Each is compared with the first, on the test utterances that they share.
     """
-    from htkwrap.report.comparison import compare_runs
-
-    _announce(compare_runs(folders, out))
+    _announce(api.compare(folders, out))
 
 
 def _announce(page: Path) -> None:
-    from htkwrap.report.build import headline
-
-    click.echo(f"{headline(page.parent)}\nReport: {page}")
+    click.echo(f"{api.Run(page.parent).headline}\nReport: {page}")
 
 
 COMMANDS = (report, compare)

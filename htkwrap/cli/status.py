@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from htkwrap import api
 from htkwrap.cli.options import PATH
 
 
@@ -11,9 +12,9 @@ from htkwrap.cli.options import PATH
 @click.argument("folder", type=PATH)
 def status(folder: Path) -> None:
     """Show a run's progress and failures, also while it runs."""
-    from htkwrap.runner.status import failure_digest, read_status
+    from htkwrap.runner.status import failure_digest
 
-    found = read_status(folder)
+    found = api.status(folder)
     click.echo(f"{found.state}: {found}")
     if found.failures:
         click.echo(failure_digest(found.failures))

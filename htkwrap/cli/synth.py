@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from htkwrap import api
 from htkwrap.cli.options import PATH
 
 
@@ -18,12 +19,7 @@ from htkwrap.cli.options import PATH
 @click.option("--seed", type=int, help="Seeds the corpus.  [default: 1]")
 def synth(folder: Path, **options: float | None) -> None:
     """Write a synthetic corpus with planted visemes, and its recipe, into a new FOLDER."""
-    from htkwrap.corpus.synthetic_files import write_synthetic
-    from htkwrap.recipe.corpus import SyntheticSettings
-    from htkwrap.recipe.loading import section_from
-
-    given = {key: value for key, value in options.items() if value is not None}
-    recipe = write_synthetic(folder, section_from(SyntheticSettings, given, "htkwrap synth"))
+    recipe = api.synth(folder, **options)
     click.echo(f"Wrote a synthetic corpus. Its recipe is {recipe}.")
 
 
