@@ -1,21 +1,23 @@
 PYTHON ?= python3
 BIN = .venv/bin
+NEW_ENOUGH = import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or later, as in: make demo PYTHON=python3.12")
 
 .PHONY: install demo test lint
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 || { $(PYTHON) -c '$(NEW_ENOUGH)' && $(PYTHON) -m venv .venv; }
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@
 
 demo: .venv/installed
-	$(BIN)/htkwrap run recipes/demo.yaml --out runs/demo
+	@echo 'The first run compiles the engine before any job ends, which can take a minute.'
+	$(BIN)/htkwrap run demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -1,5 +1,6 @@
 # Bear, Harvey and Lan, "Finding phonemes: improving machine lip-reading", as the paper describes it.
 # Each value has its section of the paper, or is marked as our assumption. Bring your own features and BEEP.
+# Paths are relative to this file. Leave out {speaker} if there is one speaker.
 study: viseme-sweep                           # section 3: the three steps
 engine: htk                                   # 3.1. `--engine builtin` gives the same numbers far sooner
 seed: 1                                       # assumption

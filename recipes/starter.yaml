@@ -5,11 +5,9 @@ seed: 1
 corpus:
   # HTK, .npy, .mat or CSV files. Leave out {speaker} if there is one speaker.
   features: data/{speaker}/{utterance}.htk
-  # Or, in place of features, clips and a folder of labelled frames, which `htkwrap landmarks` can make:
-  # video: data/{speaker}/{utterance}.mp4
-  # landmarks: landmarks/{speaker}
+  # For clips of video, start from `htkwrap init --like video`.
   transcripts: data/{speaker}/words.mlf    # an MLF, "id words" lines, or a pattern with {utterance}
-  dictionary: dictionary.txt               # BEEP, CMUdict, Britfone or HTK style
+  dictionary: dictionary.txt               # BEEP, CMUdict, Britfone, or lines such as "BLUE b l uw"
   # frame_rate: 25                         # for .npy, .mat and CSV
 # For video at 25 frames a second, try {upsample: 2, normalise: mean, deltas: 2}.
 features: {upsample: 1, normalise: none, deltas: 0}
