@@ -35,8 +35,8 @@ STEPS = {
     "+ the long-silences start, and the recipe's mixtures": [PLAIN_MODEL],
     "+ each word's own phonemes": ["model.units=phonemes"],
     "+ started from shared phonemes": ["model.start_from=null"],
-    "+ LDA of stacked frames": ["lda=null"],
-    "+ DCT of the face and neck: the recipe": [PLAIN_AAM],
+    "+ 250 DCT features of the face and neck": [PLAIN_AAM],
+    "+ LDA of stacked frames: the recipe": ["lda=null"],
 }
 TWO_PASS = {
     "Phonemes, 11 passes": [],
