@@ -11,7 +11,10 @@ from htkwrap.ragged import Ragged
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """Words and phonemes are sorted. Word ``w`` is said as rows ``first[w]:first[w + 1]`` of ``pronunciations``."""
+    """Words, whatever their case, and phonemes are sorted.
+
+    Word ``w`` is said as rows ``first[w]:first[w + 1]`` of ``pronunciations``.
+    """
 
     words: tuple[str, ...]
     phonemes: tuple[str, ...]
@@ -20,7 +23,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, words: Iterable[str], dictionary: Mapping[str, Sequence[Sequence[str]]]) -> "Vocabulary":
-        listed = tuple(sorted(set(words)))
+        listed = tuple(sorted(set(words), key=lambda word: (word.upper(), word)))
         spellings = [spelling for word in listed for spelling in dictionary[word]]
         phonemes = tuple(sorted({phoneme for spelling in spellings for phoneme in spelling}))
         first = np.cumsum([0, *(len(dictionary[word]) for word in listed)])

@@ -101,10 +101,12 @@ def _listed(recipe: Recipe) -> tuple[type[Study], Listing]:
 
 
 def _untracked(listing: Listing) -> Corpus:
-    """A video corpus whose utterances have no frames."""
+    """A video corpus whose utterances have no frames, once its labelled frames have been checked."""
+    from htkwrap.formats.landmarks import labelled_files, read_labelled_frames
+
     nothing, speakers = Features(np.empty((0, 0), np.float32), 0.0), []
     for speaker in listing.speakers:
-        speaker.landmarks_folder()
+        read_labelled_frames(labelled_files(speaker.landmarks_folder()))
         utterances = (
             Utterance(c.name, c.words, nothing, c.source, c.span_seconds, c.word_marks, c.phone_marks, c.columns)
             for c in speaker.clips

@@ -70,8 +70,8 @@ class SentenceStudy(ABC):
     def plan(self) -> list[str]:
         lines = [
             f"{subject.name}: {len(subject.vocabulary.words):,} words, {len(subject.phonemes)} phonemes; "
-            f"{len(subject.folds)} folds, the first of {len(subject.folds[0].train):,} training "
-            f"and {len(subject.folds[0].test):,} test utterances"
+            f"fold 1 of {len(subject.folds)} trains on {len(subject.folds[0].train):,} utterances "
+            f"and tests on {len(subject.folds[0].test):,}"
             for subject in self.subjects
         ]
         return [*lines, f"Up to {self.job_count(None):,} jobs"]

@@ -77,7 +77,7 @@ def test_the_command_writes_the_fixed_files(clean, tmp_path):
     result = CliRunner().invoke(main, ["run", str(clean), "--out", str(tmp_path), *overrides])
     assert result.exit_code == 0, result.output
     assert "Synthetic" in result.output
-    rows = htkwrap.Run(tmp_path, tmp_path / "report.html").results
+    rows = htkwrap.Run(tmp_path).results
     assert ",".join(rows[0]) == "speaker,units,size,fold,n,hits,deletions,substitutions,insertions,correctness,accuracy"
     assert Counter(row["units"] for row in rows) == {"phonemes": 4, "clustered": 8, "lee": 4}
     words = {(row["speaker"], row["utterance"]): row["words"].split() for row in table(tmp_path, "transcripts.csv")}

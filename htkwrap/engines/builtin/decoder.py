@@ -22,6 +22,8 @@ from htkwrap.ragged import Ragged
 
 CHOICE_BYTES = 64 << 20
 """Utterances are decoded in rounds whose choices take about this much memory, but may last 1.5 times the longest."""
+TIE = 3e-4
+"""An arc must win by this much (log2). Homophones whose scores differ only by rounding then go to the first."""
 BLANK = -1
 
 
@@ -106,7 +108,7 @@ def _step(cells: Cells, densities: NDArray, started: NDArray, tokens: NDArray, b
     for arc in range(len(cells.sources)):
         arriving = load(tokens, cells.sources[arc] * LANES) + item(cells.weights, arc)
         held = load(tokens, cells.targets[arc] * LANES)
-        bits[np.uint64(count + arc)] = greater(arriving, held)
+        bits[np.uint64(count + arc)] = greater(arriving - TIE, held)
         store(tokens, cells.targets[arc] * LANES, maximum(arriving, held))
 
 
