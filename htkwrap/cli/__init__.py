@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from htkwrap import __version__
+from htkwrap.cli.interrupts import safe_interrupts
 from htkwrap.errors import HtkwrapError
 
 
@@ -19,7 +20,8 @@ class _Group(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with safe_interrupts():
+                return super().invoke(ctx)
         except HtkwrapError as error:
             raise click.ClickException(str(error)) from None
         except BrokenPipeError:
