@@ -1,17 +1,17 @@
 """The ``scoring`` section, which machine and human answers share."""
 
 from collections import Counter
-from typing import Literal
 
 from pydantic import field_validator
 
 from htkwrap.recipe.base import RecipePath, Section
+from htkwrap.recipe.recogniser import PublishedMap
 
 
 class ScoringSettings(Section):
     groups: tuple[tuple[str, ...], ...] = ()
     """Words of a closed test that also count as one class, as in `[[C, D, E]]`."""
-    map: Literal["lee", "jeffers", "neti", "bozkurt"] | RecipePath | None = None
+    map: PublishedMap | RecipePath | None = None
     """The viseme map that phones are also scored under: `lee`, `jeffers`, `neti`, `bozkurt` or a map file."""
 
     @field_validator("groups")
