@@ -110,7 +110,11 @@ def test_models_of_abandoned_settings_give_way_unless_they_were_to_be_kept(tmp_p
 
 @pytest.mark.parametrize(("stop", "state"), [("SIGINT", "stopped"), ("SIGTERM", "stopped"), ("SIGKILL", "killed")])
 def test_stopping_leaves_no_process_and_loses_no_record(tmp_path, stop, state):
-    with script(tmp_path, "run(here / 'run', [job(add, 1), job(hang_once, here / 'pids')], 1)") as coordinator:
+    body = (
+        "from htkwrap.runner import progress; progress._MANIFEST_SECONDS = 0.1\n"
+        "run(here / 'run', [job(add, 1), job(hang_once, here / 'pids')], 1)"
+    )
+    with script(tmp_path, body) as coordinator:
         child, worker, _ = pids_in(tmp_path / "pids")
         wait_until(lambda: read_status(tmp_path / "run").done == 1)
         assert read_status(tmp_path / "run").state == "running"
