@@ -79,7 +79,7 @@ class ModelSettings(Section):
 class TuningSettings(Section):
     """Every pair is tried on a fifth of the training utterances, with models and a bigram from the others."""
 
-    scales: tuple[Annotated[float, Field(ge=0, le=1000)], ...] = Field((1, 5, 15, 40), min_length=1, max_length=32)
+    scales: tuple[Annotated[float, Field(ge=0, le=1000)], ...] = Field((1, 5, 15, 40, 100), min_length=1, max_length=32)
     """Values to try in place of `decoding.scale`."""
     penalties: tuple[Annotated[float, Field(ge=-1000, le=1000)], ...] = Field(
         (0, -10, -30, -80), min_length=1, max_length=32
