@@ -6,9 +6,10 @@ import click
 
 from htkwrap import api
 from htkwrap.cli.options import PATH, jobs_option, recipe_argument, set_option
+from htkwrap.recipe.engines import ENGINES
 from htkwrap.resources import shipped_recipes
 
-engine_option = click.option("--engine", type=click.Choice(["builtin", "htk"]), help="In place of the recipe's engine.")
+engine_option = click.option("--engine", type=click.Choice(list(ENGINES)), help="In place of the recipe's engine.")
 
 
 @click.command()

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from htkwrap.recipe.aam import AamSettings
 from htkwrap.recipe.base import Section
 from htkwrap.recipe.corpus import CorpusSettings, FeatureSettings, FoldSettings
+from htkwrap.recipe.engines import ENGINES
 from htkwrap.recipe.lda import LdaSettings
 from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings, MapSettings, ModelSettings
 from htkwrap.recipe.running import ClusterSettings, KeepSettings
@@ -19,7 +20,7 @@ from htkwrap.recipe.viewers import ViewerSettings
 class Recipe(Section):
     study: Literal[*STUDIES] = "viseme-sweep"  # type: ignore[valid-type]
     """The experiment to run."""
-    engine: Literal["builtin", "htk"] = "builtin"
+    engine: Literal[*ENGINES] = "builtin"  # type: ignore[valid-type]
     """What trains and decodes."""
     seed: int = Field(1, ge=0)
     """Seeds the folds, ties in clustering and every other random choice."""

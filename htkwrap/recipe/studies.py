@@ -51,6 +51,12 @@ def with_study_defaults(recipe: Any) -> Any:
     filled = dict(recipe)
     for name, defaults in STUDIES[recipe["study"]].defaults.items():
         given = recipe.get(name, {})
-        if isinstance(given, Mapping) and not (name == "folds" and any(given.values())):
+        if isinstance(given, Mapping) and not (name == "folds" and _other_folds(given, defaults)):
             filled[name] = {**given, **{key: value for key, value in defaults.items() if given.get(key) is None}}
     return filled
+
+
+def _other_folds(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> bool:
+    """Whether the recipe asks for another kind of folds than its study's own."""
+    keys = {key for key, value in given.items() if value}
+    return bool(keys if "leave_out" in defaults else keys & {"file", "leave_out"})

@@ -268,3 +268,16 @@ def test_grid_letters_are_read_better_with_appearance(shared_data):
     corpus |= {"cut_words": list("ABCDEF"), "repetitions": 7, "shape_columns": 8}
     scores = correct(run(*load({"study": "isolated-words", "corpus": corpus}))["trials.csv"])
     assert 0.5 < scores["shape", "word"] < scores["full", "word"]
+
+
+@pytest.mark.parametrize(
+    ("study", "folds", "expected"),
+    [
+        ("segmented-phones", {"count": 5}, (5, "partition", None)),
+        ("isolated-words", {"count": 5}, (5, 20, None)),
+        ("isolated-words", {}, (10, 20, "repetition")),
+    ],
+)
+def test_a_partial_folds_section_keeps_the_studys_kind_of_folds(study, folds, expected):
+    found = htkwrap.load_recipe({"study": study, "corpus": {}, "folds": folds}).folds
+    assert (found.count, found.test, found.leave_out) == expected

@@ -129,3 +129,8 @@ class BuiltinEngine:
 
     def confusions(self, references: Ragged, hypotheses: Ragged, labels: int) -> NDArray[np.int64]:
         return scoring.confusions(references, hypotheses, labels)
+
+
+def for_job(folder: object, htk: object) -> BuiltinEngine:
+    """It needs neither a folder nor HTK's settings."""
+    return BuiltinEngine()

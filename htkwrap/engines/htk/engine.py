@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 from htkwrap.engines.htk import scoring
 from htkwrap.engines.htk.batch import HtkBatch
 from htkwrap.engines.htk.folder import JobFolder
-from htkwrap.engines.htk.segments import fit_segments
-from htkwrap.engines.htk.tools import Usage
+from htkwrap.engines.htk.segments import SEGMENT_TOOLS, fit_segments
+from htkwrap.engines.htk.tools import TOOLS, Usage, find_tools, htk_version
 from htkwrap.engines.protocol import Rounds
 from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
+from htkwrap.recipe.recogniser import HtkSettings
+from htkwrap.recipe.studies import SEGMENT_STUDIES
 
 KINDS = ("training", "alignment", "decoding", "scoring")
 
@@ -43,3 +45,12 @@ class HtkEngine:
 
     def confusions(self, references: Ragged, hypotheses: Ragged, labels: int) -> NDArray[np.int64]:
         return scoring.confusions(self.folder, references, hypotheses, labels)
+
+
+def for_job(folder: Path, htk: HtkSettings) -> HtkEngine:
+    return HtkEngine(folder, htk.pruning)
+
+
+def versions(study: str) -> dict[str, str]:
+    find_tools((*SEGMENT_TOOLS, "HVite") if study in SEGMENT_STUDIES else TOOLS)
+    return {"HTK": htk_version()}
