@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.version import __version__
 
 if TYPE_CHECKING:
     from htkwrap.api import (
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
         transcribe,
     )
 
-__version__ = "0.1.0"
 __all__ = [
     "HtkwrapError",
     "Run",

@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from htkwrap import __version__
 from htkwrap.cli.interrupts import safe_interrupts
 from htkwrap.errors import HtkwrapError
+from htkwrap.version import __version__
 
 
 class _Group(click.Group):

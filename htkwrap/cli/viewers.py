@@ -116,12 +116,12 @@ def _open(recipe_file: Path | None, out: Path, overrides: tuple[str, ...], jobs:
         if overrides:
             raise HtkwrapError("--set changes a recipe, so give the recipe too.")
         return folder
-    from htkwrap import __version__
     from htkwrap.recipe.loading import load_recipe
     from htkwrap.recipe.studies import SEGMENT_STUDIES
     from htkwrap.runner.folder import RunFolder
     from htkwrap.runner.manifest import read_manifest
     from htkwrap.studies.conduct import VIDEO_CACHE
+    from htkwrap.version import __version__
     from htkwrap.viewers.preparing import Preparation
 
     recipe, manifest = load_recipe(recipe_file, overrides), read_manifest(out)

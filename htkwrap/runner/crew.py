@@ -7,11 +7,11 @@ Dask worker ends the same way.
 import weakref
 from collections import deque
 
-from htkwrap import __version__
 from htkwrap.errors import HtkwrapError
 from htkwrap.runner.job import Shared
 from htkwrap.runner.process import Stopped, WorkerProcess
 from htkwrap.runner.worker import Reply
+from htkwrap.version import __version__
 
 _crews: "weakref.WeakValueDictionary[str, Crew]" = weakref.WeakValueDictionary()
 

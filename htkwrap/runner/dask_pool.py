@@ -13,13 +13,13 @@ from time import monotonic
 import dask
 from distributed import Client, Future, KilledWorker
 
-from htkwrap import __version__
 from htkwrap.errors import HtkwrapError
 from htkwrap.recipe.running import ClusterSettings
 from htkwrap.runner import crew
 from htkwrap.runner.job import Job
 from htkwrap.runner.pool import Desk
 from htkwrap.runner.worker import Reply
+from htkwrap.version import __version__
 
 CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.05

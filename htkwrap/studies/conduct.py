@@ -11,7 +11,6 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from htkwrap import __version__
 from htkwrap.corpus.listing import Listing, list_corpus
 from htkwrap.corpus.loading import add_features
 from htkwrap.corpus.records import Corpus, Features, Speaker, Utterance
@@ -26,6 +25,7 @@ from htkwrap.runner.job import Job
 from htkwrap.runner.keys import digest
 from htkwrap.runner.manifest import STATE, read_manifest
 from htkwrap.studies.protocol import Study, Table
+from htkwrap.version import __version__
 
 VIDEO_CACHE = f"{STATE}/video"
 _FIRST_SAVE_SECONDS = 5

@@ -4,19 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, POSSIBLE
+from htkwrap.engines.builtin.backward import Backward, backward
+from htkwrap.engines.builtin.emissions import Emissions, emit
 from htkwrap.engines.builtin.gaussians import Gaussians
 from htkwrap.engines.builtin.graph import Spellings, States, Topology, expand, in_a_row, spell
 from htkwrap.engines.builtin.paths import Paths, Walk, segment
-from htkwrap.engines.builtin.trellis import (
-    Backward,
-    Diagonals,
-    Emissions,
-    backward,
-    by_diagonal,
-    emit,
-    full_window,
-    is_open,
-)
+from htkwrap.engines.builtin.trellis import Diagonals, by_diagonal, full_window, is_open
 from htkwrap.engines.builtin.vectors import LANES
 from htkwrap.jit import kernel
 

@@ -14,7 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, filled, floats
-from htkwrap.engines.builtin.trellis import Backward, Diagonals, Emissions, lay_out, span
+from htkwrap.engines.builtin.backward import Backward
+from htkwrap.engines.builtin.emissions import Emissions, lay_out
+from htkwrap.engines.builtin.trellis import Diagonals, span
 from htkwrap.engines.builtin.vectors import LANES, largest, load, maximum, splat, store
 from htkwrap.jit import kernel
 from htkwrap.ragged import Ragged

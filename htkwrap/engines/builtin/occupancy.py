@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LOG_ZERO, filled, floats, inner
-from htkwrap.engines.builtin.trellis import Backward, Diagonals, Emissions, span
+from htkwrap.engines.builtin.backward import Backward
+from htkwrap.engines.builtin.emissions import Emissions
+from htkwrap.engines.builtin.trellis import Diagonals, span
 from htkwrap.engines.builtin.vectors import (
     LANES,
     add_to,

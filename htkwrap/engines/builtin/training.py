@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LN2, POSSIBLE, filled, inner, row_width
+from htkwrap.engines.builtin.backward import backward
 from htkwrap.engines.builtin.band import Choice, find_edges, narrowed
+from htkwrap.engines.builtin.emissions import Emissions, emit
 from htkwrap.engines.builtin.gaussians import Gaussians
 from htkwrap.engines.builtin.graph import Edges, States, Topology, chain, expand
 from htkwrap.engines.builtin.occupancy import LEAST_WEIGHT, Occupancy, occupy
-from htkwrap.engines.builtin.trellis import Diagonals, Emissions, backward, by_diagonal, emit, full_window, is_open
+from htkwrap.engines.builtin.trellis import Diagonals, by_diagonal, full_window, is_open
 from htkwrap.engines.builtin.vectors import LANES, add_to, greater, item, load, lowest_bit, splat, store
 from htkwrap.jit import kernel
 

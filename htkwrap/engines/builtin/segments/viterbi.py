@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LN2, inner
+from htkwrap.engines.builtin.backward import Backward, backward
+from htkwrap.engines.builtin.emissions import emit
 from htkwrap.engines.builtin.gaussians import Gaussians
 from htkwrap.engines.builtin.graph import Topology, chain, expand
 from htkwrap.engines.builtin.segments.runs import Runs
-from htkwrap.engines.builtin.trellis import Backward, backward, by_diagonal, emit, full_window
+from htkwrap.engines.builtin.trellis import by_diagonal, full_window
 from htkwrap.engines.builtin.vectors import LANES, item
 from htkwrap.jit import kernel
 
