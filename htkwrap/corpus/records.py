@@ -12,11 +12,15 @@ from htkwrap.formats.labels import Mark as Mark
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """frames: (frames, dimensions) float32, finite. The first ``shape_columns`` describe shape, if known."""
+    """frames: (frames, dimensions) float32, finite. The first ``shape_columns`` describe shape, if known.
+
+    names: of the columns, if the file has a header.
+    """
 
     frames: NDArray[np.float32]
     frame_rate: float
     shape_columns: int | None = None
+    names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

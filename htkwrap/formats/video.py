@@ -103,6 +103,12 @@ def read_frames(path: Path) -> Iterator[Frame]:
             raise VideoError(path, f"is cut short: it should last {stated:.2f} s but ends at {found:.2f} s")
 
 
+def estimated_seconds(path: Path) -> float:
+    """A video's length as FFmpeg gives it without decoding; 0 if it can't tell."""
+    with _opened(path) as container:
+        return (container.duration or 0) / av.time_base
+
+
 def constant_rate(seconds: ArrayLike) -> float:
     """The usual frames a second of these time stamps: a standard rate if one is within 1%."""
     steps = np.sort(np.diff(seconds))

@@ -1,6 +1,7 @@
 """Word networks from users' lattices, ARPA bigrams and grammars."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -28,12 +29,23 @@ _UNKNOWN = ("<unk>", "!!unk")
 _MARKERS = dict.fromkeys(SILENCES, SILENCE) | dict.fromkeys(("!null", "<eps>", "sp", "<sp>"), NULL)
 
 
-def network_words(path: Path) -> list[str]:
+@dataclass(frozen=True)
+class Grammar:
+    """A grammar's text, which can stand in place of a file. Errors call it ``name``."""
+
+    text: str
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def network_words(path: Path | Grammar) -> list[str]:
     """The words in a network file, as spelt there, without silences and sentence markers."""
     return [word for word in dict.fromkeys(_read_graph(path).words) if word_key(word) not in _MARKERS]
 
 
-def read_network(path: Path, words: Sequence[str], silent: Collection[str] = ()) -> Network:
+def read_network(path: Path | Grammar, words: Sequence[str], silent: Collection[str] = ()) -> Network:
     """A lattice, an ARPA bigram or a grammar, with its words numbered as ``words``, matched as in transcripts.
 
     Sentence markers, ``sil`` and the ``silent`` words become ``SILENCE``. An end with no silence gets one.
@@ -59,7 +71,9 @@ def read_network(path: Path, words: Sequence[str], silent: Collection[str] = ())
         raise HtkwrapError(f"{path}: {error}") from None
 
 
-def _read_graph(path: Path) -> WordGraph:
+def _read_graph(path: Path | Grammar) -> WordGraph:
+    if isinstance(path, Grammar):
+        return parse_grammar(path.text, path.name)
     text = read_text(path, MAX_BYTES)
     suffix = path.suffix.lower()
     if is_arpa(text) or suffix == ".arpa":

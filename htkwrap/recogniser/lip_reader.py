@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from htkwrap.corpus.feature_files import read_like
 from htkwrap.corpus.records import Features
 from htkwrap.corpus.transforms import transform
 from htkwrap.corpus.words import Speller
@@ -16,9 +17,9 @@ from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.engines.protocol import Batch
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.alignments import Alignment
-from htkwrap.formats.features import MAX_MAGNITUDE, read_features
+from htkwrap.formats.features import MAX_MAGNITUDE
 from htkwrap.formats.text import listed
-from htkwrap.formats.video import VIDEO_SUFFIXES, ticks
+from htkwrap.formats.video import VIDEO_SUFFIXES, estimated_seconds, ticks
 from htkwrap.hmm.lexicon import Lexicon
 from htkwrap.hmm.models import ModelSet
 from htkwrap.hmm.network import Network
@@ -53,6 +54,7 @@ class LipReader:
 
     frame_rate: float
     columns: int
+    column_names: tuple[str, ...]
     aam: "Aam | None"
     tracking: AamSettings
     transforms: FeatureSettings
@@ -115,9 +117,11 @@ class LipReader:
                 raise HtkwrapError(f"{_title(clip)}: should hold finite numbers, with one row a frame.")
             return Features(clip.astype(np.float32), frame_rate)
         if Path(clip).suffix.lower() not in VIDEO_SUFFIXES:
-            return Features(*read_features(Path(clip), frame_rate))
+            return read_like(Path(clip), frame_rate, self.column_names)
         if self.aam is None:
             raise HtkwrapError(f"{clip}: is a video, but the model was trained on features. Give it feature files.")
+        if (seconds := estimated_seconds(Path(clip))) > MAX_SECONDS:
+            raise HtkwrapError(f"{clip}: lasts {seconds:,.0f} s; the limit is {MAX_SECONDS} s. Cut it into sentences.")
         from htkwrap.aam.clips import clip_features
 
         return clip_features(self.aam, Path(clip), self.tracking, self.frame_rate)

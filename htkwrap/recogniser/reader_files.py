@@ -42,6 +42,7 @@ def save_reader(path: Path, reader: LipReader) -> None:
     data: dict[str, Any] = {
         "frame_rate": reader.frame_rate,
         "columns": reader.columns,
+        "column_names": reader.column_names,
         "synthetic": reader.synthetic,
         "tracking": reader.tracking.model_dump(include=_TRACKING),
         "transforms": reader.transforms.model_dump(),
@@ -103,6 +104,7 @@ def _restore(data: Mapping[str, Any], arrays: Arrays, path: Path) -> LipReader:
     return LipReader(
         frame_rate=float(data["frame_rate"]),
         columns=int(data["columns"]),
+        column_names=tuple(map(str, data["column_names"])),
         aam=aam,
         tracking=AamSettings(**data["tracking"]),
         transforms=FeatureSettings(**data["transforms"]),

@@ -1,21 +1,18 @@
 """One speaker of a study on sentences: folds, jobs, and the confusions that maps are clustered from."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.corpus.folds import make_folds, name_seed, partition
 from htkwrap.corpus.records import Corpus, Fold, Speaker
-from htkwrap.corpus.words import Speller, read_dictionary
+from htkwrap.corpus.words import Dictionary, Speller, read_dictionary
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.text import write_text
-from htkwrap.hmm.network_files import network_words, read_network
+from htkwrap.hmm.network_files import Grammar, network_words, read_network
 from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings
 from htkwrap.recipe.schema import Recipe
 from htkwrap.recogniser.fitting import Design
@@ -57,19 +54,19 @@ class Tree:
 
 
 class Subject:
-    def __init__(
-        self, recipe: Recipe, corpus: Corpus, speaker: Speaker, network_file: Path | None, network_dictionary: Mapping
-    ) -> None:
+    def __init__(self, recipe: Recipe, corpus: Corpus, speaker: Speaker, network_dictionary: Dictionary) -> None:
+        """In ``network_dictionary``, a word with no pronunciation is a name for silence."""
         self.recipe, self.speaker, self.name, self._vowels = recipe, speaker, speaker.name, corpus.vowels
         self.folds = make_folds(speaker, recipe.folds, recipe.seed)
         sentences = [utterance.words for utterance in speaker.utterances]
-        words = {word for sentence in sentences for word in sentence}.union(network_dictionary)
+        silent = {word for word, said in network_dictionary.items() if not said}
+        words = {word for sentence in sentences for word in sentence}.union(network_dictionary) - silent
         self.vocabulary = Vocabulary.of(words, {**corpus.dictionary, **network_dictionary})
         self.phonemes = self.vocabulary.phonemes
 
         decoding, network = recipe.decoding, None
-        if network_file:
-            network = read_network(network_file, self.vocabulary.words)
+        if given := _given_network(decoding):
+            network = read_network(given, self.vocabulary.words, silent)
             decoding = decoding.model_copy(update={"network": "bigram", "grammar": None})  # only the network counts
         frames = tuple(utterance.features.frames for utterance in speaker.utterances)
         if recipe.lda:
@@ -131,26 +128,17 @@ class Subject:
 def subjects(recipe: Recipe, corpus: Corpus) -> list[Subject]:
     """A given network's words join every speaker's vocabulary."""
     extra = {}
-    with _network_file(recipe.decoding) as file:
-        if file:
-            named, settings = network_words(file), recipe.corpus
-            known = dict(corpus.dictionary)
-            if None in Speller.of_dictionary(known).spell(named):
-                declared = {*settings.vowels, *settings.consonants}
-                known = read_dictionary(settings.dictionary, set(named), declared) | known
-            extra = {word: known[word] for word in Speller.of_dictionary(known).spell(named) if word}
-        return [Subject(recipe, corpus, speaker, file, extra) for speaker in corpus.speakers]
+    if given := _given_network(recipe.decoding):
+        named, settings, known = network_words(given), recipe.corpus, dict(corpus.dictionary)
+        if None in Speller.of_dictionary(known).spell(named):
+            declared = {*settings.vowels, *settings.consonants}
+            known = read_dictionary(settings.dictionary, set(named), declared) | known
+        spelt = set(Speller.of_dictionary(known).spell(named))
+        extra = {word: said for word, said in known.items() if word in spelt or not said}
+    return [Subject(recipe, corpus, speaker, extra) for speaker in corpus.speakers]
 
 
-@contextmanager
-def _network_file(decoding: DecodingSettings) -> Iterator[Path | None]:
-    """The recipe's network file, or one that holds its grammar and goes by the key's name in errors."""
-    if decoding.grammar is None:
-        yield decoding.network if isinstance(decoding.network, Path) else None
-        return
-    with TemporaryDirectory() as folder:
-        write_text(file := Path(folder, "grammar"), decoding.grammar)
-        try:
-            yield file
-        except HtkwrapError as error:
-            raise HtkwrapError(str(error).replace(str(file), "decoding.grammar")) from None
+def _given_network(decoding: DecodingSettings) -> Path | Grammar | None:
+    if decoding.grammar is not None:
+        return Grammar(decoding.grammar, "decoding.grammar")
+    return decoding.network if isinstance(decoding.network, Path) else None

@@ -95,6 +95,7 @@ def _train(recipe: Recipe, corpus: Corpus, aam: "Aam | None", scratch: Path) -> 
     reader = LipReader(
         frame_rate=float(np.median([utterance.features.frame_rate for utterance in utterances])),
         columns=material.frames[0].shape[1],
+        column_names=utterances[0].features.names,
         aam=aam,
         tracking=recipe.aam,
         transforms=design.inputs,

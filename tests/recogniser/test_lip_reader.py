@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,12 @@ from htkwrap import HtkwrapError
 from htkwrap.cli import main
 from htkwrap.formats.archive import read_archive, write_archive
 from htkwrap.formats.features import write_htk
+from htkwrap.formats.tables import write_table
 from htkwrap.formats.transcripts import read_transcript, read_transcripts
 from htkwrap.hmm.model_files import read_models
 from htkwrap.recogniser.reader_files import FORMAT, KIND
 from tests.aam import faces
+from tests.aam.faces import write_clip
 from tests.recogniser.spoken import BEST, RATE, say, write_corpus
 
 RELEASED = Path(__file__).with_name("synthetic-format-1.model")
@@ -218,3 +221,34 @@ def test_a_model_from_video_needs_nothing_else_to_read_video(tmp_path):
     result = command("transcribe", tmp_path / "model", tmp_path / "empty.mp4", tmp_path / "new.mkv")
     assert (result.stdout, result.exit_code) == ("new MOO MA ME\n", 1)
     assert "empty.mp4: is empty" in result.stderr
+
+
+def test_named_columns_are_read_in_the_models_order(tmp_path):
+    def save(path, frames, order):
+        write_table(path, [f"p{column}" for column in order], frames[:, order].tolist())
+        return path
+
+    recipe, columns = write_corpus(tmp_path), list(range(UNSEEN[0][1].shape[1]))
+    for seed in range(50):
+        save(tmp_path / f"u{seed:02}.csv", say(seed)[1], columns)
+    settings = {"corpus.features": str(tmp_path / "u{utterance}.csv"), "corpus.frame_rate": RATE}
+    (tmp_path / "text").write_text("".join(f"{n:02} {' '.join(say(n)[0])}\n" for n in range(50)), encoding="utf-8")
+    htkwrap.train(recipe, tmp_path / "model", settings)
+    words, frames, _ = UNSEEN[0]
+    assert htkwrap.transcribe(tmp_path / "model", save(tmp_path / "new.csv", frames, columns[::-1])) == words
+    with pytest.raises(htkwrap.HtkwrapError, match="missing: p0"):
+        htkwrap.transcribe(tmp_path / "model", save(tmp_path / "new.csv", frames, columns[1:]))
+
+
+def test_a_grammar_may_use_the_dictionarys_name_for_silence(tmp_path):
+    recipe = write_corpus(tmp_path)
+    with (tmp_path / "dictionary").open("a", encoding="utf-8") as dictionary:
+        dictionary.write("SILENCE sil\n")
+    reader = htkwrap.train(recipe, tmp_path / "model", {"decoding.grammar": "( SILENCE MA CAFÉ SILENCE )"}).reader
+    assert reader.transcribe(say(100, words=["MA", "CAFÉ"])[1]) == ("MA", "CAFÉ")
+
+
+def test_a_long_video_is_refused_before_it_is_tracked(tmp_path):
+    clip = write_clip(tmp_path / "long.mkv", [np.zeros((16, 16), np.uint8)] * 2, seconds=[0, 700])
+    with pytest.raises(htkwrap.HtkwrapError, match="lasts 700 s"):
+        replace(htkwrap.load_model(RELEASED), aam=object()).transcribe(clip)
