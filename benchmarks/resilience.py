@@ -20,11 +20,11 @@ def main():
     with TemporaryDirectory() as scratch:
         study = Disturber(Path(scratch), options.engine, folds=12 if options.engine == "builtin" else 1)
         print(f"Undisturbed: {study.jobs} jobs", flush=True)
-        for kilobytes in (0, 100, 600, 2000):
+        for kilobytes in (0, 100, 600, 2000) if options.small_disk else (3, 20, 100):
             if options.small_disk:
                 message = study.fill(options.small_disk, 1000 * kilobytes)
                 print(f"Disk with {kilobytes} kB free: identical after a rerun. {message}", flush=True)
-            elif kilobytes:
+            else:
                 message = study.limit_files(1000 * kilobytes)
                 print(f"Files limited to {kilobytes} kB: identical after a rerun. {message}", flush=True)
         study.kill_dask_worker()

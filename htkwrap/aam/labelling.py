@@ -107,7 +107,7 @@ def mediapipe_landmarker() -> Iterator[Landmarker]:
     except ImportError as error:
         raise HtkwrapError(
             f"Automatic landmarks need MediaPipe 0.10.21 ({error}). Install htkwrap with its `landmarks` extra, "
-            "on Python 3.11 or 3.12: pip install '.[landmarks]' in its source folder. This brings NumPy 1, so you "
+            "on Python 3.11 or 3.12: pip install -e '.[landmarks]' in the clone. This brings NumPy 1, so you "
             "may prefer a separate environment; any installation reads the files that it writes."
         ) from None
 

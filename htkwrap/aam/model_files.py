@@ -43,7 +43,8 @@ def unpack(kind: type[Value], data: Any, arrays: Mapping[str, NDArray[Any]]) -> 
             return tuple(restore(get_args(hint)[0], item) for item in part)
         if hint in (int, float):
             return hint(part)
-        dtype = get_args(get_args(hint)[-1])[0]
+        last = get_args(hint)[-1]  # NumPy 2.5 gives the scalar type; earlier releases give np.dtype[scalar]
+        dtype = (get_args(last) or (last,))[0]
         return to_complex(arrays[part]) if dtype is np.complex128 else np.ascontiguousarray(arrays[part], dtype)
 
     return restore(kind, data)

@@ -21,7 +21,9 @@ def spell_clips(
     typed = [word for clip in clips for word in clip.words]
     if dictionary is None:
         if needs_dictionary and not settings.dictionary:
-            raise HtkwrapError("This study needs the words' phonemes. Set corpus.dictionary in the recipe.")
+            raise HtkwrapError(
+                "This study needs the words' phonemes. Set corpus.dictionary to a file of lines such as 'BLUE b l uw'."
+            )
         dictionary = read_dictionary(settings.dictionary, set(typed), {*settings.vowels, *settings.consonants})
     speller, fallback = Speller.of_dictionary(dictionary), Speller.of_words(typed)
     missing: dict[str, str] = {}

@@ -178,4 +178,7 @@ class Runner:
 
 def _require(*modules: str) -> None:
     if missing := [name for name in modules if find_spec(name) is None]:
-        raise HtkwrapError(f"Running on a cluster needs {missing[0]}. Install it with: pip install 'htkwrap[cluster]'")
+        raise HtkwrapError(
+            f"Running on a cluster needs {missing[0]}, from the extra htkwrap[cluster]. In the clone, run: "
+            "pip install -e '.[cluster]'"
+        )

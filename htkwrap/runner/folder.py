@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ from filelock import FileLock, Timeout
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import listed, write_text
 from htkwrap.recipe.running import KeepSettings
-from htkwrap.runner.database import check_path
 from htkwrap.runner.job import Job
 from htkwrap.runner.manifest import LOCK, MANIFEST, STATE, read_manifest
 from htkwrap.runner.status import Status
@@ -51,8 +50,7 @@ class RunFolder:
             for partial in (*path.glob(_PARTIAL), *path.glob(f"*/{_PARTIAL}")):
                 if partial.is_file():
                     partial.unlink()
-            store = stack.enter_context(closing(Store(path / STATE / "jobs.sqlite", keep.models)))
-            folder = cls(path, keep, store, earlier)
+            folder = cls(path, keep, Store(path / STATE, keep.models), earlier)
             try:
                 yield folder
             except BaseException:
@@ -89,7 +87,6 @@ class RunFolder:
 
 
 def _claim(path: Path) -> None:
-    check_path(path)
     if path.exists() and not path.is_dir():
         raise HtkwrapError(f"{path}: is a file. A run needs a new or empty folder.")
     try:

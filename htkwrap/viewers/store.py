@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.runner.database import connect, is_new
+from htkwrap.runner.manifest import later_format
 from htkwrap.viewers.plan import Plan
 
 FORMAT = 1
+MAX_PATH_BYTES = 500
+"""SQLite opens no file whose full path, with its journal's suffix, is over 512 bytes."""
 _TABLES = {
     "plans": "digest TEXT PRIMARY KEY, plan TEXT NOT NULL",
     "sheets": "sheet TEXT PRIMARY KEY, phase TEXT NOT NULL",
@@ -99,11 +101,19 @@ class Store:
 @contextmanager
 def transaction(path: Path, *, write: bool = False) -> Iterator[Store]:
     """Writers take turns, across threads and processes, and store all of a block or none of it."""
+    if (size := len(bytes(path.resolve()))) > MAX_PATH_BYTES:
+        raise HtkwrapError(
+            f"{path}: its full path has {size:,} bytes; the limit is {MAX_PATH_BYTES}. Use a shorter one."
+        )
     try:
-        with closing(connect(path, timeout=60, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
+            connection.execute("PRAGMA trusted_schema = OFF")  # a stored schema may call nothing with side effects
             connection.execute("PRAGMA synchronous = EXTRA")
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            if is_new(connection, path, FORMAT):
+            (found,) = connection.execute("PRAGMA user_version").fetchone()
+            if found not in (0, FORMAT):
+                raise later_format(path, found, FORMAT)
+            if not found:
                 _create(connection)
             yield Store(connection)
             connection.execute("COMMIT")

@@ -80,7 +80,7 @@ def train(shared, size, workspace):
 
 
 def bulky(shared, number, workspace):
-    return Outcome({"text": str(number) * 20_000})
+    return Outcome({"text": "x" * 10_000 * number})
 
 
 def bug(shared, arguments, workspace):

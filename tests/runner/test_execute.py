@@ -97,7 +97,9 @@ def test_saved_models_are_reused_up_to_the_limit(tmp_path, monkeypatch, keep_all
     assert sum(record["reused"] for record in records) == reused
 
 
-@pytest.mark.parametrize(("pinned", "left"), [(False, {"old 0", "new 0"}), (True, {"old 0", "old 1"})])
+@pytest.mark.parametrize(
+    ("pinned", "left"), [(False, {"old 0", "new 0"}), (True, {"old 0", "old 1", "new 0", "new 1"})]
+)
 def test_models_of_abandoned_settings_give_way_unless_they_were_to_be_kept(tmp_path, monkeypatch, pinned, left):
     monkeypatch.setattr(store, "MAX_SAVED_BYTES", 250)
     plan = {name: job(jobs.train, 100, name, reuse_key=name) for name in ("old 0", "old 1", "new 0", "new 1")}

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.runner.database import MAX_FOLDER_BYTES
 from htkwrap.runner.folder import RunFolder
 from htkwrap.runner.status import read_status
 
@@ -26,20 +25,18 @@ def test_other_peoples_folders_are_left_alone(tmp_path, name):
         read_status(tmp_path)
 
 
-def test_the_longest_path_works_and_a_longer_one_is_refused_untouched(tmp_path):
-    parent = tmp_path.resolve() / ("a" * 200)
-    longest = parent / ("b" * (MAX_FOLDER_BYTES - len(bytes(parent)) - 1))
-    with pytest.raises(HtkwrapError, match="shorter path"), RunFolder.open(f"{longest}b"):
-        pass
-    assert not parent.exists()
-    with RunFolder.open(longest) as folder:
+def test_a_very_long_path_works_and_a_damaged_record_is_named(tmp_path):
+    with RunFolder.open(tmp_path.joinpath(*["a" * 200] * 5)) as folder:
         folder.store.add("key", "{}", None, None)
         assert folder.record("key") == {}
+        (folder.path / "htkwrap-state/records/key.json").write_text("{")
+        with pytest.raises(HtkwrapError, match=r"key\.json: is damaged"):
+            folder.record("key")
 
 
 def test_what_a_kill_leaves_is_taken_up_and_users_files_stay(tmp_path):
     (tmp_path / "htkwrap-state").mkdir()
-    for name in ("htkwrap-state/jobs.sqlite", ".partial-0123456789ab.json", "notes.txt"):
+    for name in ("htkwrap-state/partial", ".partial-0123456789ab.json", "notes.txt"):
         (tmp_path / name).touch()
     assert read_status(tmp_path).state == "killed"
     with RunFolder.open(tmp_path) as folder:
@@ -53,7 +50,6 @@ def test_what_a_kill_leaves_is_taken_up_and_users_files_stay(tmp_path):
     [
         ("manifest.json", json.dumps({"format": 2}), "has format 2"),
         ("manifest.json", "[", "is damaged"),
-        ("htkwrap-state/jobs.sqlite", "not a database" * 99, "is damaged"),
     ],
 )
 def test_damage_and_other_versions_are_named(tmp_path, name, text, message):

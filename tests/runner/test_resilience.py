@@ -15,4 +15,4 @@ def test_kills_change_no_result(study):
 
 
 def test_a_full_disk_changes_no_result(study):
-    assert "make room" in study.limit_files(100_000)
+    assert "make room" in study.limit_files(5_000)

@@ -1,8 +1,6 @@
 """What released versions stored must open whole. The saved lip-reader has its test in tests/recogniser."""
 
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -34,8 +32,7 @@ def test_a_run_folder_is_reported_and_resumed(stored):
     hits, n = (sum(row[column] for row in results if row["units"] == "phonemes") for column in ("hits", "n"))
     assert f"{hits / n:.1%} of words" in run.headline
 
-    with closing(sqlite3.connect(run.folder / "htkwrap-state" / "jobs.sqlite")) as database:
-        keys = [key for (key,) in database.execute("SELECT key FROM records")]
+    keys = [path.stem for path in run.folder.glob("htkwrap-state/records/*")]
     with RunFolder.open(run.folder) as folder:
         assert sum(counts[0] for key in keys for counts in folder.record(key)["words"]) == sum(
             r["hits"] for r in results

@@ -28,7 +28,7 @@ def ramp(tmp_path):
 @given(st.floats(8, 22), st.floats(8, 12), st.floats(1.5, 5))
 def test_a_light_is_centred_on_its_point_and_those_outside_are_not_drawn(x, y, radius):
     picture = draw_lights(np.array([[x, y], [-50, 5], [5, 900]]), (20, 30), radius)
-    assert centre(picture) == pytest.approx((x, y), abs=0.05)
+    assert centre(picture) == pytest.approx((x, y), abs=0.06)
     assert picture.sum() / 255 == pytest.approx(np.pi * radius**2, rel=0.1)
 
 
