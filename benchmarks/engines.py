@@ -42,10 +42,13 @@ SYNTHETIC = {
     "study": {"speakers": 12},
 }
 CHANGES = {
-    "paper": {"maps": {"from": "pooled", "sizes": [2, 5, 10, 15, 20, 25, 30, 35, 40]}},
+    "paper": {
+        "maps": {"from": "pooled", "sizes": [2, 5, 10, 15, 20, 25, 30, 35, 40]},
+        "folds": {"count": 20, "test": 20},
+    },
     "1-mixture": {"model": {"passes": 16, "mixtures": 1}},
     "16-mixtures": {"model": {"passes": 16, "mixtures": 16}},
-    "2000-frames": {"folds": {"count": 20, "test": 3}},
+    "2000-frames": {"folds": {"count": 5, "test": 3}},
     "grid-deltas": {"features": {"upsample": 2, "normalise": "mean", "deltas": 2}},
     "study": {"maps": {"from": "pooled", "sizes": list(range(2, 46))}, "model": {}, "folds": {"count": 10, "test": 20}},
 }
@@ -85,9 +88,9 @@ def write_recipe(shape: str, folder: Path, grid: Path, seed: int) -> Path:
         files, data = {"features": "features/{utterance}.htk", "transcripts": "text"}, grid.resolve()
     recipe = {
         "corpus": {key: str(data / name) for key, name in {**files, "dictionary": "dictionary.txt"}.items()},
-        "folds": {"count": 20, "test": 20},
+        "folds": {"count": 10, "test": 20},
         "model": {"passes": 16},
-        "maps": {"from": "pooled", "sizes": [2, 8, 16, 26]},
+        "maps": {"from": "pooled", "sizes": list(range(2, 33, 2))},
         **CHANGES.get(shape, {}),
     }
     (folder / "recipe.yaml").write_text(json.dumps(recipe))
