@@ -114,6 +114,11 @@ def run_on(engine, job, folder: Path) -> np.ndarray:
 def compare(shape: str, folder: Path, options: argparse.Namespace) -> None:
     recipe, out = write_recipe(shape, folder, options.grid, options.seed), folder / "run"
     whole = measure([*HTKWRAP, "run", recipe, "--out", out, "--jobs", options.jobs])
+    if shape == "study":
+        again = measure([*HTKWRAP, "run", recipe, "--out", out, "--jobs", options.jobs]).wall_seconds
+        report = measure([*HTKWRAP, "report", out]).wall_seconds
+        page = (out / "report.html").stat().st_size / 1e6
+        print(f"Running it again takes {again:.1f} s, of which the report, of {page:.1f} MB, takes {report:.1f} s")
     jobs = json.loads((out / "manifest.json").read_text())["jobs"]["total"]
     sample = sample_of(recipe, out, options.sample)
     tallies = {"built-in": Tally(peak_bytes=whole.child_bytes), "HTK": Tally()}
