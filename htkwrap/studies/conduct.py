@@ -138,8 +138,10 @@ def _begin(folder: RunFolder, recipe: Recipe, corpus: Corpus, versions: dict[str
     written = earlier.get("tables", [])
     if any(earlier.get(name) != value for name, value in fields.items()):
         for name in (*written, "report.html") if written else ():
-            if (folder.path / name).resolve().is_relative_to(folder.path.resolve()):
-                (folder.path / name).unlink(missing_ok=True)
+            path = (folder.path / name).resolve()
+            # folds.csv stays, since the recipe may be reading its folds from it.
+            if path.is_relative_to(folder.path.resolve()) and path.suffix in (".csv", ".html") and name != "folds.csv":
+                path.unlink(missing_ok=True)
         written = []
     described = {"study": recipe.study, "engine": recipe.engine, "synthetic": corpus.synthetic, "versions": versions}
     folder.write_manifest(**described, **fields, tables=written)
