@@ -41,9 +41,7 @@ class Units:
         words = self.lexicon.pronunciations.take(self.lexicon.first[sentences.values])
         if pauses:
             words = Ragged.from_lengths(np.insert(words.values, words.offsets[1:], self.short_pause), words.lengths + 1)
-        spelt = Ragged(words.values, words.offsets[sentences.offsets])
-        ends = np.repeat(spelt.offsets, 2)[1:-1]
-        return Ragged.from_lengths(np.insert(spelt.values, ends, self.silence), spelt.lengths + 2)
+        return Ragged(words.values, words.offsets[sentences.offsets]).between(self.silence)
 
 
 def make_units(choice: UnitChoice, vocabulary: Vocabulary, settings: ModelSettings) -> Units:

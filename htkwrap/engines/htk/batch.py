@@ -88,8 +88,8 @@ class HtkBatch:
         return Pass(self._written[0], float(summary[1]), used)
 
     def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
-        edge = [] if lexicon.silence is None else [SILENCE]
-        rows = {row: [*edge, *words.tolist(), *edge] for row, words in enumerate(sentences)}
+        said = sentences if lexicon.silence is None else sentences.between(SILENCE)
+        rows = {row: words.tolist() for row, words in enumerate(said)}
         paths = self._force("alignment", models, lexicon, rows, self._beam)
         return [paths.get(row) for row in range(len(self._lengths))]
 
