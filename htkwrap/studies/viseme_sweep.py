@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from htkwrap.corpus.records import Corpus, Fold
 from htkwrap.errors import HtkwrapError
@@ -76,14 +77,17 @@ class VisemeSweep(SentenceStudy):
     def _joint_trees(self, subject: Subject, others: list[Subject], records: Records) -> list[Tree | None]:
         """For each fold, the clustering of its own confusions added to all the other speakers'."""
         phonemes = tuple(sorted({phoneme for each in self.subjects for phoneme in each.phonemes}))
-        theirs = [(other, other.confusions(None, records)) for other in others]
-        trees: list[Tree | None] = []
-        for fold in subject.folds:
-            parts = [(subject, subject.confusions(fold, records)), *theirs]
-            total = np.zeros((len(phonemes),) * 2, np.int64)
-            for owner, confusions in parts:
-                places = [phonemes.index(phoneme) for phoneme in owner.phonemes]
-                total[np.ix_(places, places)] += 0 if confusions is None else confusions
-            whole = all(confusions is not None for _, confusions in parts)
-            trees.append(Tree.of(total, phonemes, self.vowels, self.recipe.seed) if whole else None)
-        return trees
+
+        def over_all_phonemes(owner: Subject, fold: Fold | None) -> NDArray[np.int64] | None:
+            if (confusions := owner.confusions(fold, records)) is None:
+                return None
+            places = [phonemes.index(phoneme) for phoneme in owner.phonemes]
+            widened = np.zeros((len(phonemes),) * 2, np.int64)
+            widened[np.ix_(places, places)] = confusions
+            return widened
+
+        theirs = [confusions for other in others if (confusions := over_all_phonemes(other, None)) is not None]
+        if len(theirs) < len(others):
+            return [None] * len(subject.folds)
+        rest, own = np.sum(theirs, axis=0), (over_all_phonemes(subject, fold) for fold in subject.folds)
+        return [None if each is None else Tree.of(each + rest, phonemes, self.vowels, self.recipe.seed) for each in own]
