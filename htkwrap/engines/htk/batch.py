@@ -10,7 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.htk.folder import Call, JobFolder
-from htkwrap.engines.htk.words import PERIOD_100NS, aligned_path, dictionary_entries, model_name, word_name, word_number
+from htkwrap.engines.htk.words import (
+    PERIOD_100NS,
+    aligned_path,
+    dictionary_entries,
+    model_names,
+    word_name,
+    word_number,
+)
 from htkwrap.engines.protocol import MIN_EXAMPLES, Pass
 from htkwrap.errors import HtkwrapError
 from htkwrap.hmm.lexicon import SILENCE, BestPath, Lexicon
@@ -68,11 +75,12 @@ class HtkBatch:
         if not (rows := np.flatnonzero((transcripts.lengths > 0) & (self._lengths > 0)).tolist()):
             return Pass(models, -np.inf, used)
         step = self._folder.step("train")
-        source, names = self._models(step, models)
-        spelt = ((f"u{row}", [model_name(unit) for unit in transcripts[row].tolist()]) for row in rows)
+        source, model_list = self._models(step, models)
+        names = model_names(models)
+        spelt = ((f"u{row}", [names[unit] for unit in transcripts[row].tolist()]) for row in rows)
         labels = self._folder.write_labels(f"{step}/units.mlf", spelt)
         (self._folder.path / step / "new").mkdir()
-        files = ("-I", labels, "-S", self._script(step, rows), "-H", source, "-M", f"{step}/new", names)
+        files = ("-I", labels, "-S", self._script(step, rows), "-H", source, "-M", f"{step}/new", model_list)
         call = self._folder.run("training", step, "HERest", "-T", 1, "-B", "-m", MIN_EXAMPLES, *self._pruning, *files)
 
         log = call.log
@@ -127,7 +135,8 @@ class HtkBatch:
         options = ("-a", "-m", "-I", self._folder.write_labels(f"{step}/words.mlf", named), *beam)
         words = (word for row in rows for word in sentences[row])
         aligned = self._search(kind, step, models, lexicon, words, rows, options)
-        return {row: aligned_path(found.lines) for row, found in aligned.items()}
+        numbers = {name: number for number, name in enumerate(model_names(models))}
+        return {row: aligned_path(found.lines, numbers) for row, found in aligned.items()}
 
     def _search(
         self,
@@ -140,10 +149,11 @@ class HtkBatch:
         options: Sequence[object],
     ) -> dict[int, _Found]:
         """Run HVite. It leaves out, without a word unless traced, each utterance for which it finds no path."""
-        source, names = self._models(step, models)
-        dictionary = self._folder.write(f"{step}/dictionary", "dictionary", entries=dictionary_entries(lexicon, words))
+        source, model_list = self._models(step, models)
+        spellings = dictionary_entries(lexicon, words, model_names(models))
+        dictionary = self._folder.write(f"{step}/dictionary", "dictionary", entries=spellings)
         result = f"{step}/result.mlf"
-        files = ("-S", self._script(step, rows), "-H", source, "-i", result, dictionary, names)
+        files = ("-S", self._script(step, rows), "-H", source, "-i", result, dictionary, model_list)
         call = self._folder.run(kind, step, "HVite", "-T", 1, *options, *files)
         expected = _succeeded(call, rows, r"File: u(\d+)\.htk", " [Ac=", "No tokens survived")
         entries = re.findall(
@@ -163,7 +173,7 @@ class HtkBatch:
 
     def _models(self, step: str, models: ModelSet) -> tuple[str, str]:
         """An MMF and its list of models. One that HERest has just written is passed on as it is."""
-        names = tuple(map(model_name, range(len(models.names))))
+        names = model_names(models)
         if self._written is None or self._written[0] is not models:
             self._written = models, f"{step}/models.mmf"
             centred = replace(models, names=names, means=models.means - self._centre)
@@ -174,7 +184,7 @@ class HtkBatch:
         """``models`` with the parameters that HERest saved, in an order of its own."""
         saved = read_output(call, result)
         place = {name: number for number, name in enumerate(saved.names)}
-        order = [place.get(model_name(model), -1) for model in range(len(models.names))]
+        order = [place.get(name, -1) for name in model_names(models)]
         if -1 in order or not np.array_equal(saved.sizes[order], models.sizes):
             raise call.failure(f"{result} lacks some of the models. Is the disk full?")
         ours, theirs = models.states[models.states >= 0], saved.states[order][saved.states[order] >= 0]
