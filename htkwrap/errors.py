@@ -1,4 +1,4 @@
-"""The root exception."""
+"""The root exception, and the one that callers add to."""
 
 
 class HtkwrapError(Exception):
@@ -6,3 +6,18 @@ class HtkwrapError(Exception):
 
     The command line prints it without a traceback.
     """
+
+
+class UtteranceTooLong(HtkwrapError):
+    """An utterance that an engine has no room for.
+
+    Engines know an utterance only by its ``row`` in the batch. A caller that knows its name puts that before
+    ``problem``, which ends with the remedy.
+    """
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(row, problem)
+        self.row, self.problem = row, problem
+
+    def __str__(self) -> str:
+        return f"An utterance {self.problem}"
