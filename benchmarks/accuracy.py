@@ -12,16 +12,16 @@ from pathlib import Path
 from time import process_time
 
 import numpy as np
+from htkwrap.studies.conduct import conduct
 from threadpoolctl import threadpool_limits
 
 import htkwrap
 from benchmarks.measuring import HTKWRAP, measure
+from htkwrap.evaluation.bootstrap import Rate, Resampler
+from htkwrap.evaluation.edit_distance import count_errors
 from htkwrap.formats.tables import read_own_table
 from htkwrap.formats.transcripts import read_transcript, spoken
 from htkwrap.formats.video import read_frames
-from htkwrap.hmm.scoring import count_errors
-from htkwrap.report.statistics import Rate, Resampler
-from htkwrap.studies.conduct import conduct
 from tests.aam.faces import write_clip
 
 PLAIN_AAM = "aam={region: null, appearance: pca, appearance_modes: null, resolution: 48}"

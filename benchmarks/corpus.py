@@ -12,17 +12,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from htkwrap.corpus.loading import load_corpus
 from scipy.interpolate import CubicSpline
 
-from htkwrap.corpus.loading import load_corpus
 from htkwrap.corpus.synthetic import synthesise
 from htkwrap.corpus.synthetic_files import write_synthetic
-from htkwrap.corpus.transforms import upsample
 from htkwrap.corpus.words import read_dictionary
 from htkwrap.formats.features import read_features
 from htkwrap.formats.labels import Mark
 from htkwrap.formats.mlf import write_mlf
 from htkwrap.formats.transcripts import read_transcripts
+from htkwrap.frontends.transforms import upsample
 from htkwrap.recipe.corpus import SyntheticSettings
 from htkwrap.recipe.loading import load_recipe
 

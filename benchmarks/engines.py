@@ -19,12 +19,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from htkwrap.corpus.loading import load_corpus
 from threadpoolctl import threadpool_limits
 
 import htkwrap
 from benchmarks.kaldi_peer import KaldiJob
 from benchmarks.measuring import HTKWRAP, measure
-from htkwrap.corpus.loading import load_corpus
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.engines.htk.engine import HtkEngine
 from htkwrap.runner.folder import RunFolder

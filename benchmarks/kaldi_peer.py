@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measuring import measure
-from htkwrap.corpus.transforms import transform
-from htkwrap.hmm.bigram import bigram_network
-from htkwrap.hmm.scoring import count_errors
+from htkwrap.evaluation.edit_distance import count_errors
+from htkwrap.frontends.transforms import transform
+from htkwrap.language.bigram import bigram_network
 from htkwrap.ragged import Ragged
 
 # Those of Kaldi's train_mono.sh.

@@ -12,15 +12,15 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+from htkwrap.recogniser.recognition import decode
 
 from benchmarks.measuring import HTKWRAP, measure
 from htkwrap.corpus.synthetic import synthesise
 from htkwrap.engines.builtin.engine import BuiltinEngine
-from htkwrap.hmm.bigram import bigram_network
+from htkwrap.language.bigram import bigram_network
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import SyntheticSettings
 from htkwrap.recipe.recogniser import DecodingSettings, ModelSettings
-from htkwrap.recogniser.recognition import decode
 from htkwrap.recogniser.schedule import train
 from htkwrap.recogniser.units import make_units
 from htkwrap.recogniser.vocabulary import Vocabulary

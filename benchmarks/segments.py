@@ -12,22 +12,22 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import numpy as np
+from htkwrap.corpus.loading import load_corpus
+from htkwrap.recogniser.fitting import Design, fit
+from htkwrap.studies.clip_trial import cut
 from threadpoolctl import threadpool_limits
 
 from htkwrap import api
-from htkwrap.corpus.loading import load_corpus
 from htkwrap.corpus.records import Mark
-from htkwrap.corpus.transforms import transform
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.engines.htk.engine import HtkEngine
 from htkwrap.formats.alignments import Alignment, write_alignment_mlf
 from htkwrap.formats.tables import read_own_table, write_table
+from htkwrap.frontends.transforms import transform
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.studies import STUDIES
-from htkwrap.recogniser.fitting import Design, fit
 from htkwrap.recogniser.segments import SegmentDesign, one_of, read, train_segments
 from htkwrap.recogniser.vocabulary import Vocabulary
-from htkwrap.studies.clip_trial import cut
 
 LETTERS = list("ABCDEF")
 DIGITS = ["ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE"]

@@ -14,13 +14,13 @@ import numpy as np
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from htkwrap.aam.clips import judge, track_clip
-from htkwrap.aam.extraction import Tracker, speaker_aam
-from htkwrap.aam.model import to_pairs
-from htkwrap.aam.model_files import save_aam
-from htkwrap.aam.tracking import Follower
 from htkwrap.formats.landmarks import labelled_files, read_labelled_frames
 from htkwrap.formats.video import read_frames, write_video
+from htkwrap.frontends.aam.clips import judge, track_clip
+from htkwrap.frontends.aam.front_end import Tracker, speaker_aam
+from htkwrap.frontends.aam.model import to_pairs
+from htkwrap.frontends.aam.model_files import save_aam
+from htkwrap.frontends.aam.tracking import Follower
 from htkwrap.recipe.aam import AamSettings
 from tests.aam.reference import lip_errors, menpofit_fitter
 
@@ -28,8 +28,8 @@ SETTINGS = AamSettings()
 PEAK_MEMORY = """
 import sys
 from pathlib import Path
-from htkwrap.aam.clips import AamSettings, clip_features
-from htkwrap.aam.model_files import load_aam
+from htkwrap.frontends.aam.clips import AamSettings, clip_features
+from htkwrap.frontends.aam.model_files import load_aam
 frames = len(clip_features(load_aam(Path(sys.argv[1])), Path(sys.argv[2]), AamSettings()).frames)
 print(frames, Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """

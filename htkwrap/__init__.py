@@ -1,33 +1,13 @@
 """Lip-reading experiments from one YAML recipe, on HTK or on a fast built-in engine."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
+from htkwrap.api.recognisers import align, fit, load_model, train, transcribe
+from htkwrap.api.results import Run, build_report, compare, status
+from htkwrap.api.running import check, init, load_recipe, make_corpus, read_corpus, run, synth
+from htkwrap.api.scoring import cluster, score
+from htkwrap.api.video import features, landmarks, modes, overlay
+from htkwrap.api.viewers import export_answers, group_test, prepare_viewers, read_answers, serve_viewers
 from htkwrap.errors import HtkwrapError
 from htkwrap.version import __version__
-
-if TYPE_CHECKING:
-    from htkwrap.api import (
-        Run,
-        align,
-        build_report,
-        check,
-        cluster,
-        compare,
-        features,
-        init,
-        landmarks,
-        load_model,
-        load_recipe,
-        modes,
-        overlay,
-        run,
-        score,
-        status,
-        synth,
-        train,
-        transcribe,
-    )
 
 __all__ = [
     "HtkwrapError",
@@ -38,27 +18,25 @@ __all__ = [
     "check",
     "cluster",
     "compare",
+    "export_answers",
     "features",
+    "fit",
+    "group_test",
     "init",
     "landmarks",
     "load_model",
     "load_recipe",
+    "make_corpus",
     "modes",
     "overlay",
+    "prepare_viewers",
+    "read_answers",
+    "read_corpus",
     "run",
     "score",
+    "serve_viewers",
     "status",
     "synth",
     "train",
     "transcribe",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'htkwrap' has no attribute '{name}'")
-    return getattr(import_module("htkwrap.api"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})

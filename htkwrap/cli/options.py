@@ -16,6 +16,10 @@ set_option = click.option(
     metavar="KEY=VALUE",
     help="Override a recipe value, as in --set model.mixtures=3. May be repeated.",
 )
+engine_option = click.option("--engine", type=click.Choice(["builtin", "htk"]), help="In place of the recipe's engine.")
+force_option = click.option(
+    "--force", is_flag=True, help="Replace files that were changed, or that htkwrap didn't write."
+)
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(min=1), help="Worker processes.  [default: one for each core]"
 )

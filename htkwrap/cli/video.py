@@ -4,10 +4,8 @@ from pathlib import Path
 
 import click
 
-from htkwrap import api
-from htkwrap.cli.options import PATH, jobs_option, recipe_argument, set_option
-
-_force_option = click.option("--force", is_flag=True, help="Replace the output file if it exists.")
+import htkwrap
+from htkwrap.cli.options import PATH, force_option, jobs_option, recipe_argument, set_option
 
 
 @click.command()
@@ -17,12 +15,13 @@ _force_option = click.option("--force", is_flag=True, help="Replace the output f
 )
 @set_option
 @jobs_option
-def features(recipe: Path, out: Path, overrides: tuple[str, ...], jobs: int | None) -> None:
+@force_option
+def features(recipe: Path, out: Path, overrides: tuple[str, ...], jobs: int | None, force: bool) -> None:
     """Track a recipe's videos, and write HTK feature files and a tracking summary."""
-    from htkwrap.aam.export import TRACKING_TABLE
-    from htkwrap.aam.summary import tracking_digest
+    from htkwrap.frontends.aam.summary import TRACKING_TABLE, tracking_digest
+    from htkwrap.frontends.export import FEATURE_TABLE
 
-    tracked = api.features(recipe, out, overrides, jobs=jobs)
+    tracked = htkwrap.features(recipe, out, overrides, jobs=jobs, force=force)
     click.echo(tracking_digest(tracked.outcomes))
     for speaker in tracked.corpus.speakers:
         first = speaker.utterances[0].features
@@ -31,6 +30,8 @@ def features(recipe: Path, out: Path, overrides: tuple[str, ...], jobs: int | No
             f"{speaker.name}: {len(speaker.utterances)} files of {shape} shape and {width - shape} appearance "
             f"parameters, at {first.frame_rate:g} frames a second."
         )
+    if tracked.table.name != FEATURE_TABLE:
+        click.echo(f"{out / FEATURE_TABLE} has been changed or is read by the recipe, so it is kept as it is.")
     click.echo(f"Files: {tracked.table}\nWorst clips: {out / TRACKING_TABLE}\nModels and pictures: {out / 'aam'}")
 
 
@@ -41,7 +42,7 @@ def features(recipe: Path, out: Path, overrides: tuple[str, ...], jobs: int | No
 @click.option("--add", is_flag=True, help="Add to a folder that has files already. None of them is changed.")
 def landmarks(videos: tuple[Path, ...], out: Path, frames: int, add: bool) -> None:
     """Pick varied frames of one speaker's VIDEOS (files or folders) and landmark them with MediaPipe."""
-    labelled = api.landmarks(videos, out, frames=frames, add=add)
+    labelled = htkwrap.landmarks(videos, out, frames=frames, add=add)
     for fault in labelled.faults:
         click.echo(f"Skipped {fault}", err=True)
     click.echo(f"Wrote {len(labelled.files)} model-labelled frames to {out}.")
@@ -53,10 +54,10 @@ def landmarks(videos: tuple[Path, ...], out: Path, frames: int, add: bool) -> No
 @click.argument("clip", type=PATH)
 @click.option("--out", "-o", type=PATH, required=True, help="The MP4 file to write.")
 @set_option
-@_force_option
+@force_option
 def overlay(model: Path, clip: Path, out: Path, overrides: tuple[str, ...], force: bool) -> None:
     """Draw the tracked mesh on CLIP. MODEL is an .aam file or a folder of labelled frames."""
-    verdict = api.overlay(model, clip, out, overrides, force=force)
+    verdict = htkwrap.overlay(model, clip, out, overrides, force=force)
     click.echo(f"Wrote {out}. The face was lost in {verdict.lost} of {len(verdict.good)} frames.")
     if verdict.reason:
         click.echo(f"The clip is unusable: {verdict.reason}.")
@@ -66,10 +67,10 @@ def overlay(model: Path, clip: Path, out: Path, overrides: tuple[str, ...], forc
 @click.argument("model", type=PATH)
 @click.option("--out", "-o", type=PATH, required=True, help="The PNG, PDF or SVG file to write.")
 @set_option
-@_force_option
+@force_option
 def modes(model: Path, out: Path, overrides: tuple[str, ...], force: bool) -> None:
     """Draw an AAM's modes of shape and appearance. MODEL is an .aam file or a folder of labelled frames."""
-    click.echo(f"Wrote {api.modes(model, out, overrides, force=force)}.")
+    click.echo(f"Wrote {htkwrap.modes(model, out, overrides, force=force)}.")
 
 
 COMMANDS = [features, landmarks, overlay, modes]

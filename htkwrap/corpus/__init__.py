@@ -1,1 +1,1 @@
-"""Utterances, dictionary, folds, feature transforms and the synthetic corpus."""
+"""Utterances, their words and pronunciations, splits, and the synthetic corpus."""

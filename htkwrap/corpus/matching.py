@@ -7,7 +7,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from htkwrap.corpus.patterns import find
-from htkwrap.corpus.records import Clip
+from htkwrap.corpus.records import Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import Transcript
 from htkwrap.formats.transcripts import read_timed_transcripts, read_transcript
@@ -50,14 +50,14 @@ def find_entries(pattern: Path, key: str, speakers: Collection[str], chosen: Cal
     return entries
 
 
-def match(clips: Sequence[Clip], entries: Iterable[Entry]) -> list[Entry | None]:
+def match(clips: Sequence[Utterance], entries: Iterable[Entry]) -> list[Entry | None]:
     """Each clip's entry: the one with its name, or its file's, that no other speaker has a claim to."""
     by_owner: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for entry in entries:
         if entry.claimed in ("", entry.speaker) or not entry.speaker:
             by_owner[_key(entry.speaker or entry.claimed, entry.name)].append(entry)
 
-    def entry_of(clip: Clip) -> Entry | None:
+    def entry_of(clip: Utterance) -> Entry | None:
         names = [f"{clip.speaker}_{clip.name}", f"{clip.speaker}-{clip.name}", clip.name]
         names += [] if clip.span_seconds else [clip.source.name, clip.source.stem]
         keys = (_key(speaker, name) for speaker in (clip.speaker, "") for name in names)

@@ -1,12 +1,15 @@
-"""What every kind of corpus is loaded into."""
+"""The records of a corpus, from finding its clips to scoring them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import Mark as Mark
 
 
@@ -23,72 +26,19 @@ class Features:
     names: tuple[str, ...] = ()
 
 
+UNREAD = Features(np.empty((0, 0), np.float32), 0.0)
+"""The features of an utterance that no front end has read yet."""
+
+
 @dataclass(frozen=True, eq=False)
 class Utterance:
-    """One clip. ``features`` are as stored or tracked: the recipe's transforms are not yet applied.
+    """One clip, or the part of it that ``span_seconds`` gives. ``source`` is a feature file or a video.
 
-    ``words`` are keys of the corpus's dictionary, without silences. Marks count from the clip's start.
-    ``word_marks`` are the same words with their times, if the transcript has any. ``phone_marks`` keep their
-    silences, all named ``sil``.
-    Where the clip is a timed part of ``source``, ``span_seconds`` is that part and ``features`` are cut to it.
-    """
-
-    name: str
-    words: tuple[str, ...]
-    features: Features
-    source: Path
-    span_seconds: tuple[float, float] | None = None
-    word_marks: tuple[Mark, ...] = ()
-    phone_marks: tuple[Mark, ...] = ()
-    columns: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Speaker:
-    """Utterances are sorted by name. ``absent`` names those that were left out or not chosen."""
-
-    name: str
-    utterances: tuple[Utterance, ...]
-    absent: frozenset[str] = frozenset()
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    speaker: str
-    utterance: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class Corpus:
-    """Speakers are sorted by name.
-
-    ``dictionary`` holds the transcripts' words, each with its pronunciations in file order and without
-    pauses. ``vowels`` are those of its phonemes, and of the timed phones, that are vowels;
-    the others are consonants.
-    """
-
-    speakers: tuple[Speaker, ...]
-    dictionary: Mapping[str, tuple[tuple[str, ...], ...]]
-    vowels: frozenset[str]
-    synthetic: bool = False
-    left_out: tuple[LeftOut, ...] = ()
-
-
-@dataclass(frozen=True)
-class Fold:
-    """``train`` and ``test`` are ascending indices into a speaker's utterances."""
-
-    name: str
-    train: tuple[int, ...]
-    test: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Clip:
-    """An utterance before its features are read or tracked. ``source`` is a feature file or a video.
-
-    ``labelled_seconds`` is where its timed labels end, silences included, and ``place`` where they were read.
+    words: keys of the corpus's dictionary, without silences.
+    word_marks: the same words with their times, if the transcript has any. Marks count from the utterance's start.
+    phone_marks: timed phones. They keep their silences, all named ``sil``.
+    labelled_seconds: where the timed labels end, silences included. ``place`` says where they were read.
+    features: as a front end gave them, before the recipe's transforms.
     """
 
     speaker: str
@@ -101,7 +51,80 @@ class Clip:
     columns: Mapping[str, str] = field(default_factory=dict)
     labelled_seconds: float = 0
     place: str = ""
+    features: Features = UNREAD
 
     @property
     def title(self) -> str:
         return f"{self.speaker}/{self.name}"
+
+
+@dataclass(frozen=True, eq=False)
+class Speaker:
+    """One speaker's part of a corpus. ``rows`` are the places of the ``utterances`` in it."""
+
+    name: str
+    rows: range
+    utterances: tuple[Utterance, ...]
+
+    @property
+    def sources(self) -> list[Path]:
+        """The utterances' files, each once: several may be parts of one."""
+        return list(dict.fromkeys(utterance.source for utterance in self.utterances))
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    speaker: str
+    utterance: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Utterances, sorted by speaker and then by name.
+
+    dictionary: the transcripts' words at least, each with its pronunciations in file order and without pauses.
+    vowels: those of its phonemes, and of the timed phones, that are vowels. The others are consonants.
+    known: the speaker and name of every utterance that was found, also of those that were not chosen.
+    """
+
+    utterances: tuple[Utterance, ...]
+    dictionary: Mapping[str, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
+    vowels: frozenset[str] = frozenset()
+    video: bool = False
+    synthetic: bool = False
+    left_out: tuple[LeftOut, ...] = ()
+    known: frozenset[tuple[str, str]] = frozenset()
+
+    @cached_property
+    def speakers(self) -> tuple[Speaker, ...]:
+        speakers, first = [], 0
+        for name, group in groupby(self.utterances, lambda utterance: utterance.speaker):
+            own = tuple(group)
+            speakers.append(Speaker(name, range(first, first := first + len(own)), own))
+        return tuple(speakers)
+
+    def where(self, **wanted: object) -> "Corpus":
+        """The utterances with this ``speaker``, ``name`` or value of a column. A list allows any of its values."""
+        chosen = self.utterances
+        for column, value in wanted.items():
+            values = set(map(str, value if isinstance(value, list | tuple | set | range) else [value]))
+            chosen = tuple(
+                u for u in chosen if {**u.columns, "speaker": u.speaker, "name": u.name}.get(column) in values
+            )
+            if not chosen:
+                raise HtkwrapError(f"No utterance has {column} = {value!r:.80}.")
+        return replace(self, utterances=chosen)
+
+    def without(self, reasons: Mapping[Utterance, str]) -> "Corpus":
+        """The corpus with these utterances left out, each for its reason."""
+        gone = (LeftOut(utterance.speaker, utterance.name, reason) for utterance, reason in reasons.items())
+        kept = tuple(utterance for utterance in self.utterances if utterance not in reasons)
+        known = self.known.union((utterance.speaker, utterance.name) for utterance in reasons)
+        return replace(self, utterances=kept, left_out=(*self.left_out, *gone), known=known)
+
+    def __len__(self) -> int:
+        return len(self.utterances)
+
+    def __repr__(self) -> str:
+        return f"<Corpus: {len(self):,} {'synthetic ' * self.synthetic}utterances, {len(self.speakers):,} speakers>"

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from htkwrap.corpus.patterns import SPEAKER, UTTERANCE, find
-from htkwrap.corpus.records import Clip
+from htkwrap.corpus.records import Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.tables import Row, parse_number, read_table
 from htkwrap.formats.transcripts import TEXT_ALIASES
@@ -13,7 +13,7 @@ _ALIASES = {**TEXT_ALIASES, "feature": "features", "start_seconds": "start", "en
 _OWN_COLUMNS = ("speaker", "utterance", "features", "video", "text", "start", "end")
 
 
-def clips_by_pattern(pattern: Path, key: str, speaker: str) -> list[Clip]:
+def clips_by_pattern(pattern: Path, key: str, speaker: str) -> list[Utterance]:
     """``speaker`` names the speaker if the pattern doesn't. Without ``{utterance}``, a last ``*`` stands for it."""
     if UTTERANCE not in str(pattern):
         pattern = pattern.with_name(pattern.name.replace("*", UTTERANCE, 1)) if "*" in pattern.name else pattern
@@ -22,10 +22,10 @@ def clips_by_pattern(pattern: Path, key: str, speaker: str) -> list[Clip]:
         raise HtkwrapError(
             f"{key}: {pattern} has no {UTTERANCE}. Write a pattern such as data/{SPEAKER}/{UTTERANCE}.htk."
         )
-    return [Clip(owner or speaker, name, path) for (owner, name), path in found.items()]
+    return [Utterance(owner or speaker, name, path) for (owner, name), path in found.items()]
 
 
-def clips_in_table(path: Path, speaker: str, prefer_video: bool) -> tuple[list[Clip], bool]:
+def clips_in_table(path: Path, speaker: str, prefer_video: bool) -> tuple[list[Utterance], bool]:
     """The table's clips, with their words as typed, and whether their files are videos."""
     rows = read_table(path, ["utterance"], _ALIASES)
     if not rows:
@@ -34,10 +34,10 @@ def clips_in_table(path: Path, speaker: str, prefer_video: bool) -> tuple[list[C
     if not kinds:
         raise HtkwrapError(f"{path}: needs a column named features or video that gives each utterance's file.")
     kind = kinds[-1 if prefer_video else 0]
-    clips: dict[tuple[str, str], Clip] = {}
-    parts: dict[object, Clip] = {}
+    clips: dict[tuple[str, str], Utterance] = {}
+    parts: dict[object, Utterance] = {}
     for row in rows:
-        clip = Clip(
+        clip = Utterance(
             row.text("speaker") if "speaker" in row.cells else speaker,
             row.text("utterance"),
             beside(path.parent, row.text(kind).replace("\\", "/")),

@@ -15,7 +15,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from htkwrap.corpus.phonemes import SILENCE, VOWELS
-from htkwrap.corpus.records import Corpus, Features, Mark, Speaker, Utterance
+from htkwrap.corpus.records import Corpus, Features, Mark, Utterance
 from htkwrap.recipe.corpus import SyntheticSettings
 
 PLANTED_VISEMES = tuple(
@@ -66,20 +66,18 @@ def synthesise(settings: SyntheticSettings, seed: int = 1) -> Corpus:
     rng = np.random.default_rng([seed, 0])
     language = _language(settings, rng)
     targets = _targets(settings.dimensions, rng)
-    speakers = tuple(
-        _speaker(
-            f"s{number:0{max(2, len(str(settings.speakers)))}}",
-            language,
-            targets,
-            settings,
-            np.random.default_rng([seed, number]),
-        )
+    digits = max(2, len(str(settings.speakers)))
+    utterances = tuple(
+        utterance
         for number in range(1, settings.speakers + 1)
+        for utterance in _speaker(
+            f"s{number:0{digits}}", language, targets, settings, np.random.default_rng([seed, number])
+        )
     )
-    used = {word for speaker in speakers for utterance in speaker.utterances for word in utterance.words}
+    used = {word for utterance in utterances for word in utterance.words}
     dictionary = {word: language.dictionary[word] for word in sorted(used)}
     phonemes = {phoneme for variants in dictionary.values() for variant in variants for phoneme in variant}
-    return Corpus(speakers, dictionary, VOWELS & phonemes, synthetic=True)
+    return Corpus(utterances, dictionary, VOWELS & phonemes, synthetic=True)
 
 
 def _language(settings: SyntheticSettings, rng: Generator) -> _Language:
@@ -143,7 +141,7 @@ def _targets(dimensions: int, rng: Generator) -> NDArray[np.float64]:
 
 def _speaker(
     name: str, language: _Language, targets: NDArray[np.float64], settings: SyntheticSettings, rng: Generator
-) -> Speaker:
+) -> list[Utterance]:
     sentences = _sentences(language, settings, rng)
     spoken = [_pronounce(sentence, language.dictionary, rng) for sentence in sentences]
     units = np.array([_NUMBER[phone] for phones, _ in spoken for phone in phones])
@@ -162,15 +160,16 @@ def _speaker(
         utterance = f"u{number + 1:0{max(3, len(str(len(sentences))))}}"
         utterances.append(
             Utterance(
+                name,
                 utterance,
-                tuple(words),
-                Features(frames[edges[0] : edges[-1]], FRAME_RATE, max(1, settings.dimensions // 4)),
                 Path("synthetic", name, utterance),
+                tuple(words),
+                features=Features(frames[edges[0] : edges[-1]], FRAME_RATE, max(1, settings.dimensions // 4)),
                 word_marks=tuple(Mark(w, seconds[a], seconds[b]) for w, (a, b) in zip(words, spans, strict=True)),
                 phone_marks=tuple(Mark(p, a, b) for p, (a, b) in zip(phones, pairwise(seconds), strict=True)),
             )
         )
-    return Speaker(name, tuple(utterances))
+    return utterances
 
 
 def _pronounce(words: list[str], dictionary: _Dictionary, rng: Generator) -> tuple[list[str], list[tuple[int, int]]]:

@@ -44,7 +44,7 @@ def write_synthetic(folder: Path, settings: SyntheticSettings) -> Path:
     planted = ((f"V{number:02}", phoneme) for number, viseme in enumerate(PLANTED_VISEMES, 1) for phoneme in viseme)
     write_table(folder / "planted-visemes.csv", ["class", "phoneme"], planted)
     recipe = folder / "recipe.yaml"
-    shape_columns = corpus.speakers[0].utterances[0].features.shape_columns
+    shape_columns = corpus.utterances[0].features.shape_columns
     recipe.write_text(
         _RECIPE.format(shape_columns=shape_columns, test=max(1, settings.sentences // 10)), encoding="utf-8"
     )

@@ -17,7 +17,7 @@ _MARKS = _SENTENCE_MARKS + "'‘’-"
 
 
 def read_dictionary(
-    paths: Sequence[Path], wanted: Iterable[str] | None = None, keep: Collection[str] = ()
+    paths: Sequence[Path], wanted: Collection[str] | None = None, keep: Collection[str] = ()
 ) -> Dictionary:
     """The pronunciations of the ``wanted`` words, whatever their case or punctuation, or of all words.
 
@@ -25,11 +25,17 @@ def read_dictionary(
     one word, unless ``wanted`` has several of them. Phonemes lose their stress marks and ARPAbet its capitals,
     but for those in ``keep``. A word for silence has no pronunciations.
     """
+    keys = None if wanted is None else {word_key(form) for word in wanted for form in _forms(word)}
+    return dictionary_of([read_entries(path, keys) for path in paths], wanted, keep)
+
+
+def dictionary_of(
+    sources: Iterable[Sequence[tuple[str, Pronunciation]]], wanted: Collection[str] | None, keep: Collection[str]
+) -> Dictionary:
+    """What ``read_dictionary`` makes of each file's entries."""
     typed = None if wanted is None else {form for word in wanted for form in _forms(word)}
-    keys = None if typed is None else set(map(word_key, typed))
     entries = []
-    for path in paths:
-        found = read_entries(path, keys)
+    for found in sources:
         plain = plain_symbols({symbol for _, phonemes in found for symbol in phonemes}, keep)
         entries += [(word, tuple(filter(None, map(plain.get, phonemes)))) for word, phonemes in found]
     spellings: dict[str, dict[str, None]] = {}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from htkwrap.hmm.lexicon import BestPath, Lexicon
 from htkwrap.hmm.models import ModelSet
-from htkwrap.hmm.network import Network
+from htkwrap.language.network import Network
 from htkwrap.ragged import Ragged
 
 MIN_EXAMPLES = 3

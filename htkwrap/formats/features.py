@@ -26,17 +26,12 @@ _HEADER = "iihH"
 _CHECKSUM_MODULUS = 36897
 
 
-def read_features(path: Path, frame_rate: float | None = None) -> tuple[NDArray[np.float32], float]:
-    """The (frames, dimensions) array, finite and not empty, and the frames a second.
+def read_features(path: Path, frame_rate: float | None = None) -> tuple[NDArray[np.float32], float, tuple[str, ...]]:
+    """The (frames, dimensions) array, finite and not empty, the frames a second, and any names of the columns.
 
     The suffix gives the format: .npy, .mat, .csv, .tsv or .txt, and HTK's for any other. An HTK file states
     its own rate; the others need ``frame_rate``.
     """
-    return read_named_features(path, frame_rate)[:2]
-
-
-def read_named_features(path: Path, frame_rate: float | None) -> tuple[NDArray[np.float32], float, tuple[str, ...]]:
-    """What ``read_features`` gives, and the columns' names if the file has them."""
     frames: NDArray
     names: tuple[str, ...] = ()
     suffix = path.suffix.lower()

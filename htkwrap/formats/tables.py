@@ -34,7 +34,7 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
 def read_own_table(path: Path) -> Iterator[dict[str, str]]:
     """The rows of a file that ``write_table`` wrote."""
     with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = ([_as_typed(cell) for cell in row] for row in csv.reader(file))
+        rows = ([as_typed_cell(cell) for cell in row] for row in csv.reader(file))
         columns = next(rows, [])
         yield from (dict(zip(columns, row, strict=True)) for row in rows)
 
@@ -43,7 +43,8 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _as_typed(cell: str) -> str:
+def as_typed_cell(cell: str) -> str:
+    """A cell without the apostrophe that ``write_table`` put before it."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
@@ -174,7 +175,7 @@ def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[st
         for row in reader:
             cells = [cell.strip() for cell in row]
             if any(cells):
-                yield line, [_as_typed(cell) if cell[:1] == "'" else cell for cell in cells]
+                yield line, [as_typed_cell(cell) if cell[:1] == "'" else cell for cell in cells]
             line = reader.line_num + 1
     except csv.Error as error:
         raise HtkwrapError(f"{path}, line {line}: is not valid CSV ({error}). Check its double quotes.") from None

@@ -4,16 +4,34 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
 
 MAX_TEXT_BYTES = 1 << 30
 _UNSAFE = re.compile(r"[^\w .-]|^[.-]|[ .]$")
+_READ: ContextVar[set[Path]] = ContextVar("files read")
+
+
+@contextmanager
+def files_read() -> Iterator[set[Path]]:
+    """Collects the files that are read inside the block, so that they can be hashed and never written over."""
+    token = _READ.set(paths := set[Path]())
+    try:
+        yield paths
+    finally:
+        _READ.reset(token)
+
+
+def note_read(*paths: Path) -> None:
+    """Tell ``files_read`` of files that are not read by ``read_text``."""
+    _READ.get(set()).update(paths)
 
 
 def read_text(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
     """A UTF-8 file's text, without its BOM and with every line ending as ``\\n``."""
+    note_read(path)
     try:
         size = path.stat().st_size
         if size > limit_bytes:

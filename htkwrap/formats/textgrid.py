@@ -7,13 +7,14 @@ from praatio import textgrid
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import MAX_UTTERANCE_BYTES, Mark, Transcript
-from htkwrap.formats.text import listed, replacing
+from htkwrap.formats.text import listed, note_read, replacing
 
 _WORD_TIERS, _PHONE_TIERS = ("word", "ort"), ("phon", "mau", "segment")
 
 
 def read_textgrid(path: Path) -> Transcript:
     """The words and phones, from tiers named so, or from the only tier. Empty intervals are silence."""
+    note_read(path)
     try:
         if path.stat().st_size > MAX_UTTERANCE_BYTES:
             raise ValueError(f"the limit is {MAX_UTTERANCE_BYTES:,} bytes")

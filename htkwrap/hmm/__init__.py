@@ -1,1 +1,1 @@
-"""Model sets and their edits, lexicons, word networks and scoring."""
+"""Model sets, their edits and files, and lexicons."""

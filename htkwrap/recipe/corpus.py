@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from htkwrap.recipe.base import RecipePath, Section
 
+REPETITION = "repetition"
 MAX_SYNTHETIC_VALUES = 2_000_000_000
 _SOURCES = ("features", "video", "table", "synthetic")
 _NOT_SYNTHETIC = ("transcripts", "labels", "dictionary", "landmarks")

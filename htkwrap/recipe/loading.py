@@ -1,6 +1,6 @@
-"""From a recipe file and overrides, or from a dictionary, to a validated ``Recipe``."""
+"""From a recipe's file or values, and overrides, to a validated ``Recipe``."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,59 +11,104 @@ from htkwrap.formats.text import read_text
 from htkwrap.recipe.document import MAX_BYTES, MAX_DEPTH, Typed, parse
 from htkwrap.recipe.schema import Recipe
 from htkwrap.recipe.shaping import Keys, Reader, choices_of, fields_of, section_in
-from htkwrap.resources import RECIPES
+from htkwrap.recipe.studies import RECOGNITION, SWEEP, dotted, is_read, studies_that_read
+from htkwrap.resources import shipped_recipes
 
 _Section = TypeVar("_Section", bound=BaseModel)
+RecipeSource = str | Path | Mapping[str, Any] | Recipe
+"""A file, a shipped recipe's name, a loaded recipe, or a dictionary whose paths are relative to the working folder."""
 
 
-def load_recipe(path: str | Path, overrides: Sequence[str] = ()) -> Recipe:
-    """The recipe in a file, or the shipped one of that name, with overrides such as ``model.mixtures=3``.
+def load_recipe(source: RecipeSource, overrides: Sequence[str] = (), command: str | None = None) -> Recipe:
+    """The recipe, with overrides such as ``model.mixtures=3``.
 
-    Paths in the file are relative to its folder, and those in overrides to the working directory.
+    Paths in a file are relative to its folder, and those in overrides to the working directory. With a ``command``,
+    ``run`` or ``train``, a setting that it would not read is an error.
     """
-    file = find_recipe(path)
-    folder = file.parent.resolve()
-    document = parse(read_text(file, MAX_BYTES), str(file), folder)
-    if not isinstance(document, dict):
-        raise HtkwrapError(f"{file}: is not a recipe, which has lines such as `study: viseme-sweep` and `corpus:`.")
-    return section_from(Recipe, document, str(file), folder, overrides)
+    name, folder, document = "recipe", Path.cwd(), source.given() if isinstance(source, Recipe) else source
+    if not isinstance(document, Mapping):
+        file = find_recipe(document)
+        name, folder = str(file), file.parent.resolve()
+        document = parse(read_text(file, MAX_BYTES), name, folder)
+        if not isinstance(document, dict):
+            raise HtkwrapError(f"{file}: is not a recipe, which has lines such as `study: viseme-sweep` and `corpus:`.")
+    return changed_recipe(document, map(_override, overrides), name, folder, command)
 
 
-def recipe_from(mapping: Mapping[str, Any], folder: str | Path = ".", overrides: Sequence[str] = ()) -> Recipe:
-    """The recipe that a dictionary describes. Its paths are relative to ``folder``."""
-    return section_from(Recipe, mapping, "recipe", Path(folder).resolve(), overrides)
+def changed_recipe(
+    document: Mapping[str, Any],
+    changes: Iterable[Mapping],
+    source: str,
+    folder: Path = Path(),
+    command: str | None = None,
+) -> Recipe:
+    """The recipe of ``document`` after nested ``changes``. Changing a key of the grid takes it out of the grid."""
+    reader = Reader({(): source})
+    values = reader.shape(document, Recipe, ())
+    for change in changes:
+        _merge(values, change := reader.shape(change, Recipe, ()), Recipe, reader.places, ())
+        for key, _ in dotted(change):
+            values.get("grid", {}).pop(key, None)
+    recipe = _validated(Recipe, values, reader, folder)
+    if command:
+        _check_read(recipe, command, reader.places)
+    return recipe
+
+
+def section_from(section: type[_Section], values: Mapping[str, Any], source: str) -> _Section:
+    """One section, validated. Errors name ``source``."""
+    reader = Reader({(): source})
+    return _validated(section, reader.shape(values, section, ()), reader, Path())
 
 
 def find_recipe(path: str | Path) -> Path:
     """The file itself, a folder's ``recipe.yaml``, or the shipped recipe of that bare name."""
-    path = Path(path)
-    shipped = {recipe.stem: recipe for recipe in sorted(RECIPES.glob("*.yaml"))}
+    path, shipped = Path(path), shipped_recipes()
     for found in (path, shipped.get(str(path)), path / "recipe.yaml"):
         if found and found.is_file():
             return found
     raise HtkwrapError(f"{path}: no such recipe file. The shipped recipes are: {', '.join(shipped)}.")
 
 
-def section_from(
-    section: type[_Section],
-    document: Mapping[str, Any],
-    source: str,
-    folder: Path = Path(),
-    overrides: Sequence[str] = (),
-) -> _Section:
-    """A whole recipe or one section, validated. Errors name ``source`` where a value has no place of its own."""
-    reader = Reader({(): source})
-    values = reader.shape(document, section, ())
-    for override in overrides:
-        _merge(values, reader.shape(_override(override), section, ()), section, reader.places, ())
+def nested(key: str, value: Any) -> dict[str, Any]:
+    """``a.b`` and a value as ``{a: {b: value}}``. The names keep the place where the key was typed."""
+    for name in reversed(key.split(".")):
+        value = {Typed(name, key.place, key.folder) if isinstance(key, Typed) else name: value}
+    return value
+
+
+def _validated(section: type[_Section], values: Any, reader: Reader, folder: Path) -> _Section:
     try:
         return section.model_validate(values, context={"folder": folder})
     except ValidationError as error:
         raise HtkwrapError(reader.explain(error)) from None
 
 
-def _override(override: str) -> dict[Typed, Any]:
-    """``a.b=value`` as ``{a: {b: value}}``. Only a list, a mapping or quoted text is read as YAML."""
+def _check_read(recipe: Recipe, command: str, places: Mapping[Keys, str]) -> None:
+    """A key that is left at its default changes nothing, so it may stay. ``train`` passes over ``maps``."""
+    training = command == "train"
+    study = RECOGNITION if training and recipe.study == SWEEP else recipe.study
+    defaults = dict(dotted(Recipe.model_validate({"study": study, "corpus": {}}).model_dump(by_alias=True)))
+    given = dotted({name: value for name, value in recipe.given().items() if name != "grid"})
+    keys = [
+        key for key, value in given if value != defaults.get(key, ...) and not (value == {} and key not in defaults)
+    ]
+    lines = [
+        f"{places.get(('grid', key)) or places.get(tuple(key.split('.')), places[()])}: {key} is for "
+        f"`study: {'` and `study: '.join(studies_that_read(key))}`, and {study} would not read it. "
+        "Remove it, or change the study."
+        for key in dict.fromkeys([*keys, *recipe.grid])
+        if not (is_read(key, study, recipe.viewers is not None) or (training and key.startswith("maps.")))
+    ]
+    if training and recipe.grid:
+        first = next(iter(recipe.grid))
+        lines.append(f"{places['grid', first]}: train makes one model, not a grid. Choose with --set {first}=VALUE.")
+    if lines:
+        raise HtkwrapError("\n".join(lines[:20]))
+
+
+def _override(override: str) -> dict[str, Any]:
+    """Only a list, a mapping or quoted text is read as YAML."""
     place, folder = f"--set {override}", Path.cwd()
     key, equals, text = (part.strip() for part in override.partition("="))
     if not (key and equals) or key.count(".") > MAX_DEPTH:
@@ -71,9 +116,7 @@ def _override(override: str) -> dict[Typed, Any]:
     value: Any = Typed(text, place, folder)
     if text[:1] + text[-1:] in ("[]", "{}", "''", '""'):
         value = parse(text, place, folder, numbered=False)
-    for name in reversed(key.split(".")):
-        value = {Typed(name, place, folder): value}
-    return value
+    return nested(Typed(key, place, folder), value)
 
 
 def _merge(values: dict, changes: dict, annotation: Any, places: dict[Keys, str], keys: Keys) -> None:
@@ -83,7 +126,7 @@ def _merge(values: dict, changes: dict, annotation: Any, places: dict[Keys, str]
             for rival in getattr(section, "replaces", {}).get(key, ()):
                 if rival != key and not places.get((*keys, rival), "").startswith("--set "):
                     values.pop(rival, None)
-        if section and isinstance(change, dict) and isinstance(values.get(key), dict):
+        if section and isinstance(change, dict) and isinstance(values.get(key), dict) and (change or key != "grid"):
             _merge(values[key], change, fields_of(section)[key], places, (*keys, key))
         else:
             values[key] = change

@@ -1,13 +1,13 @@
-"""The ``segments`` section, for ``isolated-words`` and ``segmented-phones``."""
+"""The ``segments`` and ``scoring`` sections, for ``isolated-words`` and ``segmented-phones``."""
 
+from collections import Counter
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from htkwrap.recipe.base import Section
-from htkwrap.recipe.viewers import Look
-
-REPETITION = "repetition"
+from htkwrap.recipe.base import RecipePath, Section
+from htkwrap.recipe.recogniser import PublishedMap
+from htkwrap.recipe.viewers import FeatureSet
 
 
 class SearchSettings(Section):
@@ -28,7 +28,7 @@ class SegmentSettings(Section):
 
     speakers: Literal["apart", "pooled"] = "apart"
     """Train models for each speaker, or one set on all the speakers' clips."""
-    features: tuple[Look, ...] = ()
+    features: tuple[FeatureSet, ...] = ()
     """`shape`, `full` (shape and appearance) or both. Unset: all that the corpus has."""
     frames_per_gaussian: int = Field(10, ge=1, le=10_000)
     """A model gets fewer than `model.mixtures` Gaussians a state if each would have fewer training frames than this."""
@@ -37,3 +37,18 @@ class SegmentSettings(Section):
     baum_welch_rounds: int = Field(20, ge=0, le=1000)
     """Most rounds of HRest."""
     search: SearchSettings = SearchSettings()
+
+
+class ScoringSettings(Section):
+    groups: tuple[tuple[str, ...], ...] = ()
+    """Words of a closed test that also count as one class, as in `[[C, D, E]]`."""
+    map: PublishedMap | RecipePath | None = None
+    """The viseme map that phones are also scored under: `lee`, `jeffers`, `neti`, `bozkurt` or a map file."""
+
+    @field_validator("groups")
+    @classmethod
+    def _apart(cls, groups: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], ...]:
+        counts = Counter(word.casefold() for group in groups for word in group)
+        if repeated := [word for word, count in counts.items() if count > 1]:
+            raise ValueError(f"a word may be in one group only, but {', '.join(repeated)} is listed twice")
+        return groups

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import NoneType, UnionType
@@ -56,8 +56,39 @@ class Reader:
             if name in shaped:
                 raise HtkwrapError(f"{place}: {name} is given twice (also at {self.places[*keys, name]}). Keep one.")
             self.places[*keys, name] = place
-            shaped[name] = self.shape(value, fields_of(section)[name] if section else kind, (*keys, name))
+            if section is Recipe and name == "grid":
+                shaped[name] = dict(self._axes(value or {}, Recipe, ()))
+            else:
+                shaped[name] = self.shape(value, fields_of(section)[name] if section else kind, (*keys, name))
         return shaped
+
+    def _axes(self, given: Any, section: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each dotted key of a grid, and its values by the names that results give them. Keys may also be nested."""
+        if not isinstance(given, Mapping):
+            raise HtkwrapError(f"{self._place(('grid',))}: grid should hold keys, as in {{model.mixtures: [1, 2]}}.")
+        for key, values in given.items():
+            place, annotation, names = getattr(key, "place", self._place(("grid",))), section, keys
+            for part in str(key).split("."):
+                if (inner := section_in(choices_of(annotation))) is None:
+                    raise HtkwrapError(f"{place}: {'.'.join(names)} has no key {part:.80}.")
+                names += (_key(part, inner, names, place),)
+                annotation = fields_of(inner)[names[-1]]
+            self.places["grid", axis := ".".join(names)] = place
+            inner = section_in(choices_of(annotation))
+            if inner and isinstance(values, Mapping) and all(str(k).split(".")[0] in fields_of(inner) for k in values):
+                yield from self._axes(values, inner, names)
+                continue
+            if isinstance(values, Typed) and not values.quoted:
+                values = [Typed(part.strip(), values.place, values.folder) for part in values.split(",") if values]
+            if not isinstance(values, Mapping):
+                values = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+                if len(named := {as_typed(value): value for value in values}) < len(values):
+                    raise HtkwrapError(f"{place}: grid: {axis} has a value twice. Keep one.")
+                values = named
+            yield (
+                axis,
+                {str(name): self.shape(value, annotation, ("grid", axis, str(name))) for name, value in values.items()},
+            )
 
     def _place(self, keys: Keys) -> str:
         return self.places.get(keys) or self._place(keys[:-1])
@@ -88,6 +119,15 @@ class Reader:
 def _wanted(fault: Any) -> str:
     plain = {"model_type": "hold keys and their values", "tuple_type": "be a list", "path_type": "be one path"}
     return plain.get(fault["type"]) or re.sub(r"^\w+ should |, (unable|got) .*| after validation.*", "", fault["msg"])
+
+
+def as_typed(value: Any) -> str:
+    """A value much as a recipe spells it."""
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(f'{key}: {as_typed(item)}' for key, item in value.items())}}}"
+    if isinstance(value, list | tuple | range):
+        return f"[{', '.join(map(as_typed, value))}]"
+    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)[:]
 
 
 def choices_of(annotation: Any) -> list[Any]:

@@ -1,59 +1,100 @@
-"""The studies by name. Their code lies in higher layers, and is imported only when it is needed."""
+"""Which settings each study reads, and the defaults that are a study's own."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, get_args
 
-from htkwrap.recipe.segments import REPETITION
+from htkwrap.recipe.corpus import REPETITION
 
+StudyName = Literal["viseme-sweep", "recognition", "isolated-words", "segmented-phones"]
+SWEEP, RECOGNITION, WORDS, PHONES = STUDY_NAMES = get_args(StudyName)
+SENTENCE_STUDIES, SEGMENT_STUDIES = (SWEEP, RECOGNITION), (WORDS, PHONES)
 
-@dataclass(frozen=True)
-class StudyKind:
-    """code: the class that runs it, as in ``studies/protocol.py``.
-    page: its function from a ``Run`` to a ``Page``, without the banners and settings that every report has.
-    on_segments: whether each model is trained on its own segments. Such studies can also test viewers.
-    defaults: by section, the settings whose defaults are the study's own.
-    """
-
-    code: str
-    page: str
-    on_segments: bool = False
-    defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-
-
-STUDIES = {
-    "viseme-sweep": StudyKind("htkwrap.studies.viseme_sweep:VisemeSweep", "htkwrap.report.sweep:page"),
-    "recognition": StudyKind("htkwrap.studies.recognition:Recognition", "htkwrap.report.recognition:page"),
-    "isolated-words": StudyKind(
-        "htkwrap.studies.isolated_words:IsolatedWords",
-        "htkwrap.report.hilder.page:page",
-        on_segments=True,
-        defaults={
-            "model": {"states": 16, "mixtures": 3},
-            "folds": {"leave_out": REPETITION},
-            "decoding": {"network": "loop"},
-        },
-    ),
-    "segmented-phones": StudyKind(
-        "htkwrap.studies.segmented_phones:SegmentedPhones",
-        "htkwrap.report.hilder.page:page",
-        on_segments=True,
-        defaults={"folds": {"test": "partition"}, "decoding": {"network": "loop"}},
-    ),
+_DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
+    WORDS: {
+        "model": {"states": 16, "mixtures": 3},
+        "folds": {"leave_out": REPETITION},
+        "decoding": {"network": "loop"},
+    },
+    PHONES: {"folds": {"test": "partition"}, "decoding": {"network": "loop"}},
 }
-SEGMENT_STUDIES = tuple(name for name, kind in STUDIES.items() if kind.on_segments)
+_READ_BY: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("lda", "model", "decoding", "maps.from", "maps.inner_folds"), SENTENCE_STUDIES),
+    **dict.fromkeys(("model.states", "model.mixtures", "model.variance_floor"), STUDY_NAMES),
+    **dict.fromkeys(("model.units", "model.start_from"), (RECOGNITION,)),
+    **dict.fromkeys(("decoding.network", "decoding.scale", "decoding.penalty"), (*SENTENCE_STUDIES, PHONES)),
+    **dict.fromkeys(("segments", "scoring", "viewers"), SEGMENT_STUDIES),
+    "model.word_states": (RECOGNITION, WORDS),
+    "maps": (SWEEP,),
+    "segments.search.penalties": (PHONES,),
+    "scoring.groups": (WORDS,),
+    "scoring.map": (PHONES,),
+}
+"""A key goes by its longest beginning here. Every study reads the keys that have none."""
 
 
-def with_study_defaults(recipe: Any) -> Any:
-    """A recipe's values, before validation, with the defaults that are its study's own."""
-    if not isinstance(recipe, Mapping) or recipe.get("study") not in tuple(STUDIES):  # it may be unhashable
-        return recipe
-    filled = dict(recipe)
-    for name, defaults in STUDIES[recipe["study"]].defaults.items():
-        given = recipe.get(name, {})
-        if isinstance(given, Mapping) and not (name == "folds" and _other_folds(given, defaults)):
-            filled[name] = {**given, **{key: value for key, value in defaults.items() if given.get(key) is None}}
-    return filled
+def studies_that_read(key: str) -> tuple[str, ...]:
+    while key and key not in _READ_BY:
+        key = key.rpartition(".")[0]
+    return _READ_BY.get(key, STUDY_NAMES)
+
+
+def is_read(key: str, study: str, viewers: bool) -> bool:
+    """Whether a study reads a dotted key. Viewer tests may use all of ``scoring``."""
+    return study in studies_that_read("viewers" if viewers and key.startswith("scoring.") else key)
+
+
+def dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A recipe's values by dotted key, such as ``model.mixtures``."""
+    for key, value in values.items():
+        if isinstance(value, Mapping) and value:
+            yield from dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def settings_in_effect(recipe: Mapping[str, Any], video: bool) -> dict[str, Any]:
+    """The dotted settings of a whole recipe that had a say in its results."""
+    settings = dict(dotted({key: value for key, value in recipe.items() if key != "grid"}))
+    get, study = settings.get, recipe["study"]
+    units = [get("model.units", "phonemes"), get("model.start_from") or "phonemes"]
+    swept = study == SWEEP and (get("maps.sizes") or get("maps.across_speakers"))
+    clustered = swept or any(isinstance(each, int) for each in units)
+    drawn, tuned = not (get("folds.file") or get("folds.leave_out")), "decoding.tune.scales" in settings
+    matters = {
+        "aam": video,
+        "htk": get("engine") == "htk",
+        "corpus.labels": study == PHONES or recipe.get("viewers") or not get("corpus.transcripts"),
+        "corpus.shape_columns": study in SEGMENT_STUDIES,
+        "folds.count": drawn,
+        "folds.test": drawn,
+        "maps.from": clustered,
+        "maps.inner_folds": clustered and get("maps.from") == "training",
+        "model.viseme_passes": study == SWEEP or not set(units) <= {"phonemes", "word-phonemes", "words"},
+        "model.word_states": study == WORDS or "words" in units,
+        "model.states": not get("segments.search.states"),
+        "model.mixtures": not get("segments.search.mixtures"),
+        "decoding.scale": not tuned,
+        "decoding.penalty": not (tuned or get("segments.search.penalties")),
+        "decoding.bigram_from": get("decoding.network") == "bigram",
+    }
+    return {
+        key: value
+        for key, value in settings.items()
+        if is_read(key, study, bool(recipe.get("viewers")))
+        and matters.get(key, matters.get(key.partition(".")[0], True))
+    }
+
+
+def study_defaults(recipe: Any) -> dict[str, dict[str, Any]]:
+    """By section, the defaults of a recipe's study for the keys that the recipe, not yet validated, leaves out."""
+    if not isinstance(recipe, Mapping) or recipe.get("study") not in tuple(_DEFAULTS):  # it may be unhashable
+        return {}
+    return {
+        name: {key: value for key, value in defaults.items() if given.get(key) is None}
+        for name, defaults in _DEFAULTS[recipe["study"]].items()
+        if isinstance(given := recipe.get(name, {}), Mapping)
+        and not (name == "folds" and _other_folds(given, defaults))
+    }
 
 
 def _other_folds(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> bool:

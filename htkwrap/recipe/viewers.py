@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from htkwrap.recipe.base import Section
 
 Task = Literal["closed", "open", "vcv", "cvc"]
-Look = Literal["shape", "full"]
+FeatureSet = Literal["shape", "full"]
 
 
 class TaskSettings(Section):
@@ -48,7 +48,7 @@ class ViewerSettings(Section):
 
     tasks: tuple[TaskSettings, ...] = Field(min_length=1)
     """The parts of the test, in the order in which they are given."""
-    stimuli: tuple[Look, ...] = Field(("full",), min_length=1)
+    stimuli: tuple[FeatureSet, ...] = Field(("full",), min_length=1)
     """How test clips are shown: `full` (the video), `shape` (point-lights from the tracked mesh) or both."""
     repetitions: int = Field(1, ge=1, le=100)
     """Times that each test clip comes up in a test."""

@@ -1,14 +1,15 @@
 """The clips that a lip-reader is given, their transcripts, and the files that their alignments go to."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from htkwrap.corpus.matching import Entry, find_entries, match
-from htkwrap.corpus.records import Clip
+from htkwrap.corpus.records import Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.alignments import FILE_FOR_ALL, FILE_PER_UTTERANCE, Alignment, write_ctm
+from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.text import listed
 from htkwrap.formats.video import VIDEO_SUFFIXES
 
@@ -33,7 +34,7 @@ def find_clips(paths: Sequence[Path]) -> list[Path]:
 
 def find_transcripts(clips: Sequence[Path], pattern: Path) -> list[Entry | None]:
     """Each clip's transcript, matched as in a recipe. A clip's folder stands for its speaker."""
-    named = [Clip(clip.absolute().parent.name, clip.stem, clip) for clip in clips]
+    named = [Utterance(clip.absolute().parent.name, clip.stem, clip) for clip in clips]
     entries = find_entries(pattern.absolute(), "--transcripts", {clip.speaker for clip in named}, lambda _: True)
     return match(named, entries)
 
@@ -45,10 +46,13 @@ class AlignmentFiles:
     out: Path
     suffixes: tuple[str, ...]
     single: bool
+    outputs: Outputs
 
     @classmethod
-    def plan(cls, out: Path, formats: Sequence[str], clips: Sequence[Path], force: bool) -> "AlignmentFiles":
-        """Refuses before any work what could not be written, or would replace a file without ``force``."""
+    def plan(
+        cls, out: Path, formats: Sequence[str], clips: Sequence[Path], force: bool, inputs: Iterable[Path]
+    ) -> "AlignmentFiles":
+        """Refuses before any work what could not be written, or would replace a file that it may not."""
         names, asked = [clip.stem for clip in clips], tuple(_SUFFIXES[f".{name.lower()}"] for name in formats)
         own = None if out.is_dir() else _SUFFIXES.get(out.suffix.lower())
         if twice := [name for name, count in Counter(names).items() if count > 1]:
@@ -59,22 +63,21 @@ class AlignmentFiles:
             raise HtkwrapError(f"{out}: holds one clip, but there are {len(names)}. Give a folder as --out.")
         if not own and out.is_file():
             raise HtkwrapError(f"{out}: is a file. Give a folder, or a name ending in {', '.join(_SUFFIXES.values())}.")
-        files = cls(out, (own,) if own else asked or tuple(_SUFFIXES.values()), own is not None)
-        paths = [path for suffix in files.suffixes for path in files._paths(suffix, names)]
-        if not force and (taken := next((path for path in paths if path.exists()), None)):
-            raise HtkwrapError(f"{taken}: exists already. Choose another --out, or replace it with --force.")
+        outputs = Outputs(out.parent if own else out, "alignments", force, [*clips, *inputs])
+        files = cls(out, (own,) if own else asked or tuple(_SUFFIXES.values()), own is not None, outputs)
+        outputs.check(*(path for suffix in files.suffixes for path in files._paths(suffix, names)))
         return files
 
     def write(self, alignments: Sequence[Alignment]) -> None:
         for suffix in self.suffixes:
-            paths = self._paths(suffix, [alignment.name for alignment in alignments])
-            if suffix in FILE_PER_UTTERANCE:
-                for path, alignment in zip(paths, alignments, strict=True):
-                    FILE_PER_UTTERANCE[suffix](path, alignment)
-            else:
-                FILE_FOR_ALL[suffix](paths[0], alignments)
-                for path in paths[1:]:
-                    write_ctm(path, alignments, phones=True)
+            for number, path in enumerate(self._paths(suffix, [alignment.name for alignment in alignments])):
+                with self.outputs.writing(path) as partial:
+                    if suffix in FILE_PER_UTTERANCE:
+                        FILE_PER_UTTERANCE[suffix](partial, alignments[number])
+                    elif number:
+                        write_ctm(partial, alignments, phones=True)
+                    else:
+                        FILE_FOR_ALL[suffix](partial, alignments)
 
     def _paths(self, suffix: str, names: Sequence[str]) -> list[Path]:
         if self.single:

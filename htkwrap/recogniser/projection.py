@@ -1,37 +1,16 @@
-"""Stacked frames, projected by linear discriminant analysis."""
-
-from dataclasses import dataclass
+"""Fitting a projection of stacked frames by linear discriminant analysis."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.ragged import Ragged
-from htkwrap.recipe.lda import LdaSettings
+from htkwrap.recipe.recogniser import LdaSettings
+from htkwrap.recogniser.steps import Projection, neighbours
 
 MAX_STACKED = 4096
 _CHUNK = 8192
 _LEAST_VARIANCE = 1e-6  # of standardised columns, so that a constant one is harmless
-
-
-@dataclass(frozen=True, eq=False)
-class Projection:
-    """Frame ``t`` becomes the sum over ``k`` of ``(frames[t + shifts[k]] - centre) @ matrices[k]``.
-
-    shifts: (stacked frames,). centre: (columns,). matrices: (stacked frames, columns, dimensions).
-    An utterance's first and last frames stand in for those beyond it.
-    """
-
-    shifts: NDArray[np.int64]
-    centre: NDArray[np.float32]
-    matrices: NDArray[np.float32]
-
-    def __call__(self, features: Ragged) -> Ragged:
-        centred, neighbours = features.values - self.centre, _neighbours(features, self.shifts)
-        projected = np.zeros((len(centred), self.matrices.shape[2]), np.float32)
-        for matrix, rows in zip(self.matrices, neighbours.T, strict=True):
-            projected += (centred @ matrix)[rows]
-        return Ragged(projected, features.offsets)
 
 
 def check_width(columns: int, settings: LdaSettings) -> None:
@@ -53,15 +32,13 @@ def fit_projection(features: Ragged, classes: NDArray, step: int, settings: LdaS
     deviation[deviation == 0] = 1
     standard /= deviation
 
-    neighbours, width = _neighbours(features, shifts)[used], len(shifts) * len(centre)
-    means = np.array(
-        [standard[rows].mean(axis=0, dtype=np.float64).ravel() for rows in np.split(neighbours, starts[1:])]
-    )
+    stacked, width = neighbours(features, shifts)[used], len(shifts) * len(centre)
+    means = np.array([standard[rows].mean(axis=0, dtype=np.float64).ravel() for rows in np.split(stacked, starts[1:])])
     own, single = np.repeat(np.arange(len(counts)), counts), means.astype(np.float32)
     within = np.zeros((width, width))
     for start in range(0, len(used), _CHUNK):
         part = slice(start, start + _CHUNK)
-        residuals = standard[neighbours[part]].reshape(-1, width) - single[own[part]]
+        residuals = standard[stacked[part]].reshape(-1, width) - single[own[part]]
         within += residuals.T @ residuals
     matrix = discriminants(means, counts, within / len(used), settings.dimensions, settings.ridge)
     matrices = matrix.reshape(len(shifts), len(centre), -1) / deviation[:, None]
@@ -76,9 +53,3 @@ def discriminants(means: NDArray, counts: NDArray, within: NDArray, dimensions: 
     kept = max(1, min(dimensions, int((strengths > 1e-4 * strengths[0]).sum())))
     matrix = np.linalg.solve(root.T, directions[:, :kept])
     return matrix * np.sign(matrix[np.abs(matrix).argmax(axis=0), np.arange(kept)])  # libraries differ in signs
-
-
-def _neighbours(features: Ragged, shifts: NDArray) -> NDArray[np.int64]:
-    """(frames, shifts) places in ``features.values``."""
-    first, end = (np.repeat(edge, features.lengths)[:, None] for edge in (features.offsets[:-1], features.offsets[1:]))
-    return np.clip(np.arange(len(features.values))[:, None] + shifts, first, end - 1)

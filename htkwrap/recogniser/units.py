@@ -1,5 +1,6 @@
 """What the models stand for: phonemes, classes of phonemes, each word's own phonemes, or whole words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,7 +9,6 @@ from numpy.typing import NDArray
 
 from htkwrap.hmm.lexicon import Lexicon
 from htkwrap.ragged import Ragged
-from htkwrap.recipe.recogniser import ModelSettings
 from htkwrap.recogniser.vocabulary import Vocabulary
 from htkwrap.visemes.maps import VisemeMap
 
@@ -28,6 +28,13 @@ class Units:
     phonemes: NDArray[np.int32]
     lexicon: Lexicon
 
+    @classmethod
+    def without_pauses(cls, names: Sequence[str], states: int) -> "Units":
+        """A model for each name, which is also a word, and no ``sil`` or ``sp`` of their own."""
+        own = Vocabulary.of_labels(names)
+        sizes, lexicon = np.full(len(names), states), Lexicon(own.pronunciations, own.first)
+        return cls(own.words, sizes, own.pronunciations.values, lexicon)
+
     @property
     def silence(self) -> int:
         return len(self.names)
@@ -44,10 +51,10 @@ class Units:
         return Ragged(words.values, words.offsets[sentences.offsets]).between(self.silence)
 
 
-def make_units(choice: UnitChoice, vocabulary: Vocabulary, settings: ModelSettings) -> Units:
+def make_units(choice: UnitChoice, vocabulary: Vocabulary, states: int, word_states: int | None = None) -> Units:
     """Word-specific units follow a word's first pronunciation, and learn its others as variation."""
     spellings, first = vocabulary.pronunciations, vocabulary.first
-    sizes: int | NDArray = settings.states
+    sizes: int | NDArray = states
     if isinstance(choice, VisemeMap):
         classes = np.array([choice.class_of[phoneme] for phoneme in vocabulary.phonemes], np.int32)
         names, phonemes = choice.names, np.unique(classes, return_index=True)[1]
@@ -58,7 +65,7 @@ def make_units(choice: UnitChoice, vocabulary: Vocabulary, settings: ModelSettin
         spellings, first = spellings.take(first[:-1]), np.arange(len(first))
         if choice == "words":
             names, phonemes = vocabulary.words, spellings.values[spellings.offsets[:-1]]
-            sizes = settings.word_states or settings.states * spellings.lengths
+            sizes = word_states or states * spellings.lengths
             spellings = Ragged(np.arange(len(names), dtype=np.int32), first)
         else:
             names = tuple(
@@ -69,7 +76,7 @@ def make_units(choice: UnitChoice, vocabulary: Vocabulary, settings: ModelSettin
             phonemes, spellings = spellings.values, replace(spellings, values=np.arange(len(names), dtype=np.int32))
     count = len(names)
     lexicon = Lexicon(spellings, first, pauses=(count + 1, count), silence=count)
-    all_sizes = np.append(np.broadcast_to(sizes, count), settings.states)
+    all_sizes = np.append(np.broadcast_to(sizes, count), states)
     return Units(names, all_sizes, phonemes.astype(np.int32), lexicon)
 
 

@@ -29,6 +29,13 @@ class Vocabulary:
         first = np.cumsum([0, *(len(dictionary[word]) for word in listed)])
         return cls(listed, phonemes, _numbered(spellings, phonemes), first)
 
+    @classmethod
+    def of_labels(cls, labels: Iterable[str]) -> "Vocabulary":
+        """The labels of segments, as words that are each their own one phoneme."""
+        names = tuple(sorted(set(labels)))
+        first = np.arange(len(names) + 1)
+        return cls(names, names, Ragged(np.arange(len(names), dtype=np.int32), first), first)
+
     def number(self, sentences: Sequence[Sequence[str]]) -> Ragged:
         return _numbered(sentences, self.words)
 

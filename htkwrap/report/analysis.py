@@ -8,9 +8,10 @@ from statistics import median_high
 
 import numpy as np
 
-from htkwrap.report.folder import Run
+from htkwrap.evaluation.bootstrap import ALPHA, Estimate, HeldOut, Rate, Resampler, mean_gain
+from htkwrap.experiment.run_tables import RunTables
+from htkwrap.report.page import Difference
 from htkwrap.report.scores import CLUSTERED, PHONEMES, Measure, Scores, Utterances, read_scores
-from htkwrap.report.statistics import ALPHA, Estimate, HeldOut, Rate, Resampler, mean_gain
 
 POOLED_MAP = "map of all speakers"
 
@@ -34,6 +35,13 @@ class Point:
     @property
     def name(self) -> str:
         return self.members[0].name
+
+    @property
+    def title(self) -> str:
+        """The name, with the size where that doesn't tell two points apart."""
+        if not self.units.startswith("map of "):
+            return self.name
+        return f"{self.units if self.units == POOLED_MAP else 'maps of other speakers'}, {self.size} classes"
 
     @property
     def folds(self) -> int:
@@ -166,6 +174,12 @@ class Analysis:
         pairs = [pair for curve in self.curves for pair in curve.pairs()]
         return compare({(ours, theirs): ours.gains_over(theirs) for ours, theirs in pairs}, self.resampler)
 
+    def differences(self) -> Iterator[Difference]:
+        for curve in self.curves:
+            for ours, theirs in curve.pairs():
+                if test := self.comparisons.get((ours, theirs)):
+                    yield Difference(curve.name, ours.title, theirs.title, "correctness", test.gain, test.p)
+
     def held_out_gain(self, curve: Curve) -> Estimate:
         """What a speaker gains over phonemes by choosing a size on other utterances; for ``overall``, their mean."""
         return mean_gain([gain for speaker, gain in self._held_out.items() if curve in (speaker, self.overall)])
@@ -199,7 +213,7 @@ def compare(gains: dict, resampler: Resampler) -> dict:
     return {key: Comparison(family[key], p, resampler) for key, p in zip(family, corrected, strict=True)}
 
 
-def analyse_run(run: Run, swept: bool = True) -> Analysis | None:
+def analyse_run(run: RunTables, swept: bool = True) -> Analysis | None:
     """None if no job has ended. Outside a sweep, a clustered map is one more set of fixed units."""
     corpus = Utterances.of(run)
     scores = read_scores(run, corpus)

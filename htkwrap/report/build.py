@@ -1,29 +1,26 @@
 """A run folder -> report.html, figures/ and tables/."""
 
-import html
-import re
 from pathlib import Path
-from pkgutil import resolve_name
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.text import read_text
-from htkwrap.recipe.studies import STUDIES
-from htkwrap.report.folder import open_run
-from htkwrap.report.page import PAGE, write_page
+from htkwrap.experiment.run_tables import RunTables
+from htkwrap.recipe.studies import PHONES, RECOGNITION, SWEEP, WORDS
+from htkwrap.report import grid, recognition, sweep
+from htkwrap.report.hilder import page as hilder
+from htkwrap.report.page import Page, write_page
 from htkwrap.report.provenance import with_provenance
+from htkwrap.runner.manifest import folder_outputs
+
+PAGES = {SWEEP: sweep.page, RECOGNITION: recognition.page, WORDS: hilder.page, PHONES: hilder.page}
 
 
-def build_report(folder: Path) -> Path:
+def build_report(folder: Path, force: bool = False) -> Path:
     """Write the report of a run, finished or not, into its folder. Returns the page's path."""
-    run = open_run(folder)
-    study = run.manifest["study"]
-    if study not in STUDIES:
-        raise HtkwrapError(f"{folder}: holds a study, {study!r}, that this htkwrap can't report. Upgrade htkwrap.")
-    return write_page(with_provenance(resolve_name(STUDIES[study].page)(run), run), folder)
+    return write_page(page_of(RunTables(folder)), folder_outputs(folder, force))
 
 
-def headline(folder: Path) -> str:
-    """The finding of the report in a folder, after its banners. The report is built if there is none."""
-    page = folder / PAGE if (folder / PAGE).is_file() else build_report(folder)
-    found = re.search(r'<meta name="description" content="([^"]*)">', read_text(page))
-    return html.unescape(found[1]) if found else ""
+def page_of(run: RunTables) -> Page:
+    if (study := run.manifest["study"]) not in PAGES:
+        raise HtkwrapError(f"{run.folder}: holds a study, {study!r}, that this htkwrap can't report. Upgrade htkwrap.")
+    run.verify()
+    return with_provenance(grid.page(run, PAGES[study]) if run.points else PAGES[study](run), run)

@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.evaluation.bootstrap import Estimate, Resampler
+from htkwrap.experiment.run_tables import RunTables
 from htkwrap.report.analysis import Comparison, Curve, Point, analyse, compare
 from htkwrap.report.curve_figures import SIZE_AXIS, over_speakers, plot_points
 from htkwrap.report.figures import COLOURS, MARKERS, Figure, label, legend_below, whole_ticks
 from htkwrap.report.fixed_units import plot_intervals
-from htkwrap.report.folder import Run, open_run
-from htkwrap.report.page import WRITTEN, Block, Page, Section, counted, write_page
-from htkwrap.report.provenance import banners, cautions, setting_text
+from htkwrap.report.page import Block, Page, Section, counted, write_page
+from htkwrap.report.provenance import banners, cautions, fingerprints, setting_text
 from htkwrap.report.scores import CLUSTERED, WORD_MEASURES, Measure, Utterances, read_scores
-from htkwrap.report.statistics import Estimate, Resampler
 from htkwrap.report.tables import Column, Table, number, p_value, percent, points
 from htkwrap.report.wording import in_points
-from htkwrap.runner.manifest import MANIFEST
+from htkwrap.runner.manifest import MANIFEST, folder_outputs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -33,10 +33,10 @@ Pair = tuple[str, Point, Point]
 Tests = dict[tuple[Point, Measure], Comparison]
 
 
-def compare_runs(folders: Sequence[Path], out: Path) -> Path:
+def compare_runs(folders: Sequence[Path], out: Path, force: bool = False) -> Path:
     """Write a report that compares each run with the first. Returns the page's path."""
     runs = _named(folders)
-    if (out / MANIFEST).exists() or (out.exists() and not (out / WRITTEN).exists() and any(out.iterdir())):
+    if (out / MANIFEST).exists() or not ((outputs := folder_outputs(out, force)).files or not any(out.glob("[!.]*"))):
         raise HtkwrapError(f"{out}: holds files that are not an earlier comparison. Give a new folder with --out.")
     corpus = Utterances.of(*runs.values())
     resampler = Resampler(corpus.cluster_count, next(iter(runs.values())).seed)
@@ -64,12 +64,18 @@ def compare_runs(folders: Sequence[Path], out: Path) -> Path:
         banners=_gathered(runs, banners),
         synthetic=any(run.manifest.get("synthetic") for run in runs.values()),
     )
-    return write_page(page, out)
+    return write_page(page, outputs)
 
 
-def _named(folders: Sequence[Path]) -> dict[str, Run]:
+def _named(folders: Sequence[Path]) -> dict[str, RunTables]:
     """Each run by as much of its path as tells it from the others."""
-    runs = [open_run(folder) for folder in folders]
+    runs = [RunTables(folder) for folder in folders]
+    for run in runs:
+        run.verify()
+        if run.points:
+            raise HtkwrapError(
+                f"{run.folder}: holds a grid, whose own report compares its points. Give runs of one recipe each."
+            )
     paths = [folder.resolve() for folder in folders]
     if len(paths) < 2 or len(set(paths)) < len(paths):
         raise HtkwrapError("Give two run folders or more, each once.")
@@ -80,7 +86,7 @@ def _named(folders: Sequence[Path]) -> dict[str, Run]:
     return dict(zip(names, runs, strict=True))
 
 
-def _gathered(runs: dict[str, Run], notes: Callable[[Run], list[str]]) -> list[str]:
+def _gathered(runs: dict[str, RunTables], notes: Callable[[RunTables], list[str]]) -> list[str]:
     """Each note once, followed by the runs that it is about."""
     about = defaultdict(list)
     for name, run in runs.items():
@@ -158,16 +164,22 @@ def _differences(first: str, pairs: list[Pair], tests: Tests) -> Table:
     return Table("differences", caption, columns, rows)
 
 
-def _settings(runs: dict[str, Run]) -> Block:
-    def facts(run: Run) -> dict[str, Any]:
+def _settings(runs: dict[str, RunTables]) -> Block:
+    files = {run: dict(run.rows("inputs.csv", "file", "sha256")) for run in runs.values()}
+    shared = sorted(set.intersection(*map(set, files.values())))
+
+    def facts(run: RunTables) -> dict[str, Any]:
         versions = {f"version of {part}": version for part, version in run.manifest.get("versions", {}).items()}
-        return run.settings | versions | {f"input {name}": digest[:12] for name, digest in run.inputs.items()}
+        inputs = fingerprints(run) | {name: files[run][name] for name in shared}
+        return run.settings | versions | {f"input {name}": digest[:12] for name, digest in inputs.items()}
 
     values = [facts(run) for run in runs.values()]
     keys = dict.fromkeys(key for each in values for key in each)
     rows = [(key, *(setting_text(each.get(key)) for each in values)) for key in keys]
     if not (rows := [row for row in rows if len(set(row[1:])) > 1]):
-        return "The runs have the same settings, versions and inputs."
+        if all("files" in fingerprints(run) for run in runs.values()):
+            return "The runs have the same settings, versions and inputs."
+        return "Settings, versions, features, transcripts and dictionaries agree. No hashes were kept of other files."
     columns = [Column("Setting"), *(Column(name, key=name) for name in runs)]
     return Table("settings", "Settings, versions and fingerprints of inputs that differ.", columns, rows)
 

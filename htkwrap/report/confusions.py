@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.text import file_name
 from htkwrap.report.figures import BLUE, GREY, Figure, label
-from htkwrap.report.folder import Run
-from htkwrap.report.map_files import SpeakerMaps, read_confusions
+from htkwrap.report.map_files import SpeakerMaps
 from htkwrap.report.page import Choice, Section
 from htkwrap.visemes.clustering import Merge, column_normalised
 
@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 
-def confusion_section(run: Run, speakers: Iterable[str], maps: Mapping[str, SpeakerMaps]) -> Section:
+def confusion_section(run: RunTables, speakers: Iterable[str], maps: Mapping[str, SpeakerMaps]) -> Section:
     figures = {}
     for speaker in speakers:
-        phonemes, counts = read_confusions(run, speaker)
-        if phonemes:
+        matrix = run.confusions(speaker)
+        if phonemes := list(matrix):
             chains = maps[speaker].merges
             fold = min(chains, key=bool, default="")  # the pooled merges, or else the first fold's
             merges = list(chains.get(fold, {}).values())
@@ -31,7 +31,7 @@ def confusion_section(run: Run, speakers: Iterable[str], maps: Mapping[str, Spea
             if merges:
                 source = f"of fold {fold}, from its training sentences" if fold else "that they give"
                 caption += f" On the left are the merges {source}: a vertical cut is the map of that size."
-            draw = partial(_draw, speaker, phonemes, counts, merges)
+            draw = partial(_draw, speaker, phonemes, matrix.to_numpy(), merges)
             figures[speaker] = Figure(f"confusions-{file_name(speaker)}", caption, draw, 5.2, 7.0 if merges else 6.0)
     return Section("Confusions", [Choice("Speaker", figures)] if figures else [])
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from htkwrap.hmm.scoring import align_words
+from htkwrap.evaluation.edit_distance import align_words
+from htkwrap.experiment.run_tables import RunTables
 from htkwrap.report.analysis import Analysis, Point
 from htkwrap.report.figures import COLOURS, MARKERS, Figure, label, whole_ticks
-from htkwrap.report.folder import Run
 from htkwrap.report.page import Block, Section, counted, fragment
 from htkwrap.report.scores import CLUSTERED
 from htkwrap.report.tables import Column, Table, number
@@ -24,7 +24,7 @@ _WORST = 10
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainingLog:
     """One job's row of ``training.csv``."""
 
     examples: int
@@ -33,21 +33,24 @@ class Trained:
     log_likelihoods: list[float]
 
 
-Training = defaultdict[tuple[str, str, int], list[Trained]]
+Training = defaultdict[tuple[str, str, int], list[TrainingLog]]
 """The folds' jobs by speaker, units and size."""
 
 
-def read_training(run: Run) -> Training:
+def read_training(run: RunTables) -> Training:
     training: Training = defaultdict(list)
-    with run.table("training.csv") as rows:
-        for row in rows:
-            passes = [*map(float, row["log_likelihoods"].split())]
-            job = Trained(int(row["examples"]), int(row["least_examples"]), row["untrained"].split(), passes)
-            training[row["speaker"], row["units"], int(row["size"] or 0)].append(job)
+    columns = "speaker", "units", "size", "examples", "least_examples", "untrained", "log_likelihoods"
+    for speaker, units, size, examples, least, untrained, passes in run.rows("training.csv", *columns):
+        try:
+            training[speaker, units, size].append(
+                TrainingLog(examples, least, untrained.split(), [*map(float, passes.split())])
+            )
+        except ValueError as error:
+            raise run.not_as_written("training.csv", error) from None
     return training
 
 
-def jobs_of(point: Point, training: Training) -> list[Trained]:
+def jobs_of(point: Point, training: Training) -> list[TrainingLog]:
     return [job for each in point.members for job in training.get((each.speaker, each.units, each.size), ())]
 
 
@@ -86,7 +89,7 @@ def worst_section(analysis: Analysis) -> Section:
     return Section("Worst utterances", [fragment("report/worst.html.j2", units=point.name, cases=cases)])
 
 
-def _mean_passes(jobs: Sequence[Trained]) -> list[float]:
+def _mean_passes(jobs: Sequence[TrainingLog]) -> list[float]:
     passes = zip_longest(*(job.log_likelihoods for job in jobs))
     return [float(np.mean([value for value in values if value is not None])) for values in passes]
 

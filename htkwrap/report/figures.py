@@ -8,7 +8,7 @@ from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from htkwrap.formats.text import replacing
+from htkwrap.formats.outputs import Outputs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -71,13 +71,13 @@ class Figure:
     height_inches: float = 3.0
     width_inches: float = WIDTH_INCHES
 
-    def write(self, folder: Path, synthetic: bool = False) -> list[Path]:
+    def write(self, outputs: Outputs, synthetic: bool = False) -> list[Path]:
         """A figure of synthetic data says so itself, since it travels without the page."""
         import matplotlib.style
         from matplotlib.figure import Figure as Canvas
 
         logging.getLogger("fontTools").setLevel(logging.ERROR)
-        paths = [folder / f"{self.name}.{suffix}" for suffix in _FORMATS]
+        paths = [outputs.folder / "figures" / f"{self.name}.{suffix}" for suffix in _FORMATS]
         with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             canvas = Canvas((self.width_inches, self.height_inches), layout="constrained")
@@ -88,7 +88,7 @@ class Figure:
                 layout.execute(canvas)
                 canvas.set_layout_engine(None)
             for path, options in zip(paths, _FORMATS.values(), strict=True):
-                with replacing(path) as partial:
+                with outputs.writing(path) as partial:
                     canvas.savefig(partial, **options)
         return paths
 

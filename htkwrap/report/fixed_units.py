@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from htkwrap.evaluation.bootstrap import Estimate
 from htkwrap.report.analysis import Analysis, Comparison, Point
 from htkwrap.report.map_files import SpeakerMaps, slashed
 from htkwrap.report.page import Block
 from htkwrap.report.scores import WORD_MEASURES
-from htkwrap.report.statistics import Estimate
 from htkwrap.report.tables import Column, Table, number, p_value, percent, points
 from htkwrap.visemes.map_files import PUBLISHED
 

@@ -1,13 +1,13 @@
-"""A run's maps, merges, lexicon and confusions."""
+"""A run's maps, merges and lexicon."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from htkwrap.formats.text import file_name
-from htkwrap.report.folder import Run
+from htkwrap.experiment.run_tables import RunTables
 from htkwrap.report.scores import PHONEMES
 from htkwrap.visemes.clustering import Merge
 from htkwrap.visemes.maps import VisemeMap
@@ -30,7 +30,7 @@ class SpeakerMaps:
     named: dict[str, Classes] = field(default_factory=dict)
     uncovered: dict[str, list[str]] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def phonemes(self) -> list[str]:
         return sorted({phoneme for spellings in self.lexicon.values() for each in spellings for phoneme in each})
 
@@ -53,33 +53,35 @@ class SpeakerMaps:
         return sorted(set(groups), key=lambda group: (-len(group), group))
 
 
-def read_maps(run: Run) -> defaultdict[str, SpeakerMaps]:
+def read_maps(run: RunTables) -> defaultdict[str, SpeakerMaps]:
     """By speaker."""
     speakers: defaultdict[str, SpeakerMaps] = defaultdict(SpeakerMaps)
     for speaker, word, phonemes in run.rows("lexicon.csv", "speaker", "word", "phonemes"):
         speakers[speaker].lexicon.setdefault(word, []).append(phonemes.split())
-    with run.table("maps.csv") as rows:
-        for row in rows:
-            folds = speakers[row["speaker"]].clustered.setdefault(int(row["size"]), {})
-            folds.setdefault(row.get("fold", ""), {}).setdefault(row["class"], []).append(row["phoneme"])
-    with run.table("merges.csv") as rows:
-        for row in rows:
-            merge = Merge(int(row["size"]), tuple(row["left"].split()), tuple(row["right"].split()), float(row["q"]))
-            speakers[row["speaker"]].merges.setdefault(row["fold"], {})[merge.size] = merge
-    with run.table("named-maps.csv") as rows:
-        for row in rows:
-            own = speakers[row["speaker"]]
-            own.named.setdefault(row["map"], {}).setdefault(row["class"], []).append(row["phoneme"])
-            if not int(row["covered"]):
-                own.uncovered.setdefault(row["map"], []).append(row["phoneme"])
+    maps = run.table("maps.csv", "speaker", "size", "class", "phoneme")
+    for (speaker, size, fold, name), phonemes in _classes(
+        maps if "fold" in maps else maps.assign(fold=""), "size", "fold"
+    ):
+        speakers[speaker].clustered.setdefault(int(size), {}).setdefault(fold, {})[name] = phonemes
+    for speaker, fold, size, left, right, q in run.rows("merges.csv", "speaker", "fold", "size", "left", "right", "q"):
+        speakers[speaker].merges.setdefault(fold, {})[size] = Merge(size, tuple(left.split()), tuple(right.split()), q)
+    named = run.table("named-maps.csv", "speaker", "map", "class", "phoneme", "covered")
+    for (speaker, units, name), phonemes in _classes(named, "map"):
+        speakers[speaker].named.setdefault(units, {})[name] = phonemes
+    for (speaker, units, _), phonemes in _classes(named[named["covered"] == 0], "map"):
+        speakers[speaker].uncovered.setdefault(units, []).extend(phonemes)
+    for own in (own for own in speakers.values() if own.lexicon):
+        clustered = [classes for folds in own.clustered.values() for classes in folds.values()]
+        for name, found in ("maps.csv", clustered), ("named-maps.csv", own.named.values()):
+            if {sum(map(len, classes.values())) for classes in found} - {len(own.phonemes)}:
+                raise run.not_as_written(name, "one of its maps and lexicon.csv have different phonemes")
     return speakers
 
 
-def read_confusions(run: Run, speaker: str) -> tuple[list[str], NDArray[np.float64]]:
-    """The phonemes, and counts of true phoneme (row) recognised as phoneme (column). Both are empty if not written."""
-    with run.table(f"confusions/{file_name(speaker)}.csv") as rows:
-        table = {next(iter(row.values())): row for row in rows}
-        return list(table), np.array([[float(row[phoneme]) for phoneme in table] for row in table.values()])
+def _classes(table: pd.DataFrame, *keys: str) -> list[tuple[Any, list[str]]]:
+    """Each class's speaker, keys and name, and its phonemes, in the table's order."""
+    groups, phonemes = table.groupby(["speaker", *keys, "class"], sort=False).indices, table["phoneme"].to_numpy()
+    return [(key, phonemes[rows].tolist()) for key, rows in sorted(groups.items(), key=lambda group: group[1][0])]
 
 
 def slashed(phonemes: list[str] | tuple[str, ...]) -> str:

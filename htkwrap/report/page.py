@@ -1,20 +1,21 @@
 """A report's content, and the writing of its page, figures and tables."""
 
 import base64
-from collections.abc import Iterator, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from markupsafe import Markup
 
-from htkwrap.formats.text import read_text, write_text
+from htkwrap.evaluation.bootstrap import Estimate
+from htkwrap.formats.outputs import Outputs
+from htkwrap.formats.text import write_text
 from htkwrap.report.figures import Figure
 from htkwrap.report.tables import Table
 from htkwrap.resources import render
-
-PAGE = "report.html"
-WRITTEN = ".report-files"
-"""Lists the figures and tables of the last build, so that the next removes those that are stale and no others."""
+from htkwrap.runner.manifest import PAGE, SUMMARY, is_of_report
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,24 @@ class Section:
     blocks: Sequence[Block]
 
 
+class Difference(NamedTuple):
+    """``first`` less ``second`` in one ``measure``, for the speaker or test in ``scope``. ``p`` is corrected."""
+
+    scope: str
+    first: str
+    second: str
+    measure: str
+    estimate: Estimate
+    p: float
+
+
 @dataclass(frozen=True)
 class Page:
     """finding: the result in a sentence or two, for the first screen and the terminal.
     details: further plain sentences for the first screen.
     cautions: what a reader must know before quoting the finding.
     banners: shown above everything else.
+    differences: gives every comparison that the page tests.
     """
 
     title: str
@@ -52,6 +65,11 @@ class Page:
     cautions: Sequence[str] = ()
     banners: Sequence[str] = ()
     synthetic: bool = False
+    differences: Callable[[], Iterable[Difference]] = tuple
+
+    @property
+    def headline(self) -> str:
+        return " ".join([*self.banners, self.finding])
 
 
 def fragment(template: str, /, **values: object) -> Markup:
@@ -63,20 +81,24 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def write_page(page: Page, folder: Path) -> Path:
-    """Write each file whole or not at all, the page last."""
-    written: list[Path] = []
-    images = {}
+def write_page(page: Page, outputs: Outputs) -> Path:
+    """Write each file whole or not at all, the page last. Then remove those of earlier builds that are stale."""
+    folder, images, written = outputs.folder, {}, [outputs.folder / PAGE, outputs.folder / SUMMARY]
     for item in _exhibits(page):
         if isinstance(item, Table):
-            written += item.write(folder / "tables")
+            written += item.write(outputs)
         else:
-            files = item.write(folder / "figures", page.synthetic)
+            files = item.write(outputs, page.synthetic)
             images[item.name] = base64.b64encode(files[0].read_bytes()).decode()
             written += files
     sections = [section for section in page.sections if section.blocks]
-    write_text(folder / PAGE, render("report/page.html.j2", page=page, sections=sections, images=images))
-    _remove_stale(folder, [path.relative_to(folder).as_posix() for path in written])
+    with outputs.writing(folder / SUMMARY) as partial:
+        write_text(partial, json.dumps({"headline": page.headline}) + "\n")
+    with outputs.writing(folder / PAGE) as partial:
+        write_text(partial, render("report/page.html.j2", page=page, sections=sections, images=images))
+    for path in set(outputs.files) - set(written):
+        if is_of_report(path.relative_to(folder)):
+            outputs.remove(path)
     return folder / PAGE
 
 
@@ -87,12 +109,3 @@ def _exhibits(page: Page) -> Iterator[Figure | Table]:
                 yield from block.options.values()
             elif isinstance(block, Figure | Table):
                 yield block
-
-
-def _remove_stale(folder: Path, names: list[str]) -> None:
-    listing = folder / WRITTEN
-    stale = set(read_text(listing).splitlines() if listing.is_file() else ()) - set(names)
-    for path in [*folder.glob("figures/*"), *folder.glob("tables/*")]:
-        if path.relative_to(folder).as_posix() in stale:
-            path.unlink()
-    write_text(listing, "".join(f"{name}\n" for name in names))

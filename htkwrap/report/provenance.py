@@ -4,7 +4,9 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from htkwrap.report.folder import Run
+from htkwrap.experiment.run_tables import RunTables
+from htkwrap.recipe.shaping import as_typed
+from htkwrap.recipe.studies import dotted
 from htkwrap.report.page import Block, Page, Section, counted
 from htkwrap.report.tables import Column, Table, number
 
@@ -25,7 +27,7 @@ _CAUTIONS = {
 }
 
 
-def with_provenance(page: Page, run: Run) -> Page:
+def with_provenance(page: Page, run: RunTables) -> Page:
     """A study's page with the run's banners, cautions and closing sections."""
     return replace(
         page,
@@ -36,39 +38,40 @@ def with_provenance(page: Page, run: Run) -> Page:
     )
 
 
-def banners(run: Run) -> list[str]:
+def banners(run: RunTables) -> list[str]:
     found = []
     if run.manifest.get("synthetic"):
         found.append("Synthetic data: these results say nothing about real speakers.")
-    if not run.finished:
+    if run.manifest["state"] != "finished":
         jobs, state = run.manifest["jobs"], _STATES.get(run.manifest["state"], "did not end")
         found.append(f"Unfinished run: it {state}, with {jobs['done']:,} of {counted(jobs['total'], 'job')} done.")
     return found
 
 
-def cautions(run: Run) -> list[str]:
+def cautions(run: RunTables) -> list[str]:
     """What the settings that are easily misread mean, where they had any effect."""
-    get = run.settings.get
-    swept = get("study") == "viseme-sweep" and (get("maps.sizes") or get("maps.across_speakers"))
-    used = {
-        "model.mixture_start": get("model.mixtures") != 1,
-        "maps.from": swept or any(isinstance(get(f"model.{key}"), int) for key in ("units", "start_from")),
-        "decoding.bigram_from": get("decoding.network", "bigram") == "bigram",
-    }
-    return [text for (key, value), text in _CAUTIONS.items() if used[key] and get(key) == value]
+    found = [*run.manifest.get("notes", ())]
+    for settings in [run.at(point).settings for point in run.points] or [run.settings]:
+        single = settings.get("model.mixtures") == 1
+        found += [
+            text
+            for (key, value), text in _CAUTIONS.items()
+            if settings.get(key) == value and not (single and value == "identical")
+        ]
+    return list(dict.fromkeys(found))
 
 
 def setting_text(value: Any) -> str:
-    """A value much as a recipe spells it."""
-    if isinstance(value, list):
-        return f"[{', '.join(map(setting_text, value))}]"
-    if value is None:
-        return "not set"
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return "not set" if value is None else as_typed(value)
 
 
-def _left_out(run: Run) -> list[Block]:
-    rows = run.rows("left-out.csv", "speaker", "utterance", "reason", "jobs")
+def fingerprints(run: RunTables) -> dict[str, str]:
+    """The hashes of what the run made of its inputs."""
+    return dict(dotted(run.manifest.get("inputs", {})))
+
+
+def _left_out(run: RunTables) -> list[Block]:
+    rows = list(dict.fromkeys(run.rows("left-out.csv", "speaker", "utterance", "reason", "jobs")))
     blocks: list[Block] = ["No utterance was left out."]
     if rows:
         columns = [Column("Speaker"), Column("Utterance"), Column("Reason"), Column("Jobs")]
@@ -84,14 +87,21 @@ def _left_out(run: Run) -> list[Block]:
     return blocks
 
 
-def _settings(run: Run) -> list[Block]:
+def _settings(run: RunTables) -> list[Block]:
     def pairs(name: str, caption: str, titles: tuple[str, str], values: dict[str, Any]) -> Table:
-        rows = [(key, setting_text(value)) for key, value in values.items() if value not in (None, [])]
+        rows = [(key, setting_text(value)) for key, value in values.items() if value not in (None, [], {})]
         return Table(name, caption, [*map(Column, titles)], rows, folded=name != "versions")
 
     versions = {"engine": run.manifest["engine"], **run.manifest.get("versions", {})}
     return [
         pairs("versions", "Engine and versions.", ("Part", "Version"), versions),
-        pairs("settings", "The recipe, with every default filled in.", ("Setting", "Value"), run.settings),
-        pairs("inputs", "Fingerprints of the inputs.", ("Input", "SHA-256"), run.inputs),
+        pairs(
+            "settings",
+            "The settings that had a say in the results, defaults included.",
+            ("Setting", "Value"),
+            run.settings,
+        ),
+        pairs(
+            "inputs", "Fingerprints of the inputs. inputs.csv has each file's.", ("Input", "SHA-256"), fingerprints(run)
+        ),
     ]

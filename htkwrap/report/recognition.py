@@ -4,12 +4,12 @@ from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING
 
+from htkwrap.experiment.run_tables import RunTables
 from htkwrap.report.analysis import Analysis, analyse_run
 from htkwrap.report.confusions import confusion_section
 from htkwrap.report.diagnostics import read_training, training_section, worst_section
 from htkwrap.report.figures import COLOURS, GREY, MARKERS, Figure, label, legend_below
 from htkwrap.report.fixed_units import fixed_units, plot_intervals
-from htkwrap.report.folder import Run
 from htkwrap.report.map_files import read_maps
 from htkwrap.report.page import Page, Section
 from htkwrap.report.wording import NO_RESULTS, extent, in_percent, method_section, scored, versus_phonemes
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 
-def page(run: Run) -> Page:
+def page(run: RunTables) -> Page:
     title = "Word recognition"
     analysis = analyse_run(run, swept=False)
     if analysis is None:
@@ -36,7 +36,13 @@ def page(run: Run) -> Page:
         method_section(run, analysis),
     ]
     finding = f"{scored(first)} Word accuracy is {in_percent(first.accuracy)}."
-    return Page(title, finding, sections, details=[*versus_phonemes(analysis, others), extent(analysis)])
+    return Page(
+        title,
+        finding,
+        sections,
+        details=[*versus_phonemes(analysis, others), extent(analysis)],
+        differences=analysis.differences,
+    )
 
 
 def _draw(analysis: Analysis, canvas: "Canvas") -> None:

@@ -1,17 +1,18 @@
 """A run's scores, utterance by utterance, as rates that can be paired and resampled."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from htkwrap.hmm.scoring import HIT, count_errors, number_words
-from htkwrap.report.folder import Run
-from htkwrap.report.statistics import Rate, number_clusters
+from htkwrap.evaluation.bootstrap import Rate, number_clusters
+from htkwrap.evaluation.edit_distance import HIT, count_errors, number_words
+from htkwrap.experiment.run_tables import RunTables
 
 PHONEMES, CLUSTERED = "phonemes", "clustered"
 Measure = Literal["correctness", "accuracy", "unit correctness"]
@@ -20,6 +21,7 @@ FIRST_LEVEL = {"closed": "word", "open": "phone", "vcv": "phone", "cvc": "phone"
 """The level that stands for a task of ``trials.csv`` in findings and figures."""
 
 _COUNTS = ("n", "hits", "deletions", "substitutions", "insertions", "unit_n", "unit_hits")
+_KEY = ("speaker", "utterance", "words")
 _CHANCE_PAIRS = 600
 
 
@@ -30,8 +32,8 @@ class Utterances:
     keys: list[tuple[str, str, str]]
 
     @classmethod
-    def of(cls, *runs: Run) -> "Utterances":
-        return cls(list(dict.fromkeys(key for run in runs for key in _transcripts(run))))
+    def of(cls, *runs: RunTables) -> "Utterances":
+        return cls(list(dict.fromkeys(key for run in runs for key in run.rows("transcripts.csv", *_KEY))))
 
     @cached_property
     def clusters(self) -> NDArray[np.int64]:
@@ -121,37 +123,44 @@ class Scores:
         return distinct, tests, np.bincount(places, rate.counts) / tests, np.bincount(places, rate.totals) / tests
 
 
-def read_scores(run: Run, corpus: Utterances) -> list[Scores]:
+def read_scores(run: RunTables, corpus: Utterances) -> list[Scores]:
     """The scores of every speaker and set of units, in the order that the run lists them."""
-    numbers = {key: number for number, key in enumerate(corpus.keys)}
-    utterances = {key[:2]: numbers[key] for key in _transcripts(run)}
-    name = "trials.csv" if (run.folder / "trials.csv").is_file() else "utterances.csv"
-    groups = defaultdict(list)
-    with run.table(name) as rows:
-        for row in _trials_as_utterances(rows) if name == "trials.csv" else rows:
-            counts = [int(row[column] or 0) for column in _COUNTS]
-            if (utterance := utterances.get((row["speaker"], row["utterance"]))) is None:
-                raise ValueError(f"transcripts.csv lacks {row['utterance']} of {row['speaker']}")
-            test = (utterance, row["fold"], counts, row["hypothesis"])
-            groups[row["speaker"], row["units"], int(row["size"] or 0)].append(test)
-    found = []
-    for key, tests in groups.items():
-        tested, folds, table, hypotheses = zip(*tests, strict=True)
-        columns = dict(zip(_COUNTS, np.array(table).T, strict=True))
-        found.append(Scores(*key, corpus, np.array(tested), folds, columns, hypotheses))
-    return found
+    return scores_of(numbered_scores(run, corpus), corpus)
 
 
-def _transcripts(run: Run) -> list[tuple[str, str, str]]:
-    with run.table("transcripts.csv") as rows:
-        return [(row["speaker"], row["utterance"], row["words"]) for row in rows]
+def numbered_scores(run: RunTables, corpus: Utterances) -> pd.DataFrame:
+    """The run's scores, with each utterance's ``number`` in ``corpus``.
 
-
-def _trials_as_utterances(rows: Iterator[dict[str, str]]) -> Iterator[dict[str, str]]:
-    """The machine's trials, with each feature set and level in the place of units.
-
-    The first, which stand for the run, have full features and the task's first level.
+    In the studies on segments, each feature set and level takes the place of units. The first, which stand for the
+    run, have full features and the task's first level.
     """
-    ordered = sorted(rows, key=lambda row: (row["features"] != "full", row["level"] != FIRST_LEVEL[row["task"]]))
-    absent = dict.fromkeys(("size", "unit_n", "unit_hits", "hypothesis"), "")
-    return (row | absent | {"units": f"{row['level']} level, {row['features']} features"} for row in ordered)
+    table, numbers = run.scores, {key: number for number, key in enumerate(corpus.keys)}
+    said = run.table("transcripts.csv", *_KEY)
+    table = table.merge(said.assign(number=[numbers[key] for key in run.rows("transcripts.csv", *_KEY)]), how="left")
+    if table["number"].isna().any():
+        raise run.not_as_written("transcripts.csv", "it lacks utterances that were tested")
+    if "level" not in table:
+        return table
+    rank = 2 * (table["features"] != "full") + (table["level"] != table["task"].map(FIRST_LEVEL))
+    table = table.iloc[np.argsort(rank.to_numpy(), kind="stable")]
+    units = table["level"] + " level, " + table["features"] + " features"
+    return table.assign(units=units, size=0, unit_n=0, unit_hits=0, hypothesis="")
+
+
+def scores_of(table: pd.DataFrame, corpus: Utterances) -> list[Scores]:
+    """Of some rows of ``numbered_scores``."""
+    columns = {name: table[name].to_numpy() for name in (*_COUNTS, "number", "fold", "hypothesis")}
+    groups = table.groupby(["speaker", "units", "size"], sort=False).indices
+    return [
+        Scores(
+            speaker,
+            units,
+            int(size),
+            corpus,
+            columns["number"][rows],
+            columns["fold"][rows].tolist(),
+            {name: columns[name][rows] for name in _COUNTS},
+            columns["hypothesis"][rows].tolist(),
+        )
+        for (speaker, units, size), rows in sorted(groups.items(), key=lambda group: group[1][0])
+    ]

@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from htkwrap.experiment.run_tables import RunTables
 from htkwrap.report import sweep_tables
 from htkwrap.report.analysis import Analysis, Comparison, analyse_run
 from htkwrap.report.confusions import confusion_section
@@ -13,7 +14,6 @@ from htkwrap.report.diagnostics import read_training, training_section, worst_se
 from htkwrap.report.effects import effects_section
 from htkwrap.report.explorer import explorer
 from htkwrap.report.fixed_units import fixed_units
-from htkwrap.report.folder import Run
 from htkwrap.report.map_files import read_maps
 from htkwrap.report.page import Block, Choice, Page, Section, counted
 from htkwrap.report.scores import WORD_MEASURES
@@ -23,7 +23,7 @@ from htkwrap.report.wording import NO_RESULTS, extent, in_points, method_section
 _TITLE = "Word recognition against viseme map size"
 
 
-def page(run: Run) -> Page:
+def page(run: RunTables) -> Page:
     analysis = analyse_run(run)
     if analysis is None:
         return Page(_TITLE, NO_RESULTS, [])
@@ -48,7 +48,9 @@ def page(run: Run) -> Page:
         method_section(run, analysis),
     ]
     details = [*_details(analysis), *versus_phonemes(analysis, named), extent(analysis)]
-    return Page(_TITLE, _finding(analysis), sections, details, _unequal_passes(run, analysis))
+    return Page(
+        _TITLE, _finding(analysis), sections, details, _unequal_passes(run, analysis), differences=analysis.differences
+    )
 
 
 def _finding(analysis: Analysis) -> str:
@@ -103,7 +105,7 @@ def _details(analysis: Analysis) -> list[str]:
     return found
 
 
-def _unequal_passes(run: Run, analysis: Analysis) -> list[str]:
+def _unequal_passes(run: RunTables, analysis: Analysis) -> list[str]:
     passes, viseme_passes = (run.settings.get(f"model.{key}") for key in ("passes", "viseme_passes"))
     if passes == viseme_passes or not analysis.comparisons:
         return []

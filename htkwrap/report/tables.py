@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from htkwrap.evaluation.bootstrap import Estimate
+from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import write_text
-from htkwrap.report.statistics import Estimate
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -90,11 +91,13 @@ class Table:
         styles = [column.style for column in self.columns]
         return [[shown(*cell) for cell in zip(row, styles, strict=True)] for row in self.rows[:limit]]
 
-    def write(self, folder: Path) -> list[Path]:
-        csv, tex = folder / f"{self.name}.csv", folder / f"{self.name}.tex"
+    def write(self, outputs: Outputs) -> list[Path]:
+        csv, tex = (outputs.folder / "tables" / f"{self.name}.{suffix}" for suffix in ("csv", "tex"))
         header, *rows = zip(*self._csv_columns(), strict=True)
-        write_table(csv, header, rows)
-        write_text(tex, self._latex())
+        with outputs.writing(csv) as partial:
+            write_table(partial, header, rows)
+        with outputs.writing(tex) as partial:
+            write_text(partial, self._latex())
         return [csv, tex]
 
     def _csv_columns(self) -> Iterator[list[Any]]:

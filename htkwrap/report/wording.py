@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from htkwrap.evaluation.bootstrap import Estimate
+from htkwrap.experiment.run_tables import RunTables
 from htkwrap.report.analysis import Analysis, Point
-from htkwrap.report.folder import Run
 from htkwrap.report.page import Section, counted, fragment
 from htkwrap.report.scores import PHONEMES
-from htkwrap.report.statistics import Estimate
 from htkwrap.report.tables import percent, points, shown
 
 _MODELS = {PHONEMES: "phoneme models", "word-phonemes": "word-specific phoneme models", "words": "whole-word models"}
@@ -58,7 +58,7 @@ def extent(analysis: Analysis) -> str:
     return f"Tested on {counted(utterances, 'distinct utterance')} of {speakers}, in {counted(folds, 'fold')}."
 
 
-def method_section(run: Run, analysis: Analysis) -> Section:
+def method_section(run: RunTables, analysis: Analysis) -> Section:
     swept = any(curve.clustered for curve in analysis.speakers)
     values = {"settings": run.settings, "comparisons": len(analysis.comparisons), "swept": swept}
     return Section("Method and assumptions", [fragment("report/method.html.j2", **values)])

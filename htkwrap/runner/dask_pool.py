@@ -15,9 +15,9 @@ from distributed import Client, Future, KilledWorker
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.recipe.running import ClusterSettings
-from htkwrap.runner import crew
+from htkwrap.runner import dask_worker
 from htkwrap.runner.job import Job
-from htkwrap.runner.pool import Desk
+from htkwrap.runner.pool import Coordinator
 from htkwrap.runner.worker import Reply
 from htkwrap.version import __version__
 
@@ -29,18 +29,20 @@ _DASK_SETTINGS = {"distributed.admin.large-graph-warning-threshold": "2GB"}  # s
 
 
 @contextmanager
-def dask_pool(desk: Desk, folder: Path, scheduler: str | None, settings: ClusterSettings | None) -> Iterator[None]:
-    """Serve the desk from the scheduler at this address or, without one, from batch jobs."""
+def dask_pool(
+    coordinator: Coordinator, folder: Path, scheduler: str | None, settings: ClusterSettings | None
+) -> Iterator[None]:
+    """Serve the coordinator from the scheduler at this address or, without one, from batch jobs."""
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_DASK_SETTINGS))
         if not scheduler and settings is not None:
-            from htkwrap.runner.batch import batch_cluster
+            from htkwrap.runner.batch_systems import batch_cluster
 
             cluster, replenish = stack.enter_context(batch_cluster(settings, folder))
             client = stack.enter_context(Client(cluster, set_as_default=False))
-            pool = _DaskPool(desk, client, replenish)
+            pool = _DaskPool(coordinator, client, replenish)
         else:
-            pool = _DaskPool(desk, stack.enter_context(_connect(scheduler)), lambda: None)
+            pool = _DaskPool(coordinator, stack.enter_context(_connect(scheduler)), lambda: None)
         stack.callback(pool.close)
         yield
 
@@ -58,10 +60,10 @@ def _connect(address: str | None) -> Client:
 class _DaskPool:
     """``replenish`` asks for workers in place of those that have gone."""
 
-    def __init__(self, desk: Desk, client: Client, replenish: Callable[[], None]) -> None:
-        self._desk, self._client, self._replenish = desk, client, replenish
+    def __init__(self, coordinator: Coordinator, client: Client, replenish: Callable[[], None]) -> None:
+        self._coordinator, self._client, self._replenish = coordinator, client, replenish
         self._run = secrets.token_hex(8)
-        self._crew = client.submit(crew.crew_of, self._run, pure=False)
+        self._group = client.submit(dask_worker.group_of, self._run, pure=False)
         self._digest: str | None = None
         self._shared: Future | None = None
         self._flying: dict[Future, Job] = {}
@@ -69,20 +71,20 @@ class _DaskPool:
         self._threads = -1
         self._next_census = 0.0
         self._closing = threading.Event()
-        self._thread = desk.start(self._serve)
+        self._thread = coordinator.start(self._serve)
 
     def close(self) -> None:
         self._closing.set()
         self._thread.join(1)
         with suppress(Exception):  # the scheduler may be what failed
-            self._client.run(crew.dismiss, self._run, on_error="ignore", callback_timeout=3)
+            self._client.run(dask_worker.dismiss, self._run, on_error="ignore", callback_timeout=3)
 
     def _serve(self) -> None:
         try:
             while not self._closing.is_set():
                 self._count_threads()
                 while len(self._flying) < _JOBS_A_THREAD * max(1, self._threads) and (
-                    job := self._desk.backlog.take(self._digest, idle=not self._flying)
+                    job := self._coordinator.backlog.take(self._digest, idle=not self._flying)
                 ):
                     self._submit(job)
                 self._collect()
@@ -107,8 +109,8 @@ class _DaskPool:
             # A task, not scattered data: the scheduler can then make it again if the workers that hold it die.
             packed = pickle.dumps(job.shared, pickle.HIGHEST_PROTOCOL)
             self._digest, self._shared = job.shared.digest, self._client.submit(pickle.loads, packed, pure=False)
-        request = self._desk.request(job)
-        future = self._client.submit(crew.perform, self._crew, self._shared, request, __version__, pure=False)
+        request = self._coordinator.request(job)
+        future = self._client.submit(dask_worker.perform, self._group, self._shared, request, __version__, pure=False)
         self._flying[future] = job
         future.add_done_callback(self._landed.put)
 
@@ -124,7 +126,7 @@ class _DaskPool:
         except KilledWorker:
             replies = map(_reply, futures)
         for future, reply in zip(futures, replies, strict=True):
-            self._desk.finish(self._flying.pop(future), reply)
+            self._coordinator.finish(self._flying.pop(future), reply)
             future.release()
 
 

@@ -14,7 +14,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.recipe.running import ClusterSettings
 from htkwrap.runner.folder import RunFolder
 from htkwrap.runner.job import Job, Workspace
-from htkwrap.runner.pool import Backlog, Desk, LocalPool
+from htkwrap.runner.pool import Backlog, Coordinator, LocalPool
 from htkwrap.runner.process import available_cores
 from htkwrap.runner.progress import TICK_SECONDS, Progress
 from htkwrap.runner.status import Failure, failure_digest
@@ -108,29 +108,29 @@ class Runner:
     def _admit(self, job: Job) -> bool:
         """Count a job, and say whether it has to run."""
         self._first_key = self._first_key or job.key
-        self._seen += 1
+        self._seen += (count := 1 + len(job.also))
         if job.reuse_key:
             self._folder.store.want(job.reuse_key)
         with self._changed:
             self.expect(self._status.total)
             if job.key in self._failed:
-                self._status.failed += 1
+                self._status.failed += count
             elif job.key not in self._waiting and job.key in self._folder.store:
-                self._status.done += 1
+                self._status.done += count
             else:
-                self._waiting[job.key] += 1
-            return self._waiting[job.key] == 1
+                self._waiting[job.key] += count
+            return self._waiting[job.key] == count
 
     def _start(self) -> None:
         self._started = True
-        desk = Desk(self._backlog, self._request, self._finish, self._abort)
+        coordinator = Coordinator(self._backlog, self._request, self._finish, self._abort)
         self._cleanup.callback(self._progress.close)
         if self._scheduler or self._cluster:
             from htkwrap.runner.dask_pool import dask_pool
 
-            self._cleanup.enter_context(dask_pool(desk, self._folder.path, self._scheduler, self._cluster))
+            self._cleanup.enter_context(dask_pool(coordinator, self._folder.path, self._scheduler, self._cluster))
         else:
-            self._cleanup.enter_context(closing(LocalPool(desk)))
+            self._cleanup.enter_context(closing(LocalPool(coordinator)))
         self._progress.begin()
 
     def _tick(self) -> None:
@@ -146,25 +146,27 @@ class Runner:
             job.arguments,
             Workspace(self._folder.job_folder(job), saved),
             keep_folder=self._folder.keep.htk_files or job.key == self._first_key,
-            room_bytes=store.room_bytes if job.reuse_key and saved is None else 0,
+            room_bytes=store.room_bytes if job.reuse_key else 0,
         )
         return pickle.dumps(request, pickle.HIGHEST_PROTOCOL)
 
     def _finish(self, job: Job, reply: Reply) -> None:
         if reply.disk_full:
             raise cannot_write(self._folder.path, reply.failure)
-        if reply.record_json is not None:
-            self._folder.store.add(job.key, reply.record_json, job.reuse_key, reply.saved)
-        elif len(self.failures) >= MAX_FAILED_FOLDERS and not self._folder.keep.htk_files:
+        if job.reuse_key and reply.saved:
+            self._folder.store.save(job.reuse_key, reply.saved)
+        for key, record in zip((job.key, *job.also), reply.records, strict=False):
+            self._folder.store.add(key, record)
+        if not reply.records and len(self.failures) >= MAX_FAILED_FOLDERS and not self._folder.keep.htk_files:
             shutil.rmtree(self._folder.job_folder(job), ignore_errors=True)
         with self._changed:
-            if reply.record_json is None:
+            if not reply.records:
                 self._failed.add(job.key)
                 self.failures.append(Failure(job.label, reply.failure))
                 self._status.failed += self._waiting[job.key]
             else:
                 self._status.done += self._waiting[job.key]
-            self._progress.ran += 1
+            self._progress.ran += 1 + len(job.also)
             del self._waiting[job.key]
             if not self._waiting:
                 self._changed.notify()

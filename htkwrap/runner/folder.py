@@ -10,14 +10,15 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.outputs import LEDGER
 from htkwrap.formats.text import listed, write_text
 from htkwrap.recipe.running import KeepSettings
 from htkwrap.runner.job import Job
-from htkwrap.runner.manifest import LOCK, MANIFEST, STATE, read_manifest
+from htkwrap.runner.manifest import LOCK, MANIFEST, OLD_RECORDS, STATE, has_old_records, read_manifest
 from htkwrap.runner.status import Status
 from htkwrap.runner.store import Store, cannot_write
 
-_LEFT_BY_THE_SYSTEM = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+_LEFT_BY_THE_SYSTEM = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", LEDGER}
 _PARTIAL = f".partial-{'[0-9a-f]' * 12}*"  # as ``formats.text.replacing`` names them
 _LOCK_WAIT_SECONDS = 0.5  # `htkwrap status` holds the lock for an instant
 
@@ -29,6 +30,7 @@ class RunFolder:
         self.path, self.keep, self.store = path, keep, store
         self.status = Status()
         self._earlier = earlier_manifest
+        self.has_old_records = has_old_records(earlier_manifest)
         self._fields: dict[str, Any] = {}
         self._written = False
 
@@ -59,10 +61,6 @@ class RunFolder:
                 raise
             folder._end("finished" if folder.status.state == "running" else folder.status.state)
 
-    def record(self, key: str) -> dict[str, Any] | None:
-        """What the job with this key returned, in this run or an earlier one."""
-        return self.store.record(key)
-
     def write_manifest(self, **fields: Any) -> None:
         """Write these fields, those given before in this run, and the format, state, jobs and failures.
 
@@ -70,6 +68,7 @@ class RunFolder:
         """
         self._fields.update(fields)
         manifest = {**(self._fields or self._earlier), **self.status.as_manifest()}
+        manifest |= {OLD_RECORDS: True} if self.has_old_records else {}
         try:
             write_text(self.path / MANIFEST, json.dumps(manifest, indent=1, default=str) + "\n")
         except OSError as error:

@@ -29,10 +29,14 @@ class Workspace:
 
 @dataclass(frozen=True)
 class Outcome:
-    """``record`` is JSON data and is always kept. ``saved`` is kept under the job's ``reuse_key``, if there is room."""
+    """``record`` is JSON data and is always kept. ``saved`` is kept under the job's ``reuse_key``, if there is room.
+
+    also: the records of the job's further keys.
+    """
 
     record: dict[str, Any]
     saved: bytes | None = None
+    also: tuple[dict[str, Any], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,7 @@ class Job:
     """``function(shared.value, arguments, workspace)``, where ``function`` is defined at a module's top level.
 
     ``key`` covers everything that the record depends on; ``label`` names the job to the user.
+    ``also`` are the keys of further jobs that share most of its work, and are done with it.
     """
 
     key: str
@@ -48,3 +53,4 @@ class Job:
     shared: Shared
     arguments: Any
     reuse_key: str | None = None
+    also: tuple[str, ...] = ()

@@ -14,7 +14,7 @@ from htkwrap.recipe.base import Section
 def digest(*parts: object) -> str:
     """SHA-256, in hexadecimal, of plain values, sequences, sets, mappings, arrays, dataclasses and recipe sections.
 
-    A setting left at its default is not hashed, so a new option changes no key. A path is hashed as its name,
+    A setting or field left at its default is not hashed, so a new option changes no key. A path is hashed as its name,
     not as the file's content.
     """
     hashed = hashlib.sha256()
@@ -53,6 +53,14 @@ def _feed(update: Callable[[Any], None], value: object) -> None:
         _feed(update, {name: setting for name, setting in value if setting != defaults[name]})
     elif dataclasses.is_dataclass(value):
         update(b"d")
-        _feed(update, [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value)])
+        _feed(
+            update,
+            [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value) if _is_set(value, field)],
+        )
     else:
         raise TypeError(f"A job key can't be made from a {type(value).__name__}.")
+
+
+def _is_set(value: object, field: dataclasses.Field) -> bool:
+    found = getattr(value, field.name)
+    return type(found) is not type(field.default) or found != field.default

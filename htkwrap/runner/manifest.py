@@ -1,17 +1,24 @@
-"""The names in a run folder that every layer needs, and the one reader of its manifest."""
+"""The names in a run folder that every layer needs, its manifest, and which of its files are htkwrap's own."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.outputs import Outputs, is_inside
 from htkwrap.formats.text import read_text
 
-FORMAT = 1
-MANIFEST = "manifest.json"
+FORMAT = 2
+MANIFEST, PAGE, SUMMARY = "manifest.json", "report.html", "summary.json"
 STATE = "htkwrap-state"
 """The folder that holds the lock and the records. Making it is what turns a folder into a run folder."""
-LOCK = f"{STATE}/lock"
+LOCK, VIDEO_CACHE = f"{STATE}/lock", f"{STATE}/video"
+OLD_RECORDS = "has_format_1_records"
+"""A key of the manifest, which is true in a folder that was first written in format 1."""
+
+_UNLISTED = "tracking.csv aam/* features/*/*.htk viewers/folds.csv viewers/exported-*.csv viewers/groups/*/*.html"
+_UNLISTED += " viewers/groups/*/*.m3u viewers/groups/*/clips/*"
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -26,9 +33,33 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise damaged(folder, error) from None
     except (ValueError, TypeError, KeyError, RecursionError):
         raise damaged(folder) from None
-    if found != FORMAT:
+    if found not in range(1, FORMAT + 1):
         raise later_format(path, found, FORMAT)
     return manifest
+
+
+def has_old_records(manifest: dict[str, Any]) -> bool:
+    return manifest.get("format") == 1 or bool(manifest.get(OLD_RECORDS))
+
+
+def folder_outputs(folder: Path, force: bool = False, inputs: Iterable[Path] = ()) -> Outputs:
+    """The files that htkwrap wrote in a run folder or a comparison.
+
+    Format 1 kept no ledger, so there the files that it always replaced are taken for ours.
+    """
+    outputs, listing = Outputs(folder, "results", force, inputs), folder / ".report-files"
+    if not outputs.files:
+        names = [*read_manifest(folder).get("tables", [])]
+        names += [PAGE, *read_text(listing).splitlines()] if listing.is_file() else []
+        unlisted = [path for pattern in _UNLISTED.split() for path in folder.glob(pattern)] * (folder / STATE).is_dir()
+        outputs.adopt([*(folder / name for name in names if is_inside(name)), *unlisted])
+        listing.unlink(missing_ok=True)
+    return outputs
+
+
+def is_of_report(name: Path) -> bool:
+    """Whether a file in a run folder, by its path from there, is one of the report's."""
+    return name.parts[0] in (PAGE, SUMMARY, "figures", "tables")
 
 
 def not_a_run(folder: Path) -> HtkwrapError:

@@ -73,7 +73,7 @@ class Backlog:
 
 
 @dataclass(frozen=True)
-class Desk:
+class Coordinator:
     """The coordinator, as a pool's threads see it."""
 
     backlog: Backlog
@@ -98,10 +98,10 @@ class Desk:
 class LocalPool:
     """One thread for each worker process, which keeps it one job ahead."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._workers = [WorkerProcess() for _ in range(desk.backlog.workers)]
-        self._threads = [desk.start(self._serve, worker) for worker in self._workers]
+    def __init__(self, coordinator: Coordinator) -> None:
+        self._coordinator = coordinator
+        self._workers = [WorkerProcess() for _ in range(coordinator.backlog.workers)]
+        self._threads = [coordinator.start(self._serve, worker) for worker in self._workers]
 
     def close(self) -> None:
         for worker in self._workers:
@@ -112,9 +112,9 @@ class LocalPool:
     def _serve(self, worker: WorkerProcess) -> None:
         sent: deque[Job] = deque()
         while True:
-            while len(sent) < 2 and (job := self._desk.backlog.take(worker.digest, idle=not sent)):
-                worker.submit(job.shared, self._desk.request(job))
+            while len(sent) < 2 and (job := self._coordinator.backlog.take(worker.digest, idle=not sent)):
+                worker.submit(job.shared, self._coordinator.request(job))
                 sent.append(job)
             if not sent:
                 return
-            self._desk.finish(sent.popleft(), worker.receive())
+            self._coordinator.finish(sent.popleft(), worker.receive())

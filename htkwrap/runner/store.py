@@ -12,6 +12,10 @@ from htkwrap.formats.text import file_name
 MAX_SAVED_BYTES = 200_000_000
 
 
+def as_json(record: dict[str, Any]) -> str:
+    return json.dumps(record, separators=(",", ":"), default=lambda array: array.tolist())
+
+
 def cannot_write(path: Path, cause: object) -> HtkwrapError:
     return HtkwrapError(
         f"{path}: can't be written: {cause}. If the disk or your quota is full, make room and run the same "
@@ -36,7 +40,8 @@ class Store:
     def __contains__(self, key: str) -> bool:
         return self._record_file(key).is_file()
 
-    def record(self, key: str) -> dict[str, Any] | None:
+    def get(self, key: str) -> dict[str, Any] | None:
+        """What the job with this key returned, in this run or an earlier one."""
         try:
             return json.loads(self._record_file(key).read_bytes())
         except FileNotFoundError:
@@ -64,15 +69,19 @@ class Store:
         """How much more may be saved."""
         return float("inf") if self._keep_all else MAX_SAVED_BYTES - self._wanted_bytes
 
-    def add(self, key: str, record_json: str, reuse_key: str | None, saved: bytes | None) -> None:
-        """Store a job's outcome. The record goes last, since it is what marks the job as done."""
+    def save(self, reuse_key: str, saved: bytes) -> None:
+        """Keep trained models, if there is room."""
         with self._lock:
-            if reuse_key is not None and saved is not None and len(saved) <= self.room_bytes:
+            if len(saved) <= self.room_bytes:
                 self._wanted_bytes += len(saved)
                 while self._spare_bytes > self.room_bytes:
                     self._spare_bytes -= self._spare.pop(oldest := next(iter(self._spare)))
                     (self._models / oldest).unlink(missing_ok=True)
                 self._write((self._kept if self._keep_all else self._models) / file_name(reuse_key), saved)
+
+    def add(self, key: str, record_json: str) -> None:
+        """Store a job's record, which marks it as done."""
+        with self._lock:
             self._write(self._record_file(key), record_json.encode())
 
     def _record_file(self, key: str) -> Path:

@@ -5,7 +5,6 @@ it kills that group: itself and any HTK tool that it started.
 """
 
 import errno
-import json
 import os
 import pickle
 import shutil
@@ -22,6 +21,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.runner.job import Outcome, Workspace
+from htkwrap.runner.store import as_json
 
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _LEAST_FREE_BYTES = 1 << 16
@@ -40,9 +40,9 @@ class Request:
 
 
 class Reply(NamedTuple):
-    """A record as JSON, or the reason why there is none."""
+    """A job's records as JSON, or the reason why there are none."""
 
-    record_json: str | None = None
+    records: tuple[str, ...] = ()
     saved: bytes | None = None
     failure: str = ""
     disk_full: bool = False
@@ -106,10 +106,10 @@ def _perform(shared: Any, request: Request) -> Reply:
     finally:
         _check_room(folder)
     saved = outcome.saved if outcome.saved is not None and len(outcome.saved) <= request.room_bytes else None
-    record_json = json.dumps(outcome.record, separators=(",", ":"), default=lambda array: array.tolist())
+    records = tuple(map(as_json, (outcome.record, *outcome.also)))
     if not request.keep_folder:
         shutil.rmtree(folder, ignore_errors=True)
-    return Reply(record_json, saved)
+    return Reply(records, saved)
 
 
 def _check_room(folder: Path) -> None:

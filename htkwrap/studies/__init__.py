@@ -1,1 +1,1 @@
-"""One module an experiment: recipe -> jobs -> rows."""
+"""One module a study, which reads as its paper's steps."""

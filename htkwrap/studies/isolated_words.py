@@ -1,53 +1,58 @@
 """Whole-word models, and a closed choice among them: section 3 of Hilder, Harvey and Theobald."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from htkwrap.corpus.records import Corpus, Utterance
+from htkwrap.corpus.records import Utterance
 from htkwrap.errors import HtkwrapError
-from htkwrap.recipe.schema import Recipe
-from htkwrap.studies.clip_trial import Span
-from htkwrap.studies.clips import ClipStudy
-from htkwrap.studies.panel import Panel
-from htkwrap.viewers.levels import Comparison, make_scorer
+from htkwrap.evaluation.levels import Comparison, Scorer, make_scorer
+from htkwrap.experiment.examples import Segment
+from htkwrap.experiment.experiment import Condition, Experiment, Study
+from htkwrap.recogniser.design import Decoding, segment_designs
+from htkwrap.studies import segments
 
 
-class IsolatedWords(ClipStudy):
+def isolated_words(experiment: Experiment) -> None:
+    recipe, inner = experiment.recipe, partial(segments.search_splits, experiment)
+    scorer = make_scorer(recipe.scoring, {}, {" ".join(each.words) for each in experiment.corpus.utterances}, ())
+    for speaker, splits in experiment.splits.items():
+        for examples in segments.examples_of(experiment, speaker, whole_clip):
+            words = segments.labels_of(examples)
+            _check_words(experiment, speaker, words)
+            levels = partial(closed_choice, scorer, words)
+            condition = Condition(
+                "words", len(words), examples, segment_designs(recipe), (Decoding("one", 1.0, 0.0),), inner, levels
+            )
+            for split in splits:
+                experiment.evaluate(condition, split)
+
+
+def whole_clip(clip: Utterance) -> tuple[Segment, ...]:
     """A clip of several words is one phrase."""
+    if not clip.words:
+        raise HtkwrapError(f"Clip {clip.name} of speaker {clip.speaker} has no word. Set corpus.transcripts.")
+    return ((" ".join(clip.words), 0, len(clip.features.frames)),)
 
-    task, units = "closed", "words"
 
-    def __init__(self, recipe: Recipe, corpus: Corpus) -> None:
-        if recipe.decoding.network != "loop" or recipe.segments.search.penalties:
-            raise HtkwrapError(
-                "isolated-words chooses one of equally likely words for each clip. "
-                "Remove decoding.network and segments.search.penalties."
-            )
-        super().__init__(recipe, corpus, "one", recipe.model.word_states or recipe.model.states, [0.0])
-        words = {word for labels in self.labels.values() for word in labels}
-        self._scorer = make_scorer(recipe.scoring, {}, words, ())
-        for panel in self.panels:
-            self._check(panel)
+def closed_choice(scorer: Scorer, words: Sequence[str], clip: Utterance, read: Sequence[str]) -> list[Comparison]:
+    """Section 3.3: the word, and its class if words are regrouped."""
+    return scorer.closed(" ".join(clip.words), next(iter(read), None), words)
 
-    def spans(self, speaker: str, clip: Utterance) -> tuple[Span, ...]:
-        if not clip.words:
-            raise HtkwrapError(f"Clip {clip.name} of speaker {speaker} has no word. Set corpus.transcripts.")
-        return ((" ".join(clip.words), 0, len(clip.features.frames)),)
 
-    def compare(self, panel: Panel, clip: Utterance, answer: Sequence[str]) -> list[Comparison]:
-        return self._scorer.closed(" ".join(clip.words), next(iter(answer), None), self.labels[panel])
+def _check_words(experiment: Experiment, speaker: str, words: Sequence[str]) -> None:
+    if len(words) < 2:
+        raise HtkwrapError(
+            f"Speaker {speaker} says only {words[0]}, so there is nothing to choose. Add clips of other words."
+        )
+    clips, splits, unknown = experiment.corpus.utterances, experiment.splits[speaker], 0
+    for split in splits:
+        trained = {clips[row].words for row in split.train}
+        unknown += sum(clips[row].words not in trained for row in split.test)
+    if unknown > (tested := sum(len(split.test) for split in splits)) / 2:
+        raise HtkwrapError(
+            f"Speaker {speaker}: {unknown:,} of {tested:,} test clips say something that no training "
+            "clip of their fold says. Cut words out of sentences with corpus.cut_words, or change folds."
+        )
 
-    def _check(self, panel: Panel) -> None:
-        words = [spans[0][0] for spans in panel.spans]
-        if len(self.labels[panel]) < 2:
-            raise HtkwrapError(
-                f"Speaker {panel.name} says only {words[0]}, so there is nothing to choose. Add clips of other words."
-            )
-        known = 0
-        for fold in panel.folds:
-            trained = {words[clip] for clip in fold.train}
-            known += sum(words[clip] in trained for clip in fold.test)
-        if known < (tested := sum(len(fold.test) for fold in panel.folds)) / 2:
-            raise HtkwrapError(
-                f"Speaker {panel.name}: {tested - known:,} of {tested:,} test clips say something that no training "
-                "clip of their fold says. Cut words out of sentences with corpus.cut_words, or change folds."
-            )
+
+STUDY = Study(isolated_words, partial(segments.plan, units="words", segments=whole_clip), needs_dictionary=False)

@@ -1,55 +1,60 @@
 """Phone models from time-marked labels, read with no word list: section 4 of Hilder, Harvey and Theobald."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from functools import partial
 
 from htkwrap.corpus.phonemes import SILENCE
-from htkwrap.corpus.records import Corpus, Utterance
+from htkwrap.corpus.records import Utterance
 from htkwrap.errors import HtkwrapError
-from htkwrap.recipe.schema import Recipe
-from htkwrap.studies.clip_trial import Span
-from htkwrap.studies.clips import ClipStudy
-from htkwrap.studies.panel import Panel
-from htkwrap.viewers.levels import Comparison, make_scorer
+from htkwrap.evaluation.levels import Comparison, Scorer, make_scorer
+from htkwrap.experiment.examples import Segment
+from htkwrap.experiment.experiment import Condition, Experiment, Study
+from htkwrap.recogniser.design import decodings, segment_designs
+from htkwrap.studies import segments
 
 LEAST_SILENCE_FRAMES = 2
 """A shorter silence or gap between labels is no example of silence."""
 
 
-class SegmentedPhones(ClipStudy):
-    task, units = "open", "phonemes"
+def segmented_phones(experiment: Experiment) -> None:
+    recipe, corpus, inner = experiment.recipe, experiment.corpus, partial(segments.search_splits, experiment)
+    if recipe.decoding.network not in ("loop", "bigram"):
+        raise HtkwrapError(
+            "segmented-phones reads with no word list: decoding.network may be loop, or bigram for a phone "
+            "bigram of the training clips. Change it."
+        )
+    phones = {mark.name for clip in corpus.utterances for mark in clip.phone_marks}
+    scorer = experiment.once("scorer", lambda: make_scorer(recipe.scoring, corpus.dictionary, (), phones))
+    for speaker, splits in experiment.splits.items():
+        for examples in segments.examples_of(experiment, speaker, marked_phones):
+            size, levels = len(set(segments.labels_of(examples)) - {SILENCE}), partial(open_answer, scorer)
+            condition = Condition("phonemes", size, examples, segment_designs(recipe), decodings(recipe), inner, levels)
+            for split in splits:
+                experiment.evaluate(condition, split)
 
-    def __init__(self, recipe: Recipe, corpus: Corpus) -> None:
-        decoding = recipe.decoding
-        if isinstance(decoding.network, Path) or decoding.bigram_from == "all":
-            raise HtkwrapError(
-                "segmented-phones reads with no word list: decoding.network may be loop, or bigram for a phone "
-                "bigram of the training clips. Change it, and remove decoding.bigram_from."
-            )
-        penalties = recipe.segments.search.penalties or [decoding.penalty]
-        super().__init__(recipe, corpus, decoding.network, recipe.model.states, penalties)
-        phones = {phone for labels in self.labels.values() for phone in labels}
-        self._scorer = make_scorer(recipe.scoring, corpus.dictionary, (), phones)
 
-    def spans(self, speaker: str, clip: Utterance) -> tuple[Span, ...]:
-        """The phones, and as silence all that lies before, between and after them, labelled or not."""
-        rate, spans, end = clip.features.frame_rate, [], 0.0
-        for mark in clip.phone_marks:
-            if mark.name != SILENCE:
-                start = mark.start_seconds * rate
-                spans += [(SILENCE, end, start), (mark.name, start, end := mark.end_seconds * rate)]
-        if not spans:
-            raise HtkwrapError(
-                f"Clip {clip.name} of speaker {speaker} has no time-marked phones. Point corpus.labels at HTK label "
-                "files, an MLF or TextGrids that have them; `htkwrap align` can make some."
-            )
-        spans.append((SILENCE, end, len(clip.features.frames)))
-        return tuple(span for span in spans if span[0] != SILENCE or round(span[2] - span[1]) >= LEAST_SILENCE_FRAMES)
+def marked_phones(clip: Utterance) -> tuple[Segment, ...]:
+    """Section 4.2: the phones, and as silence all that lies before, between and after them, labelled or not."""
+    rate, found, end = clip.features.frame_rate, [], 0.0
+    for mark in clip.phone_marks:
+        if mark.name != SILENCE:
+            start = mark.start_seconds * rate
+            found += [(SILENCE, end, start), (mark.name, start, end := mark.end_seconds * rate)]
+    if not found:
+        raise HtkwrapError(
+            f"Clip {clip.name} of speaker {clip.speaker} has no time-marked phones. Point corpus.labels at HTK label "
+            "files, an MLF or TextGrids that have them; `htkwrap align` can make some."
+        )
+    found.append((SILENCE, end, len(clip.features.frames)))
+    return tuple(each for each in found if each[0] != SILENCE or round(each[2] - each[1]) >= LEAST_SILENCE_FRAMES)
 
-    def compare(self, panel: Panel, clip: Utterance, answer: Sequence[str]) -> list[Comparison]:
-        """A clip whose words are not known has no word level."""
-        levels = self._scorer.decoded(clip.words, [mark.name for mark in clip.phone_marks], answer)
-        return [level for level in levels if level.reference]
 
-    def size(self, panel: Panel) -> int:
-        return len(set(self.labels[panel]) - {SILENCE})
+def open_answer(scorer: Scorer, clip: Utterance, read: Sequence[str]) -> list[Comparison]:
+    """Section 4.3: the word, its phones and its visemes. A clip whose words are not known has no word level."""
+    levels = scorer.decoded(clip.words, [mark.name for mark in clip.phone_marks], read)
+    return [level for level in levels if level.reference]
+
+
+STUDY = Study(
+    segmented_phones, partial(segments.plan, units="phonemes", segments=marked_phones), needs_dictionary=False
+)

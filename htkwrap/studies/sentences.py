@@ -1,161 +1,113 @@
-"""What the studies on sentences share: their plan, their stages and their tables."""
+"""The steps that the studies on sentences share: recognising with some units, and finding maps for them."""
 
-from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.corpus.records import Corpus, Fold
+from htkwrap.corpus.splits import Split, name_seed, shuffled
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.text import file_name
-from htkwrap.recipe.schema import Recipe
-from htkwrap.runner.job import Job
-from htkwrap.studies.protocol import COUNT_COLUMNS, JOB_COLUMNS, RESULT_COLUMNS, Records, Table, counted, scored
-from htkwrap.studies.subject import Subject, Tree, Trial, subjects
+from htkwrap.experiment.examples import KeyedExamples, sentence_examples
+from htkwrap.experiment.experiment import Condition, Experiment
+from htkwrap.recogniser.design import decodings, sentence_design
+from htkwrap.recogniser.projection import check_width
+from htkwrap.recogniser.units import UnitChoice
+from htkwrap.visemes.clustering import Tree
 from htkwrap.visemes.map_files import published_map, read_map
 from htkwrap.visemes.maps import VisemeMap
 
-_TOO_SHORT = "Left out of training: it has fewer frames than its transcript has states. Raise features.upsample."
-_NO_PATH = "Scored as deletions: it has too few frames for any sentence. Raise features.upsample."
-_UTTERANCE_COLUMNS = (*JOB_COLUMNS, "utterance", *COUNT_COLUMNS, "unit_n", "unit_hits", "unit_insertions", "hypothesis")
-_TRAINING_COLUMNS = (*JOB_COLUMNS, "examples", "least_examples", "untrained", "log_likelihoods")
+HELD_OUT_EVERY = 5
+"""``decoding.tune`` tries its values on every fifth training utterance."""
+_TAKEN = ("phonemes", "clustered", "words", "word-phonemes")
 
 
-class SentenceStudy(ABC):
-    """First the phoneme jobs whose confusions maps need; then the trials."""
+def examples_of(experiment: Experiment, speaker: str) -> KeyedExamples:
+    def make() -> KeyedExamples:
+        examples = sentence_examples(experiment.recipe, experiment.corpus, experiment.groups[speaker])
+        if experiment.recipe.lda:
+            check_width(examples.examples.clips.columns, experiment.recipe.lda)
+        return examples
 
-    needs_dictionary: ClassVar[bool] = True
-
-    def __init__(self, recipe: Recipe, corpus: Corpus, named_maps: Sequence[str | Path]) -> None:
-        self.recipe, self.vowels = recipe, corpus.vowels
-        self.subjects = subjects(recipe, corpus)
-        self.folds = {subject.name: subject.folds for subject in self.subjects}
-        self.named_maps: dict[str, VisemeMap] = {}
-        for source in dict.fromkeys(named_maps):
-            if (name := map_name(source)) in (*self.named_maps, "phonemes", "clustered", "words", "word-phonemes"):
-                raise HtkwrapError(
-                    f"{source}: results would list this map as '{name}', which is taken. Rename the file."
-                )
-            self.named_maps[name] = read_map(source) if isinstance(source, Path) else published_map(source)
-            if any(self.named_maps[name].completed(s.phonemes)[1] == s.phonemes for s in self.subjects):
-                raise HtkwrapError(
-                    f"The map {source} has none of the dictionary's phonemes. Use the same symbols in both."
-                )
-        self._left_out: Counter[tuple[str, str, str]] = Counter()
-
-    @abstractmethod
-    def trials(self, subject: Subject, records: Records) -> list[Trial]:
-        """In the order of their rows; without those whose maps are not known yet."""
-
-    @abstractmethod
-    def clustered_sizes(self, subject: Subject, records: Records | None) -> Sequence[int]:
-        """The sizes of the clustered maps in use, largest first; without ``records``, all that may be."""
-
-    @abstractmethod
-    def trial_count(self, subject: Subject, records: Records | None) -> int:
-        """How many trials there will be beyond those of ``confusion_folds``."""
-
-    def confusion_folds(self, subject: Subject) -> list[Fold]:
-        """The folds of the phoneme jobs that the maps wait for."""
-        needed = subject.folds if self.clustered_sizes(subject, None) else ()
-        return list(dict.fromkeys(source for fold in needed for source in subject.confusion_folds(fold)))
-
-    def job_count(self, records: Records | None) -> int:
-        return sum(len(self.confusion_folds(subject)) + self.trial_count(subject, records) for subject in self.subjects)
-
-    def plan(self) -> list[str]:
-        lines = [
-            f"{subject.name}: {len(subject.vocabulary.words):,} words, {len(subject.phonemes)} phonemes; "
-            f"fold 1 of {len(subject.folds)} trains on {len(subject.folds[0].train):,} utterances "
-            f"and tests on {len(subject.folds[0].test):,}"
-            for subject in self.subjects
-        ]
-        return [*lines, f"Up to {self.job_count(None):,} jobs"]
-
-    def stages(self, records: Records) -> Iterator[tuple[int, Iterator[Job]]]:
-        yield self.job_count(None), (t.job for s in self.subjects for t in s.phoneme_trials(self.confusion_folds(s)))
-        yield self.job_count(records), (job for subject in self.subjects for job in self._later_jobs(subject, records))
-
-    def _later_jobs(self, subject: Subject, records: Records) -> list[Job]:
-        """Fold by fold, so that a worker prepares each fold's features once."""
-        place = {fold.name: place for place, fold in enumerate(subject.folds)}
-        trials = sorted(self.trials(subject, records), key=lambda trial: place[trial.fold.name])
-        earlier = {trial.job.key for trial in subject.phoneme_trials(self.confusion_folds(subject))}
-        return [trial.job for trial in trials if trial.job.key not in earlier]
-
-    def tables(self, records: Records) -> Iterator[Table]:
-        self._left_out.clear()
-        results: list[Sequence[object]] = []
-        training: list[Sequence[object]] = []
-        confusions: dict[Subject, NDArray[np.int64]] = {}
-
-        def utterance_rows() -> Iterator[Sequence[object]]:
-            for subject in self.subjects:
-                for trial in self.trials(subject, records):
-                    if (record := records(trial.job.key)) is not None:
-                        job = (subject.name, trial.units, trial.size, trial.fold.name)
-                        results.append((*job, *scored(*np.sum(record["words"], axis=0).tolist())))
-                        lists = (" ".join(map(str, record[name])) for name in ("untrained", "log_likelihoods"))
-                        training.append((*job, record["examples"], record["least_examples"], *lists))
-                        if "confusions" in record:
-                            confusions[subject] = np.add(confusions.get(subject, 0), record["confusions"])
-                        yield from ((*job, *row) for row in self._utterances(subject, trial.fold, record))
-
-        yield "utterances.csv", _UTTERANCE_COLUMNS, utterance_rows()
-        yield "training.csv", _TRAINING_COLUMNS, training
-        yield "results.csv", RESULT_COLUMNS, results
-        yield "lexicon.csv", ("speaker", "word", "phonemes"), self._lexicon_rows()
-        yield "named-maps.csv", ("speaker", "map", "class", "phoneme", "covered"), self._named_map_rows()
-        columns = ("speaker", "size", "class", "phoneme", *(["fold"] if self.recipe.maps.source == "training" else []))
-        yield "maps.csv", columns, (row[: len(columns)] for row in self._map_rows(records))
-        yield "merges.csv", ("speaker", "fold", "size", "left", "right", "q"), self._merge_rows(records)
-        for subject, counts in confusions.items():
-            rows = ((phoneme, *row) for phoneme, row in zip(subject.phonemes, counts.tolist(), strict=True))
-            yield f"confusions/{file_name(subject.name)}.csv", ("", *subject.phonemes), rows
-
-    def left_out(self) -> Iterator[tuple[str, str, str, int]]:
-        return ((*cause, jobs) for cause, jobs in sorted(self._left_out.items()))
-
-    def _utterances(self, subject: Subject, fold: Fold, record: dict[str, Any]) -> Iterator[Sequence[object]]:
-        utterances, words = subject.speaker.utterances, subject.vocabulary.words
-        self._left_out.update((subject.name, utterances[fold.train[i]].name, _TOO_SHORT) for i in record["too_short"])
-        self._left_out.update((subject.name, utterances[fold.test[i]].name, _NO_PATH) for i in record["no_path"])
-        for u, counts, units, read in zip(
-            fold.test, record["words"], record["units"], record["hypotheses"], strict=True
-        ):
-            hypothesis = " ".join([words[word] for word in read])
-            yield utterances[u].name, *counted(*counts), sum(units[:3]), units[0], units[3], hypothesis
-
-    def _lexicon_rows(self) -> Iterator[Sequence[object]]:
-        for subject in self.subjects:
-            for number, word in enumerate(subject.vocabulary.words):
-                yield from ((subject.name, word, " ".join(said)) for said in subject.vocabulary.say(number))
-
-    def _named_map_rows(self) -> Iterator[Sequence[object]]:
-        for subject in self.subjects:
-            for name, given in self.named_maps.items():
-                whole, uncovered = given.completed(subject.phonemes)
-                yield from ((subject.name, name, *row, int(row[1] not in uncovered)) for row in whole.rows())
-
-    def _trees(self, records: Records) -> Iterator[tuple[Subject, str, Tree]]:
-        for subject in self.subjects:
-            for fold in subject.folds if self.recipe.maps.source == "training" else [None]:
-                if self.clustered_sizes(subject, None) and (tree := subject.tree(fold, records)):
-                    yield subject, fold.name if fold else "", tree
-
-    def _map_rows(self, records: Records) -> Iterator[Sequence[object]]:
-        for subject, fold, tree in self._trees(records):
-            for size in self.clustered_sizes(subject, records):
-                yield from ((subject.name, size, *row, fold) for row in tree.map(size).rows())
-
-    def _merge_rows(self, records: Records) -> Iterator[Sequence[object]]:
-        for subject, fold, tree in self._trees(records):
-            yield from ((subject.name, fold, m.size, " ".join(m.left), " ".join(m.right), m.q) for m in tree.merges)
+    return experiment.once(("examples", speaker), make)
 
 
-def map_name(source: str | Path) -> str:
-    return source.stem if isinstance(source, Path) else source
+def phonemes_of(experiment: Experiment, speaker: str) -> tuple[str, ...]:
+    return examples_of(experiment, speaker).examples.vocabulary.phonemes
+
+
+def recognise(
+    experiment: Experiment, speaker: str, name: str, size: int, units: Sequence[UnitChoice | None]
+) -> Condition:
+    """Train each of ``units`` in turn, and recognise words with the last. None stands for a map not yet known."""
+
+    def held_out(split: Split) -> list[Split]:
+        return experiment.once(
+            ("tuning", split), lambda: experiment.inner_splits(split, split.train, HELD_OUT_EVERY)[:1]
+        )
+
+    recipe, known = experiment.recipe, [each for each in units if each is not None]
+    designs = (sentence_design(recipe, known),) if len(known) == len(units) else ()
+    ways = experiment.once("decodings", lambda: decodings(recipe))
+    return Condition(name, size, examples_of(experiment, speaker), designs, ways, held_out)
+
+
+def with_phonemes(experiment: Experiment, speaker: str) -> Condition:
+    return recognise(experiment, speaker, "phonemes", len(phonemes_of(experiment, speaker)), ["phonemes"])
+
+
+def confusions(experiment: Experiment, speaker: str, split: Split | None) -> NDArray[np.int64] | None:
+    """Equation 1: the phoneme confusions within a split's training utterances or, for none, over all the test folds."""
+    recipe, sources = experiment.recipe, experiment.splits[speaker]
+    if split:
+        seed = [recipe.seed, name_seed(speaker), name_seed(split.name)]
+        inner = recipe.maps.inner_folds
+        sources = experiment.once(
+            ("maps", split), lambda: experiment.inner_splits(split, shuffled(split.train, seed), inner)
+        )
+    return experiment.summed(with_phonemes(experiment, speaker), sources, "confusions")
+
+
+def source_of_maps(experiment: Experiment, split: Split) -> Split | None:
+    """The split whose confusions give this one's maps: itself, or none with ``maps.from: pooled``."""
+    return None if experiment.recipe.maps.source == "pooled" and split.test else split
+
+
+def cluster_phonemes(experiment: Experiment, speaker: str, split: Split | None) -> Tree | None:
+    """Equations 2 and 3: the tree of merges of ``confusions``."""
+    if (counts := confusions(experiment, speaker, split)) is None:
+        return None
+    phonemes, vowels, seed = phonemes_of(experiment, speaker), experiment.corpus.vowels, experiment.recipe.seed
+    return experiment.once(("tree", speaker, split), lambda: Tree.of(counts, phonemes, vowels, seed))
+
+
+def clustered_maps(experiment: Experiment, split: Split, sizes: Sequence[int], key: str) -> list[VisemeMap | None]:
+    """A split's maps of these sizes, which the recipe's ``key`` asks for."""
+    if max(sizes, default=0) > (count := len(phonemes_of(experiment, split.speaker))):
+        raise HtkwrapError(f"{key}: {max(sizes)} classes is more than speaker {split.speaker}'s {count} phonemes.")
+    source = source_of_maps(experiment, split)
+    if not sizes or (tree := cluster_phonemes(experiment, split.speaker, source)) is None:
+        return [None] * len(sizes)
+    experiment.trees[split.speaker, source.name if source else ""] = tree, sizes
+    return [tree.map(size) for size in sizes]
+
+
+def named_map(experiment: Experiment, speaker: str, source: str | Path) -> tuple[str, VisemeMap]:
+    """The name of a published map or of a map's file, and that map over the speaker's phonemes."""
+    name = source.stem if isinstance(source, Path) else source
+    if name in _TAKEN or experiment.once(("named", name), lambda: source) != source:
+        raise HtkwrapError(f"{source}: results would list this map as '{name}', which is taken. Rename the file.")
+    given = experiment.once(source, lambda: read_map(source) if isinstance(source, Path) else published_map(source))
+    visemes, uncovered = experiment.named_maps[speaker, name] = given.completed(phonemes_of(experiment, speaker))
+    if uncovered == phonemes_of(experiment, speaker):
+        raise HtkwrapError(f"The map {source} has none of the dictionary's phonemes. Use the same symbols in both.")
+    return name, visemes
+
+
+def plan(experiment: Experiment) -> list[str]:
+    return [
+        f"{speaker}: {len(examples_of(experiment, speaker).examples.vocabulary.words):,} words, "
+        f"{len(phonemes_of(experiment, speaker))} phonemes; fold 1 of {len(splits)} trains on "
+        f"{len(splits[0].train):,} utterances and tests on {len(splits[0].test):,}"
+        for speaker, splits in experiment.splits.items()
+    ]

@@ -1,93 +1,92 @@
-"""The study of "Finding phonemes": recognise with phonemes, cluster their confusions, and try every map."""
+"""Bear, Harvey and Lan, "Finding phonemes": recognise with phonemes, cluster their confusions, and try every map."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from htkwrap.corpus.records import Corpus, Fold
+from htkwrap.corpus.splits import Split
 from htkwrap.errors import HtkwrapError
-from htkwrap.recipe.schema import Recipe
-from htkwrap.studies.protocol import Records
-from htkwrap.studies.sentences import SentenceStudy
-from htkwrap.studies.subject import Subject, Tree, Trial
+from htkwrap.experiment.experiment import Experiment, Study
+from htkwrap.studies import sentences
+from htkwrap.studies.sentences import cluster_phonemes, confusions, phonemes_of, recognise, source_of_maps
+from htkwrap.visemes.clustering import Tree
+from htkwrap.visemes.maps import VisemeMap
+
+Maps = dict[tuple[str, int], Sequence[VisemeMap | None]]
+"""By the name and size that results give it, a map for each fold."""
 
 
-class VisemeSweep(SentenceStudy):
-    def __init__(self, recipe: Recipe, corpus: Corpus) -> None:
-        if recipe.model.units != "phonemes" or recipe.model.start_from is not None:
-            raise HtkwrapError("model.units and model.start_from are for `study: recognition`; a sweep uses `maps`.")
-        super().__init__(recipe, corpus, [*recipe.maps.published, *recipe.maps.files])
-        if recipe.maps.across_speakers and len(self.subjects) < 2:
-            raise HtkwrapError("maps.across_speakers needs at least two speakers.")
-        for subject in self.subjects:
-            subject.check_size(max(self.clustered_sizes(subject, None), default=0), "maps")
+def viseme_sweep(experiment: Experiment) -> None:
+    for speaker in experiment.splits:
+        phoneme_recognition(experiment, speaker)
+        maps = (
+            phoneme_clustering(experiment, speaker) | fixed_maps(experiment, speaker) | others_maps(experiment, speaker)
+        )
+        viseme_recognition(experiment, speaker, maps)
 
-    @staticmethod
-    def needs_classes(recipe: Recipe) -> bool:
-        return bool(recipe.maps.sizes or recipe.maps.across_speakers)
 
-    def trials(self, subject: Subject, records: Records) -> list[Trial]:
-        return [
-            *subject.phoneme_trials(subject.folds),
-            *self._clustered_trials(subject, records),
-            *self._named_trials(subject),
-            *self._trials_across_speakers(subject, records),
-        ]
+def phoneme_recognition(experiment: Experiment, speaker: str) -> None:
+    """Step one, section 3.1."""
+    for split in experiment.splits[speaker]:
+        experiment.evaluate(sentences.with_phonemes(experiment, speaker), split)
 
-    def confusion_folds(self, subject: Subject) -> list[Fold]:
-        return list(dict.fromkeys([*subject.folds, *super().confusion_folds(subject)]))
 
-    def clustered_sizes(self, subject: Subject, records: Records | None) -> Sequence[int]:
-        """``all`` runs up to the number of phonemes that every fold recognised, so that the folds pair up."""
-        sizes = self.recipe.maps.sizes
-        if sizes == "all":
-            trees = [subject.tree(fold, records) for fold in subject.folds] if records else []
-            largest = min((tree.largest for tree in trees if tree), default=len(subject.phonemes))
-            sizes = tuple(range(2, largest + 1))
-        return sorted({*sizes, *self.recipe.maps.across_speakers}, reverse=True)
+def phoneme_clustering(experiment: Experiment, speaker: str) -> Maps:
+    """Step two, section 3.2. ``all`` runs up to the number of phonemes that every fold recognised, so folds pair up."""
+    settings, splits = experiment.recipe.maps, experiment.splits[speaker]
+    if (asked := settings.sizes) == "all":
+        trees = [cluster_phonemes(experiment, speaker, source_of_maps(experiment, split)) for split in splits]
+        largest = min((tree.largest for tree in trees if tree), default=len(phonemes_of(experiment, speaker)))
+        asked = tuple(range(2, largest + 1))
+    sizes = sorted({*asked, *settings.across_speakers}, reverse=True)
+    by_fold = [sentences.clustered_maps(experiment, split, sizes, "maps") for split in splits]
+    return {("clustered", size): maps for size, maps in zip(sizes, zip(*by_fold, strict=True), strict=True)}
 
-    def trial_count(self, subject: Subject, records: Records | None) -> int:
-        borrowed = len(set(self.recipe.maps.across_speakers)) * len(self.subjects)
-        return len(subject.folds) * (len(self.clustered_sizes(subject, records)) + len(self.named_maps) + borrowed)
 
-    def _clustered_trials(self, subject: Subject, records: Records) -> Iterator[Trial]:
-        sizes = self.clustered_sizes(subject, records)
-        trees = [(fold, tree) for fold in subject.folds if sizes and (tree := subject.tree(fold, records))]
-        return (subject.trial("clustered", size, fold, [tree.map(size)]) for size in sizes for fold, tree in trees)
+def viseme_recognition(experiment: Experiment, speaker: str, maps: Maps) -> None:
+    """Step three, section 3.3."""
+    for (name, size), by_fold in maps.items():
+        for split, visemes in zip(experiment.splits[speaker], by_fold, strict=True):
+            experiment.evaluate(recognise(experiment, speaker, name, size, [visemes]), split)
 
-    def _named_trials(self, subject: Subject) -> Iterator[Trial]:
-        for name, given in self.named_maps.items():
-            whole, _ = given.completed(subject.phonemes)
-            yield from (subject.trial(name, len(whole), fold, [whole]) for fold in subject.folds)
 
-    def _trials_across_speakers(self, subject: Subject, records: Records) -> Iterator[Trial]:
-        """The paper's future work. Other speakers' maps come from all their folds, none of which is tested here."""
-        sizes = sorted(set(self.recipe.maps.across_speakers), reverse=True)
-        others = [other for other in self.subjects if other is not subject and sizes]
-        trees = {f"map of {other.name}": [other.tree(None, records)] * len(subject.folds) for other in others}
-        if others:
-            trees["map of all speakers"] = self._joint_trees(subject, others, records)
-        for name, by_fold in trees.items():
-            for size in sizes:
-                for fold, tree in zip(subject.folds, by_fold, strict=True):
-                    if tree:
-                        yield subject.trial(name, size, fold, [tree.map(size).completed(subject.phonemes)[0]])
+def fixed_maps(experiment: Experiment, speaker: str) -> Maps:
+    """The maps of the literature, section 4, and the user's own."""
+    settings, folds = experiment.recipe.maps, len(experiment.splits[speaker])
+    named = (sentences.named_map(experiment, speaker, source) for source in (*settings.published, *settings.files))
+    return {(name, len(visemes)): [visemes] * folds for name, visemes in named}
 
-    def _joint_trees(self, subject: Subject, others: list[Subject], records: Records) -> list[Tree | None]:
-        """For each fold, the clustering of its own confusions added to all the other speakers'."""
-        phonemes = tuple(sorted({phoneme for each in self.subjects for phoneme in each.phonemes}))
 
-        def over_all_phonemes(owner: Subject, fold: Fold | None) -> NDArray[np.int64] | None:
-            if (confusions := owner.confusions(fold, records)) is None:
+def others_maps(experiment: Experiment, speaker: str) -> Maps:
+    """The future work of section 5. Other speakers' maps come from all their folds, none of which is tested here."""
+    if not (sizes := sorted(set(experiment.recipe.maps.across_speakers), reverse=True)):
+        return {}
+    if not (others := [other for other in experiment.splits if other != speaker]):
+        raise HtkwrapError("maps.across_speakers needs at least two speakers, with models of their own.")
+    splits, phonemes = experiment.splits[speaker], phonemes_of(experiment, speaker)
+    trees = {f"map of {other}": [cluster_phonemes(experiment, other, None)] * len(splits) for other in others}
+    trees["map of all speakers"] = [_joint_tree(experiment, speaker, source_of_maps(experiment, s)) for s in splits]
+    return {
+        (name, size): [tree.map(size).completed(phonemes)[0] if tree else None for tree in by_fold]
+        for name, by_fold in trees.items()
+        for size in sizes
+    }
+
+
+def _joint_tree(experiment: Experiment, speaker: str, split: Split | None) -> Tree | None:
+    """The clustering of a split's own confusions added to all the other speakers'."""
+
+    def make() -> Tree | None:
+        phonemes = sorted({phoneme for each in experiment.splits for phoneme in phonemes_of(experiment, each)})
+        total = np.zeros((len(phonemes),) * 2, np.int64)
+        for each in experiment.splits:
+            if (counts := confusions(experiment, each, split if each == speaker else None)) is None:
                 return None
-            places = [phonemes.index(phoneme) for phoneme in owner.phonemes]
-            widened = np.zeros((len(phonemes),) * 2, np.int64)
-            widened[np.ix_(places, places)] = confusions
-            return widened
+            places = [phonemes.index(phoneme) for phoneme in phonemes_of(experiment, each)]
+            total[np.ix_(places, places)] += counts
+        return Tree.of(total, phonemes, experiment.corpus.vowels, experiment.recipe.seed)
 
-        theirs = [confusions for other in others if (confusions := over_all_phonemes(other, None)) is not None]
-        if len(theirs) < len(others):
-            return [None] * len(subject.folds)
-        rest, own = np.sum(theirs, axis=0), (over_all_phonemes(subject, fold) for fold in subject.folds)
-        return [None if each is None else Tree.of(each + rest, phonemes, self.vowels, self.recipe.seed) for each in own]
+    return experiment.once(("joint tree", split and (speaker, split)), make)
+
+
+STUDY = Study(viseme_sweep, sentences.plan, True, lambda recipe: bool(recipe.maps.sizes or recipe.maps.across_speakers))

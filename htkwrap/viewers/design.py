@@ -4,14 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import inf
 
-from htkwrap.corpus.listing import Listing
-from htkwrap.corpus.records import Clip as Recording
+from htkwrap.corpus.records import Corpus, Utterance
 from htkwrap.errors import HtkwrapError
+from htkwrap.evaluation.levels import Scorer
 from htkwrap.formats.dictionary import word_key
 from htkwrap.formats.tables import column_name
 from htkwrap.formats.text import listed
 from htkwrap.recipe.viewers import TaskSettings, ViewerSettings
-from htkwrap.viewers.levels import Scorer
 from htkwrap.viewers.plan import Clip, Plan, shuffled
 
 MAX_TRIALS = 100_000
@@ -21,15 +20,15 @@ Name = tuple[str, str]
 """A speaker and an utterance."""
 
 
-def recordings_of(listing: Listing) -> dict[Name, Recording]:
-    return {(clip.speaker, clip.name): clip for speaker in listing.speakers for clip in speaker.clips}
+def recordings_of(corpus: Corpus) -> dict[Name, Utterance]:
+    return {(clip.speaker, clip.name): clip for clip in corpus.utterances}
 
 
-def make_plan(settings: ViewerSettings, seed: int, listing: Listing, left_out: Mapping[Name, str]) -> Plan:
-    usable = {name: recording for name, recording in recordings_of(listing).items() if name not in left_out}
+def make_plan(settings: ViewerSettings, seed: int, corpus: Corpus, left_out: Mapping[Name, str]) -> Plan:
+    usable = {name: recording for name, recording in recordings_of(corpus).items() if name not in left_out}
     tasks, clips = {}, dict[Name, Clip]()
     for task in settings.tasks:
-        targets = {name: _target(task, each, listing) for name, each in _having(usable, task.where, "where").items()}
+        targets = {name: _target(task, each, corpus) for name, each in _having(usable, task.where, "where").items()}
         tasks[task.task] = choices = _choices(task, set(targets.values()))
         targets = {name: target for name, target in targets.items() if target in choices or not choices}
         tested = _test_clips(task, {name: usable[name] for name in targets}, targets, seed)
@@ -46,7 +45,7 @@ def make_plan(settings: ViewerSettings, seed: int, listing: Listing, left_out: M
                 role="test" if name in tested else "train",
                 words=usable[name].words,
                 target=target,
-                phones=_phones(usable[name], listing) if task.task == "open" else (),
+                phones=_phones(usable[name], corpus) if task.task == "open" else (),
                 span_seconds=usable[name].span_seconds,
             )
     test = [name for name, clip in clips.items() if clip.role == "test"]
@@ -74,7 +73,7 @@ def make_plan(settings: ViewerSettings, seed: int, listing: Listing, left_out: M
     return plan
 
 
-def _having(recordings: Mapping[Name, Recording], wanted: Mapping[str, str], key: str) -> dict[Name, Recording]:
+def _having(recordings: Mapping[Name, Utterance], wanted: Mapping[str, str], key: str) -> dict[Name, Utterance]:
     found = dict(recordings)
     for column, value in wanted.items():
         cells = {
@@ -89,20 +88,20 @@ def _having(recordings: Mapping[Name, Recording], wanted: Mapping[str, str], key
     return found
 
 
-def _phones(recording: Recording, listing: Listing) -> tuple[str, ...]:
+def _phones(recording: Utterance, corpus: Corpus) -> tuple[str, ...]:
     """Empty if neither labels nor a dictionary give them."""
-    words = recording.words if all(word in listing.dictionary for word in recording.words) else ()
-    return Scorer(listing.dictionary).phones(words, [mark.name for mark in recording.phone_marks])
+    words = recording.words if all(word in corpus.dictionary for word in recording.words) else ()
+    return Scorer(corpus.dictionary).phones(words, [mark.name for mark in recording.phone_marks])
 
 
-def _target(task: TaskSettings, recording: Recording, listing: Listing) -> str:
-    words, phones = " ".join(recording.words), _phones(recording, listing)
+def _target(task: TaskSettings, recording: Utterance, corpus: Corpus) -> str:
+    words, phones = " ".join(recording.words), _phones(recording, corpus)
     what = f"Utterance {recording.name} of speaker {recording.speaker}, {words!r},"
     if task.task != "closed" and not phones:
         raise HtkwrapError(f"{what} has no phones, which the {task.task} task needs. Give corpus.dictionary.")
     if task.task in ("closed", "open"):
         return words
-    if "".join("v" if phone in listing.vowels else "c" for phone in phones) != task.task:
+    if "".join("v" if phone in corpus.vowels else "c" for phone in phones) != task.task:
         raise HtkwrapError(
             f"{what} is /{' '.join(phones)}/, which is not a {task.task.upper()} word. "
             "Choose the task's clips with `where`, or correct the dictionary."
@@ -134,7 +133,7 @@ def _choices(task: TaskSettings, targets: set[str]) -> dict[str, str]:
 
 
 def _test_clips(
-    task: TaskSettings, pool: Mapping[Name, Recording], targets: Mapping[Name, str], seed: int
+    task: TaskSettings, pool: Mapping[Name, Utterance], targets: Mapping[Name, str], seed: int
 ) -> set[Name]:
     if not (count := task.draw or task.each):
         return set(_having(pool, task.test, "test"))
@@ -147,13 +146,13 @@ def _test_clips(
     return {name for names in strata.values() for name in names[:count]}
 
 
-def _apart(train: Sequence[Name], test: Sequence[Name], recordings: Mapping[Name, Recording]) -> list[Name]:
+def _apart(train: Sequence[Name], test: Sequence[Name], recordings: Mapping[Name, Utterance]) -> list[Name]:
     """The training clips that show no part of a test clip."""
     tested = defaultdict(list)
     for name in test:
         tested[recordings[name].source].append(recordings[name].span_seconds or (0, inf))
 
-    def overlaps(recording: Recording) -> bool:
+    def overlaps(recording: Utterance) -> bool:
         start, end = recording.span_seconds or (0, inf)
         return any(start < last and first < end for first, last in tested[recording.source])
 

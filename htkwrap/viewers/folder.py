@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.viewers.plan import Clip, Look, Plan, digest
+from htkwrap.viewers.plan import Clip, FeatureSet, Plan, digest
 from htkwrap.viewers.store import Store, transaction
 
 
@@ -14,7 +14,7 @@ class Stimulus:
     """A file that viewers see. ``span_seconds`` is the part of the source video that it shows."""
 
     path: Path
-    look: Look
+    features: FeatureSet
     sound: bool
     span_seconds: tuple[float, float] | None
 
@@ -39,9 +39,13 @@ class ViewerFolder:
     def store_file(self) -> Path:
         return self.root / "answers.sqlite"
 
-    def stimulus(self, clip: Clip, look: Look, *, sound: bool = False) -> Path:
+    @property
+    def export_files(self) -> tuple[Path, Path]:
+        return self.root / "exported-answers.csv", self.root / "exported-trials.csv"
+
+    def stimulus(self, clip: Clip, features: FeatureSet, *, sound: bool = False) -> Path:
         name = digest(clip.speaker, clip.utterance)[:16]
-        return self.root / "stimuli" / f"{name}-{look}{'-sound' if sound else ''}.mp4"
+        return self.root / "stimuli" / f"{name}-{features}{'-sound' if sound else ''}.mp4"
 
     def store(self, *, write: bool = False) -> AbstractContextManager[Store]:
         return transaction(self.store_file, write=write)

@@ -6,8 +6,9 @@ from itertools import groupby
 from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.tables import write_table
-from htkwrap.formats.text import replacing, write_text
+from htkwrap.formats.text import write_text
 from htkwrap.resources import render
 from htkwrap.viewers.folder import ViewerFolder
 from htkwrap.viewers.plan import Plan, Trial
@@ -20,7 +21,9 @@ def sheet_order(plan: Plan, sheet: str, phase: str) -> list[Trial]:
     return plan.order(f"sheet {sheet}", phase)
 
 
-def write_group_test(folder: ViewerFolder, phase: str | None, group: str, pause_seconds: float) -> Path:
+def write_group_test(
+    folder: ViewerFolder, outputs: Outputs, phase: str | None, group: str, pause_seconds: float
+) -> Path:
     """Write one group's test into a folder that can be copied to the projector's computer, and return it.
 
     Answers on paper depend on the plan, so from now on it is fixed. A table of answers is never written over.
@@ -40,15 +43,16 @@ def write_group_test(folder: ViewerFolder, phase: str | None, group: str, pause_
         store.bind(plan)
         store.add_sheet(sheet, phase)
     for number, trial in enumerate(order, start=1):
-        with replacing(place / "clips" / f"{number:04d}.mp4") as partial:
-            shutil.copyfile(folder.stimulus(plan.clips[trial.clip], trial.look), partial)
+        with outputs.writing(place / "clips" / f"{number:04d}.mp4") as partial:
+            shutil.copyfile(folder.stimulus(plan.clips[trial.clip], trial.features), partial)
     parts = [
         {"task": task, "labels": list(plan.tasks[task].values()), "numbers": list(numbers)}
         for task, numbers in groupby(range(1, len(order) + 1), lambda number: plan.clips[order[number - 1].clip].task)
     ]
     for name in "playlist.html", "playlist.m3u", "sheet.html":
         text = render(f"viewers/{name}.j2", sheet=sheet, parts=parts, plays=plan.plays, pause_seconds=pause_seconds)
-        write_text(place / name, text)
+        with outputs.writing(place / name) as partial:
+            write_text(partial, text)
     if not (place / "answers.csv").exists():
         people = [f"P{number:02d}" for number in range(1, _BLANK_COLUMNS + 1)]
         rows = ([sheet, number, *[""] * len(people)] for number in range(1, len(order) + 1))

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from htkwrap.corpus.words import Speller
+from htkwrap.evaluation.levels import Scorer
 from htkwrap.formats.dictionary import word_key
-from htkwrap.viewers.levels import Scorer
 from htkwrap.viewers.plan import Stored
 
 

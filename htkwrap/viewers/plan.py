@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import read_text, write_text
-from htkwrap.recipe.viewers import Look, Task
+from htkwrap.recipe.viewers import FeatureSet, Task
 
 MAX_NAME = 64
 T = TypeVar("T")
@@ -63,7 +63,7 @@ class Trial(NamedTuple):
     """``clip`` indexes the plan's clips. ``part`` counts from 1: the task of a test, or the session of training."""
 
     clip: int
-    look: Look
+    features: FeatureSet
     part: int
 
 
@@ -73,7 +73,7 @@ class Plan(Stored):
     seed: int
     tasks: dict[Task, dict[str, str]]
     clips: tuple[Clip, ...]
-    stimuli: tuple[Look, ...]
+    stimuli: tuple[FeatureSet, ...]
     repetitions: int
     plays: int
     height: int
@@ -109,8 +109,13 @@ class Plan(Stored):
         trials = []
         for part, task in enumerate(self.tasks, start=1):
             clips = [number for number in self.numbers("test") if self.clips[number].task == task]
-            shown = [(clip, look, turn) for clip in clips for look in self.stimuli for turn in range(self.repetitions)]
-            trials += [Trial(clip, look, part) for clip, look, _ in shuffled(shown, self.seed, who, phase)]
+            shown = [
+                (clip, features, turn)
+                for clip in clips
+                for features in self.stimuli
+                for turn in range(self.repetitions)
+            ]
+            trials += [Trial(clip, features, part) for clip, features, _ in shuffled(shown, self.seed, who, phase)]
         return trials
 
     def _training_order(self, who: str) -> list[Trial]:

@@ -13,17 +13,19 @@ from tqdm import tqdm
 from htkwrap.corpus.listing import list_corpus
 from htkwrap.corpus.words import read_dictionary
 from htkwrap.errors import HtkwrapError
+from htkwrap.evaluation.levels import make_scorer
+from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import listed
+from htkwrap.frontends.aam.front_end import landmarks_folder, tracked_points
 from htkwrap.recipe.schema import Recipe
 from htkwrap.runner.process import available_cores
 from htkwrap.viewers.design import Name, make_plan, recordings_of
 from htkwrap.viewers.folder import Stimulus, ViewerFolder
 from htkwrap.viewers.key import Key
-from htkwrap.viewers.levels import make_scorer
-from htkwrap.viewers.plan import Look, Plan, Stored, digest, participant_name
+from htkwrap.viewers.plan import FeatureSet, Plan, Stored, digest, participant_name
 
-_TRAINING: list[tuple[Look, bool]] = [("full", False), ("full", True)]
+_TRAINING: list[tuple[FeatureSet, bool]] = [("full", False), ("full", True)]
 
 
 class _Stamps(Stored):
@@ -46,15 +48,15 @@ class Preparation:
             )
         self.recipe, self.settings, self.folder, self.cache = recipe, recipe.viewers, folder, cache
         tasks = {task.task for task in self.settings.tasks}
-        self.listing = list_corpus(
+        self.corpus = list_corpus(
             recipe.corpus, recipe.seed, needs_dictionary="open" in tasks, needs_classes=bool(tasks & {"vcv", "cvc"})
         )
-        if not self.listing.video:
+        if not self.corpus.video:
             raise HtkwrapError("Viewers need video. Set corpus.video, or give corpus.table a video column.")
-        self.recordings = recordings_of(self.listing)
+        self.recordings = recordings_of(self.corpus)
         self.fixed = folder.fixed_plan()
         self.left_out = {(speaker, name): why for speaker, name, why in (self.fixed.left_out if self.fixed else ())}
-        self.plan = make_plan(self.settings, recipe.seed, self.listing, self.left_out)
+        self.plan = make_plan(self.settings, recipe.seed, self.corpus, self.left_out)
         if self.fixed and self.fixed.digest != self.plan.digest:
             raise HtkwrapError(
                 f"{folder.root}: has answers or answer sheets of another design: {_difference(self.fixed, self.plan)}. "
@@ -62,13 +64,13 @@ class Preparation:
             )
         self.key = self._key()
         self.landmarks = {
-            speaker.name: speaker.landmarks_folder()
-            for speaker in self.listing.speakers
+            speaker.name: landmarks_folder(recipe.corpus, speaker.name)
+            for speaker in self.corpus.speakers
             if "shape" in self.plan.stimuli
         }
         self._tracking = Lock()
 
-    def carry_out(self, workers: int | None = None) -> list[str]:
+    def carry_out(self, outputs: Outputs, workers: int | None = None) -> list[str]:
         """Write what is missing or stale. Returns what the user should be told."""
         folder, notices = self.folder, list[str]()
         folder.root.mkdir(parents=True, exist_ok=True)
@@ -77,7 +79,7 @@ class Preparation:
                 self.left_out |= unusable
                 notices += [f"Left out {speaker}/{name}: {why}." for (speaker, name), why in unusable.items()]
                 try:
-                    self.plan = make_plan(self.settings, self.recipe.seed, self.listing, self.left_out)
+                    self.plan = make_plan(self.settings, self.recipe.seed, self.corpus, self.left_out)
                 except HtkwrapError as error:
                     raise HtkwrapError("\n".join([*notices[-10:], str(error)])) from None
                 self.key = self._key()
@@ -89,7 +91,8 @@ class Preparation:
             self.plan.save(folder.plan_file)
         tested = (clip for clip in self.plan.clips if clip.role == "test" and clip.task in ("closed", "open"))
         rows = [(clip.speaker, 1, clip.utterance, "test") for clip in tested]
-        write_table(folder.root / "folds.csv", ("speaker", "fold", "utterance", "role"), rows)
+        with outputs.writing(folder.root / "folds.csv") as partial:
+            write_table(partial, ("speaker", "fold", "utterance", "role"), rows)
         return notices
 
     def _key(self) -> Key:
@@ -97,7 +100,7 @@ class Preparation:
         dictionary = {}
         if "open" in tasks:
             dictionary = read_dictionary(corpus.dictionary, keep={*corpus.vowels, *corpus.consonants})
-            dictionary |= self.listing.dictionary
+            dictionary |= self.corpus.dictionary
         phones = [
             *tasks.get("vcv", ()),
             *tasks.get("cvc", ()),
@@ -118,9 +121,11 @@ class Preparation:
 
     def _wanted(self) -> Iterator[tuple[Name, Stimulus]]:
         for clip in self.plan.clips:
-            for look, sound in [(look, False) for look in self.plan.stimuli] if clip.role == "test" else _TRAINING:
-                path = self.folder.stimulus(clip, look, sound=sound)
-                yield (clip.speaker, clip.utterance), Stimulus(path, look, sound, clip.span_seconds)
+            for features, sound in (
+                [(features, False) for features in self.plan.stimuli] if clip.role == "test" else _TRAINING
+            ):
+                path = self.folder.stimulus(clip, features, sound=sound)
+                yield (clip.speaker, clip.utterance), Stimulus(path, features, sound, clip.span_seconds)
 
     def _write_stimuli(self, workers: int | None, notices: list[str]) -> dict[Name, str]:
         """Returns the clips that can't be shown, and why."""
@@ -134,7 +139,7 @@ class Preparation:
         }
         due: dict[tuple[str, Path], dict[Stimulus, str]] = defaultdict(dict)
         for name, stimulus in self._wanted():
-            video, mesh = self.recordings[name].source, stimulus.look == "shape" and meshes[name[0]]
+            video, mesh = self.recordings[name].source, stimulus.features == "shape" and meshes[name[0]]
             stamp = digest(_stamp(video), stimulus.span_seconds, self.plan.height, mesh)
             if not (stimulus.path.exists() and (self.fixed or stamps.files.get(stimulus.path.name) == stamp)):
                 due[name[0], video][stimulus] = stamp
@@ -167,8 +172,6 @@ class Preparation:
         return {name: reason for name, reason in found if reason}
 
     def _points(self, speaker: str, video: Path) -> Any:
-        from htkwrap.aam.extraction import tracked_points
-
         with self._tracking:  # or each thread would build the speaker's model
             return tracked_points(self.recipe.aam, self.cache, self.landmarks[speaker], video)
 

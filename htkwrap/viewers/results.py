@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
-from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.evaluation.levels import Comparison, Heading, TrialRow, trial_rows
+from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.tables import write_table
 from htkwrap.viewers.folder import ViewerFolder
 from htkwrap.viewers.key import Key
-from htkwrap.viewers.levels import Comparison, Heading, TrialRow, trial_rows
 from htkwrap.viewers.plan import Plan
 from htkwrap.viewers.store import Answer
 
@@ -65,10 +65,10 @@ def read_results(folder: ViewerFolder) -> Results:
         return score(clip.target, text, list(plan.tasks[clip.task]))
 
     scored, unknown = [], Counter[str]()
-    for participant, phase, _, speaker, utterance, look, text, *_ in answers:
+    for participant, phase, _, speaker, utterance, features, text, *_ in answers:
         if participant not in key.exclude:
             task = clips[speaker, utterance].task
-            heading = Heading(participant, phase, task, speaker, "", utterance, look)
+            heading = Heading(participant, phase, task, speaker, "", utterance, features)
             scored.append((heading, compare(speaker, utterance, text)))
             if task == "open":
                 unknown.update(word for word in words[text] if word not in key.dictionary)
@@ -76,10 +76,11 @@ def read_results(folder: ViewerFolder) -> Results:
     return Results(plan, key, answers, trial_rows(scored), scripted, unknown)
 
 
-def export_results(results: Results, folder: ViewerFolder) -> list[Path]:
+def export_results(results: Results, outputs: Outputs) -> None:
     """Write the answers as they were given and as they are scored."""
-    given, scored = folder.root / "exported-answers.csv", folder.root / "exported-trials.csv"
-    write_table(given, Answer._fields, results.answers)
+    given, scored = ViewerFolder(outputs.folder).export_files
+    with outputs.writing(given) as partial:
+        write_table(partial, Answer._fields, results.answers)
     rows = ((*row, int(row.reader in results.scripted)) for row in results.rows)
-    write_table(scored, (*TrialRow._fields, "scripted"), rows)
-    return [given, scored]
+    with outputs.writing(scored) as partial:
+        write_table(partial, (*TrialRow._fields, "scripted"), rows)

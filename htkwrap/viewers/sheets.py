@@ -104,7 +104,7 @@ def _answers(
                 )
             clip = plan.clips[trial.clip]
             text = _as_stored(text, plan.tasks[clip.task], f"{place}: {name}'s answer {text!r:.60}")
-            shown = (clip.speaker, clip.utterance, trial.look)
+            shown = (clip.speaker, clip.utterance, trial.features)
             yield place, Answer(name, phases[sheet], number, *shown, text, scripted, sheet)
 
 

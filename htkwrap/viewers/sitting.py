@@ -76,7 +76,7 @@ class Sitting:
             due = self._due(store, participant)
         if due is None or due.place != place or step == MOVED_ON or not self._may_take(due, step):
             return None
-        return self.folder.stimulus(self.plan.clips[due.trial.clip], due.trial.look, sound=step == AUDIOVISUAL)
+        return self.folder.stimulus(self.plan.clips[due.trial.clip], due.trial.features, sound=step == AUDIOVISUAL)
 
     def finish_step(self, participant: str, place: Place, step: int) -> bool:
         """Record that a step was played to its end, or that the viewer moved on. False if it was not due."""
@@ -98,7 +98,7 @@ class Sitting:
             if clip.task != "open" and text not in self.plan.tasks[clip.task]:
                 raise HtkwrapError("That is not one of the choices.")
             store.bind(self.plan)
-            shown = (clip.speaker, clip.utterance, due.trial.look)
+            shown = (clip.speaker, clip.utterance, due.trial.features)
             store.add_answers([Answer(participant, *place, *shown, text, scripted or self.scripted, "", milliseconds)])
         return True
 

@@ -37,12 +37,14 @@ def write_stimuli(
     ``points`` gives the tracked mesh, (frames, points, 2), and its frame rate. Returns False if sound was wanted
     and the video has none.
     """
-    if lights := [stimulus for stimulus in stimuli if stimulus.look == "shape"]:
+    if lights := [stimulus for stimulus in stimuli if stimulus.features == "shape"]:
         _write_lights(video, lights, height, *points())
     if len(lights) == len(stimuli):
         return True
     seconds = [frame.seconds for frame in read_frames(video)]
-    silent, audible = ([each for each in stimuli if each.look == "full" and each.sound == on] for on in (False, True))
+    silent, audible = (
+        [each for each in stimuli if each.features == "full" and each.sound == on] for on in (False, True)
+    )
     sound = read_sound(video) if audible else None
     _write_full(video, silent, height, seconds, None)
     _write_full(video, audible, height, seconds, sound)

@@ -1,12 +1,12 @@
 """From users' confusion matrices to a file of every map."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from htkwrap.formats.tables import write_table
 from htkwrap.visemes.clustering import Merge, cluster, largest_size, map_of_size
-from htkwrap.visemes.confusions import Confusions, read_confusions
+from htkwrap.visemes.confusions import Confusions
 from htkwrap.visemes.maps import VisemeMap
 
 MAP_COLUMNS = ("speaker", "size", "class", "phoneme")
@@ -26,15 +26,9 @@ class Clustering:
         write_table(Path(path), MAP_COLUMNS, rows)
 
 
-def cluster_files(
-    paths: Iterable[str | Path],
-    seed: int = 1,
-    vowels: Collection[str] = (),
-    consonants: Collection[str] = (),
-    ignore: Collection[str] = (),
+def cluster_matrices(
+    summed: Confusions, seed: int = 1, vowels: Collection[str] = (), consonants: Collection[str] = ()
 ) -> Clustering:
-    """Sum the confusion matrices in the files, and cluster them."""
-    summed = read_confusions(paths, ignore)
     merges = cluster(summed.counts, summed.labels, summed.vowels(vowels, consonants), seed)
     sizes = range(largest_size(summed.counts), 1, -1)
     return Clustering(summed, merges, {size: map_of_size(summed.labels, merges, size) for size in sizes})

@@ -24,6 +24,22 @@ class Merge:
     q: float
 
 
+@dataclass(frozen=True)
+class Tree:
+    """The merges of one confusion matrix. ``largest`` counts the phonemes that were recognised."""
+
+    phonemes: tuple[str, ...]
+    merges: tuple[Merge, ...]
+    largest: int
+
+    @classmethod
+    def of(cls, confusions: ArrayLike, phonemes: Sequence[str], vowels: Collection[str], seed: int) -> "Tree":
+        return cls(tuple(phonemes), cluster(confusions, phonemes, vowels, seed), largest_size(confusions))
+
+    def map(self, size: int) -> VisemeMap:
+        return map_of_size(self.phonemes, self.merges, size)
+
+
 def column_normalised(K: NDArray) -> NDArray[np.float64]:
     """Equation 2: P[i, j] = Pr{p_i | recognised p_j}, from equation 1's counts. An empty column stays empty."""
     totals = K.sum(axis=0)

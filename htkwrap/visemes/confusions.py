@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,9 +50,16 @@ class Confusions:
         return frozenset(name for name, kind in kinds.items() if kind)
 
 
-def read_confusions(paths: Iterable[str | Path], ignore: Collection[str] = ()) -> Confusions:
-    """The sum of every matrix in the files, matched by name, without silences, insertions and deletions."""
-    matrices = [matrix for path in paths for matrix in _matrices(Path(path))]
+def sum_confusions(given: Any, labels: Sequence[str] | None = None, ignore: Collection[str] = ()) -> Confusions:
+    """The sum of a matrix or a list of them, matched by name, without silences, insertions and deletions."""
+    if isinstance(given, Iterable) and not (isinstance(given, str) or hasattr(given, "columns")):
+        given = list(given)
+        given = [given] if labels is not None and np.ndim(given) == 2 else given
+    matrices = [
+        matrix for each in (given if isinstance(given, list) else [given]) for matrix in _matrices(each, labels)
+    ]
+    if not matrices:
+        raise HtkwrapError("The list of matrices is empty. Give one or more.")
     spelling = _spellings([axis for rows, columns, _ in matrices for axis in (rows, columns)])
     kept = {name: label for name, label in spelling.items() if name.lower() not in SILENCES and label not in ignore}
     labels = sorted(set(kept.values()))
@@ -74,8 +83,28 @@ def _spellings(axes: Sequence[Sequence[str]]) -> dict[str, str]:
     return {name: first.setdefault(name.lower(), name) if name.lower() in known else name for name in names}
 
 
-def _matrices(path: Path) -> Iterator[tuple[Sequence[str], Sequence[str], NDArray]]:
+def _matrices(given: Any, labels: Sequence[str] | None) -> Iterator[tuple[Sequence[str], Sequence[str], NDArray]]:
     """Row names, column names and counts."""
+    if isinstance(given, str | PathLike):
+        yield from _in_file(Path(given))
+        return
+    if isinstance(given, Confusions):
+        given, labels = given.counts, given.labels
+    rows, columns = (given.index, given.columns) if hasattr(given, "columns") else (labels, labels)
+    counts = np.asarray(given)
+    if (
+        rows is None
+        or columns is None
+        or counts.shape != (len(set(rows)), len(set(columns)))
+        or counts.dtype.kind not in "fiu"
+    ):
+        raise HtkwrapError(
+            f"A matrix of shape {counts.shape} needs numbers, and `labels` that name each row and column once."
+        )
+    yield [*map(str, rows)], [*map(str, columns)], counts
+
+
+def _in_file(path: Path) -> Iterator[tuple[Sequence[str], Sequence[str], NDArray]]:
     text = read_text(path, MAX_MATRIX_BYTES)
     if not is_hresults(text):
         yield _grid(path, read_cells(path, text))

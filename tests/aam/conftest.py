@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from htkwrap.aam.features import build_aam
+from htkwrap.frontends.aam.features import build_aam
 from htkwrap.recipe.aam import AamSettings
 from tests.aam import faces
 

@@ -6,8 +6,8 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from htkwrap.aam.model import to_pairs
 from htkwrap.formats.landmarks import format_pts
+from htkwrap.frontends.aam.model import to_pairs
 
 SIZE = (160, 128)
 CENTRE = 80 + 72j

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from htkwrap.aam.menpo_compatibility import prepare_menpo
+from htkwrap.frontends.aam.menpo_compatibility import prepare_menpo
 
 
 def lip_errors(points, reference):

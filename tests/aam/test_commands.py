@@ -9,17 +9,17 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
-from htkwrap.aam.features import build_aam
-from htkwrap.aam.labelling import find_videos, label_videos
-from htkwrap.aam.model import to_complex
-from htkwrap.aam.model_files import save_aam
-from htkwrap.aam.tracking import Follower
 from htkwrap.cli import main
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.features import read_features
 from htkwrap.formats.landmarks import read_points
 from htkwrap.formats.tables import read_own_table
 from htkwrap.formats.video import read_frames
+from htkwrap.frontends.aam.features import build_aam
+from htkwrap.frontends.aam.labelling import find_videos, label_videos
+from htkwrap.frontends.aam.model import to_complex
+from htkwrap.frontends.aam.model_files import save_aam
+from htkwrap.frontends.aam.tracking import Follower
 from htkwrap.recipe.aam import AamSettings
 from tests.aam import faces
 

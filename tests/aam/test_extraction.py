@@ -6,11 +6,11 @@ import shutil
 import numpy as np
 import pytest
 
-from htkwrap.aam import cache
-from htkwrap.aam.clips import clip_features
-from htkwrap.aam.extraction import Tracker, speaker_aam, tracked_points
-from htkwrap.aam.model import to_complex
 from htkwrap.formats.landmarks import format_pts, read_points
+from htkwrap.frontends.aam import cache
+from htkwrap.frontends.aam.clips import clip_features
+from htkwrap.frontends.aam.front_end import Tracker, speaker_aam, tracked_points
+from htkwrap.frontends.aam.model import to_complex
 from htkwrap.recipe.aam import AamSettings
 from tests.aam import faces
 

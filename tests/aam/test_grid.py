@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-
-from htkwrap.aam.extraction import Tracker
 from htkwrap.corpus.loading import load_corpus
+
+from htkwrap.frontends.aam.front_end import Tracker
 from htkwrap.recipe.aam import AamSettings
 from htkwrap.recipe.loading import recipe_from
 from tests.aam.reference import lip_errors

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 
-from htkwrap.aam import kernels
-from htkwrap.aam.meshing import at_pixels, gradient, mesh_over
-from htkwrap.aam.tracking import fit
 from htkwrap.formats.landmarks import labelled_files, read_labelled_frames
+from htkwrap.frontends.aam import kernels
+from htkwrap.frontends.aam.meshing import at_pixels, gradient, mesh_over
+from htkwrap.frontends.aam.tracking import fit
 from tests.aam import faces
 from tests.aam.reference import menpofit_fitter
 

@@ -9,11 +9,11 @@ import pytest
 from pydantic import ValidationError
 from scipy.fft import dctn
 
-from htkwrap.aam.features import build_aam, build_feature_model, measure
-from htkwrap.aam.model import Aam
-from htkwrap.aam.model_files import aam_from_arrays, aam_to_arrays, load_aam, save_aam
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.landmarks import format_pts, labelled_files, read_labelled_frames, read_points
+from htkwrap.frontends.aam.features import build_aam, build_feature_model, measure
+from htkwrap.frontends.aam.model import Aam
+from htkwrap.frontends.aam.model_files import aam_from_arrays, aam_to_arrays, load_aam, save_aam
 from htkwrap.recipe.aam import AamSettings
 from tests.aam import faces
 
@@ -112,8 +112,8 @@ def test_a_loaded_model_needs_no_modelling_libraries(aam, talking, tmp_path):
     script = """
 import sys
 from pathlib import Path
-from htkwrap.aam.clips import AamSettings, clip_features
-from htkwrap.aam.model_files import load_aam
+from htkwrap.frontends.aam.clips import AamSettings, clip_features
+from htkwrap.frontends.aam.model_files import load_aam
 print(len(clip_features(load_aam(Path("a.aam")), Path("a.mp4"), AamSettings()).frames))
 print({"menpo", "menpofit", "matplotlib", "scipy.spatial", "PIL"} & set(sys.modules))
 """

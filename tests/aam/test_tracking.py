@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from htkwrap.aam.clips import clip_features, judge, track_clip
-from htkwrap.aam.model import to_complex
-from htkwrap.aam.tracking import Follower
 from htkwrap.formats.video import VideoError
+from htkwrap.frontends.aam.clips import clip_features, judge, track_clip
+from htkwrap.frontends.aam.model import to_complex
+from htkwrap.frontends.aam.tracking import Follower
 from htkwrap.recipe.aam import AamSettings
 from tests.aam import faces
 

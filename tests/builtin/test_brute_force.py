@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from htkwrap.engines.builtin.engine import BuiltinEngine
-from htkwrap.hmm.bigram import bigram_network
 from htkwrap.hmm.edits import flat_start
 from htkwrap.hmm.lexicon import Lexicon
+from htkwrap.language.bigram import bigram_network
 from htkwrap.ragged import Ragged
 from tests.builtin import direct
 

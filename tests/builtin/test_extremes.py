@@ -13,9 +13,9 @@ from htkwrap.corpus.synthetic import synthesise
 from htkwrap.engines.builtin import band
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.errors import HtkwrapError
-from htkwrap.hmm.bigram import word_loop
 from htkwrap.hmm.edits import flat_start
 from htkwrap.hmm.lexicon import Lexicon
+from htkwrap.language.bigram import word_loop
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import SyntheticSettings
 from htkwrap.recipe.recogniser import ModelSettings

@@ -2,12 +2,12 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
+from htkwrap.corpus.loading import load_corpus
 from hypothesis import given
 from hypothesis import strategies as st
 
-from htkwrap.corpus.folds import make_folds, partition
-from htkwrap.corpus.loading import load_corpus
 from htkwrap.corpus.records import Fold
+from htkwrap.corpus.splits import make_folds, partition
 from htkwrap.errors import HtkwrapError
 from htkwrap.recipe.corpus import CorpusSettings, FoldSettings
 

@@ -2,11 +2,11 @@ import shutil
 
 import numpy as np
 import pytest
-
-from htkwrap.corpus.folds import make_folds
-from htkwrap.corpus.listing import list_corpus
 from htkwrap.corpus.loading import load_corpus
+
+from htkwrap.corpus.listing import list_corpus
 from htkwrap.corpus.records import Features, LeftOut, Mark
+from htkwrap.corpus.splits import make_folds
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.features import write_htk
 from htkwrap.formats.mlf import write_mlf

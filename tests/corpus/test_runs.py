@@ -1,6 +1,7 @@
 """An awkward corpus goes through a whole study, on each engine, and gives the plain corpus's words."""
 
 import pytest
+from htkwrap.studies.conduct import conduct
 
 from htkwrap.corpus.phonemes import VOWELS
 from htkwrap.corpus.synthetic import synthesise
@@ -8,7 +9,6 @@ from htkwrap.formats.features import write_htk
 from htkwrap.formats.tables import read_own_table, write_table
 from htkwrap.recipe.corpus import SyntheticSettings
 from htkwrap.recipe.loading import recipe_from
-from htkwrap.studies.conduct import conduct
 
 ODD_WORDS = ["'EM", "WHAT'S", "42", "-5", "1E5", ".", "CAFÉ", "A\\B", "<script>", "=1+1", "{{x}}", "../x"]
 ODD_PHONEMES = ["1", "a+b", "ˈæ", "æ", "viseme001", "viseme002"]

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from htkwrap.corpus.loading import load_corpus
 
 from htkwrap.cli import main
-from htkwrap.corpus.loading import load_corpus
 from htkwrap.corpus.synthetic import PLANTED_VISEMES, synthesise
 from htkwrap.formats.tables import read_own_table
 from htkwrap.recipe.corpus import CorpusSettings, SyntheticSettings

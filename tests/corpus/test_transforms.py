@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
 
-from htkwrap.corpus.transforms import transform
 from htkwrap.formats.features import read_features, write_htk
+from htkwrap.frontends.transforms import transform
 from htkwrap.recipe.corpus import FeatureSettings
 
 FRAMES = np.random.default_rng(0).normal(size=(60, 4)).astype(np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from htkwrap.hmm.lexicon import SILENCE
-from htkwrap.hmm.network import NULL
+from htkwrap.language.network import NULL
 
 
 def exact_score(search, frames, path):

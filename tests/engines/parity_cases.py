@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from htkwrap.hmm.bigram import bigram_network, word_loop
 from htkwrap.hmm.edits import add_pauses, flat_start
 from htkwrap.hmm.lexicon import Lexicon
 from htkwrap.hmm.models import ModelSet
-from htkwrap.hmm.network import Network
+from htkwrap.language.bigram import bigram_network, word_loop
+from htkwrap.language.network import Network
 from htkwrap.ragged import Ragged
 
 RARE, SIL, SP = 5, 6, 7

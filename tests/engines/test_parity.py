@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.engines.htk.engine import HtkEngine
-from htkwrap.hmm.bigram import bigram_network, word_loop
 from htkwrap.hmm.edits import split_mixtures
-from htkwrap.hmm.network_files import read_network
+from htkwrap.language.bigram import bigram_network, word_loop
+from htkwrap.language.network_files import read_network
 from htkwrap.ragged import Ragged
 from tests.engines.exact_scores import exact_score
 from tests.engines.parity_cases import (

@@ -10,10 +10,10 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.arpa import parse_arpa
 from htkwrap.formats.features import write_htk
 from htkwrap.formats.labels import escape, split_label
-from htkwrap.hmm.bigram import bigram_network, count_bigram, word_loop
 from htkwrap.hmm.edits import add_pauses, inherit, split_mixtures
 from htkwrap.hmm.model_files import read_models, write_models
-from htkwrap.hmm.network_files import network_words, read_network
+from htkwrap.language.bigram import bigram_network, count_bigram, word_loop
+from htkwrap.language.network_files import network_words, read_network
 from htkwrap.ragged import Ragged
 from tests.engines.parity_cases import case
 from tests.engines.record_htk import (

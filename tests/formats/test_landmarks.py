@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from htkwrap.aam.menpo_compatibility import prepare_menpo
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.landmarks import format_pts, labelled_files, read_labelled_frames, read_points
+from htkwrap.frontends.aam.menpo_compatibility import prepare_menpo
 
 POINTS = np.array([[10, 5], [50.5, 8], [30, 35.25], [20, 20]])
 PTS = format_pts(POINTS)

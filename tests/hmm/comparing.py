@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from htkwrap.hmm.network import NULL
+from htkwrap.language.network import NULL
 
 
 def assert_same_models(ours, theirs, tolerance=2e-6):

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.hmm.bigram import bigram_network, count_bigram
 from htkwrap.hmm.lexicon import SILENCE
-from htkwrap.hmm.network import NULL
-from htkwrap.hmm.network_files import network_words, read_network
+from htkwrap.language.bigram import bigram_network, count_bigram
+from htkwrap.language.network import NULL
+from htkwrap.language.network_files import network_words, read_network
 from htkwrap.ragged import Ragged
 from htkwrap.resources import render
 from tests.formats.mutations import mutated, read_or_refuse

@@ -4,8 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 from htkwrap.cli import main
+from htkwrap.evaluation.score_files import score_files
 from htkwrap.formats.hresults import parse_hresults
-from htkwrap.hmm.score_files import score_files
 
 
 @pytest.fixture

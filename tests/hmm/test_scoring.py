@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.evaluation import edit_distance
 from htkwrap.formats.hresults import parse_hresults
-from htkwrap.hmm import scoring
 from htkwrap.ragged import Ragged
 from tests.hmm.hresults_tool import random_sentences, run_hresults
 
@@ -35,8 +35,13 @@ def test_by_hand():
     said = [["set", "blue", "now"], ["a", "b"], [], ["a"], []]
     read = [["set", "red", "now", "please"], [], ["a"], ["a"], []]
     expected = [[2, 0, 1, 1], [0, 2, 0, 0], [0, 0, 0, 1], [1, 0, 0, 0], [0, 0, 0, 0]]
-    assert scoring.count_word_errors(said, read).tolist() == expected
-    assert scoring.align_words(said, read)[0] == [("set", "set"), ("blue", "red"), ("now", "now"), (None, "please")]
+    assert edit_distance.count_word_errors(said, read).tolist() == expected
+    assert edit_distance.align_words(said, read)[0] == [
+        ("set", "set"),
+        ("blue", "red"),
+        ("now", "now"),
+        (None, "please"),
+    ]
 
 
 sentence = st.lists(st.sampled_from("abc"), max_size=12)
@@ -48,7 +53,7 @@ def test_batches_and_strips_agree_with_the_recurrence(cells, pairs):
     said, read = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scoring, "_CELLS", cells)
-        aligned, counts = scoring.align_words(said, read), scoring.count_word_errors(said, read)
+        aligned, counts = edit_distance.align_words(said, read), edit_distance.count_word_errors(said, read)
     assert aligned == [direct(*pair) for pair in pairs]
     assert counts[:, 0].tolist() == [sum(a == b for a, b in row) for row in aligned]
     assert counts[:, :3].sum(axis=1).tolist() == list(map(len, said))
@@ -58,8 +63,8 @@ def assert_same_as(output, said, read):
     [run] = parse_hresults(output)
     sides = [Ragged.of([[LABELS.index(word) for word in row] for row in side]) for side in (said, read)]
     totals = [run.hits, run.deletions, run.substitutions, run.insertions]
-    assert scoring.count_errors(*sides).sum(axis=0).tolist() == totals
-    assert scoring.confusions(*sides, len(LABELS)).tolist() == run.matrix(LABELS).tolist()
+    assert edit_distance.count_errors(*sides).sum(axis=0).tolist() == totals
+    assert edit_distance.confusions(*sides, len(LABELS)).tolist() == run.matrix(LABELS).tolist()
 
 
 def test_recorded_hresults():
@@ -74,9 +79,9 @@ def test_real_hresults(htk, tmp_path, count, longest):
 
 def test_gains_past_16_bits():
     said = np.arange(5000)
-    assert scoring.count_errors(Ragged.of([said]), Ragged.of([said[3:]])).tolist() == [[4997, 3, 0, 0]]
+    assert edit_distance.count_errors(Ragged.of([said]), Ragged.of([said[3:]])).tolist() == [[4997, 3, 0, 0]]
 
 
 def test_an_endless_utterance_is_refused():
     with pytest.raises(HtkwrapError, match="50,001 labels"):
-        scoring.count_errors(Ragged.of([np.zeros(50_001)]), Ragged.of([[0]]))
+        edit_distance.count_errors(Ragged.of([np.zeros(50_001)]), Ragged.of([[0]]))

@@ -7,10 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from htkwrap.recogniser.reader_files import FORMAT
 
 import htkwrap
 from htkwrap.formats.features import write_htk
-from htkwrap.recogniser.reader_files import FORMAT
 
 RATE = 25
 DICTIONARY = {"CAFÉ": "k ae f", "'EM": "iy m", "MEEK": "m iy k", "42": "f uw", "COO": "k uw", "MA": "m ae"}

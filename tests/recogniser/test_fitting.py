@@ -2,16 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from htkwrap.recogniser.fitting import Design, fit, from_arrays, to_arrays
+from htkwrap.recogniser.states import StateModels
 
 from htkwrap.engines.builtin.engine import BuiltinEngine
-from htkwrap.engines.choice import make_engine
+from htkwrap.engines.registry import make_engine
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import FeatureSettings
-from htkwrap.recipe.lda import LdaSettings
-from htkwrap.recipe.recogniser import HtkSettings, ModelSettings
-from htkwrap.recogniser.fitting import Design, fit, from_arrays, to_arrays
+from htkwrap.recipe.recogniser import HtkSettings, LdaSettings, ModelSettings
 from htkwrap.recogniser.projection import Projection, discriminants, fit_projection
-from htkwrap.recogniser.states import StateModels
 from htkwrap.recogniser.vocabulary import Vocabulary
 from tests.recogniser.spoken import DICTIONARY, say
 

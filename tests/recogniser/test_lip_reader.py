@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from htkwrap.recogniser.reader_files import FORMAT, KIND
 
 import htkwrap
 from htkwrap import HtkwrapError
@@ -14,7 +15,6 @@ from htkwrap.formats.features import write_htk
 from htkwrap.formats.tables import write_table
 from htkwrap.formats.transcripts import read_transcript, read_transcripts
 from htkwrap.hmm.model_files import read_models
-from htkwrap.recogniser.reader_files import FORMAT, KIND
 from tests.aam import faces
 from tests.aam.faces import write_clip
 from tests.recogniser.spoken import BEST, RATE, say, write_corpus

@@ -13,12 +13,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
+from htkwrap.evaluation.bootstrap import Resampler
 from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import file_name
 from htkwrap.recipe.schema import Recipe
 from htkwrap.report.analysis import analyse
 from htkwrap.report.scores import Scores, Utterances
-from htkwrap.report.statistics import Resampler
 from htkwrap.visemes.clustering import cluster, map_of_size
 from htkwrap.visemes.map_files import PUBLISHED, published_map
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from htkwrap.evaluation.bootstrap import Resampler
 from htkwrap.report.analysis import analyse
 from htkwrap.report.scores import Scores, Utterances
-from htkwrap.report.statistics import Resampler
 
 CORPUS = Utterances([("a", "1", "SET RED"), ("a", "2", "LAY BLUE"), ("a", "3", "SET BLUE"), ("a", "4", "BIN GREEN")])
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from htkwrap.report.statistics import Rate, Resampler, mean_gain
+from htkwrap.evaluation.bootstrap import Rate, Resampler, mean_gain
 from tests.report.simulate import Study, claims, flat, small, speakers
 
 

@@ -112,7 +112,7 @@ def test_the_job_script_starts_a_worker_and_a_lost_one_is_replaced(tmp_path, fak
     ],
 )
 def test_job_scripts(tmp_path, fake_batch, system, lines):
-    from htkwrap.runner.batch import batch_cluster
+    from htkwrap.runner.batch_systems import batch_cluster
 
     fake_batch("echo 42")
     settings = on_loopback(system, cores=4, minutes=90, queue="long", account="lips")

@@ -9,9 +9,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from htkwrap.engines.builtin.engine import BuiltinEngine
-from htkwrap.engines.choice import engine_versions
 from htkwrap.engines.htk.engine import HtkEngine
 from htkwrap.engines.protocol import Rounds
+from htkwrap.engines.registry import engine_versions
 from htkwrap.errors import HtkwrapError
 from htkwrap.hmm.edits import flat_start
 from htkwrap.ragged import Ragged

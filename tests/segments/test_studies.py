@@ -7,9 +7,10 @@ from pkgutil import resolve_name
 
 import numpy as np
 import pytest
+from htkwrap.corpus.loading import load_corpus
+from htkwrap.studies.conduct import conduct
 
 import htkwrap
-from htkwrap.corpus.loading import load_corpus
 from htkwrap.corpus.records import Features, Mark
 from htkwrap.corpus.synthetic import PLANTED_VISEMES
 from htkwrap.errors import HtkwrapError
@@ -18,7 +19,6 @@ from htkwrap.formats.tables import read_own_table, write_table
 from htkwrap.formats.textgrid import write_textgrid
 from htkwrap.recipe.studies import STUDIES
 from htkwrap.runner.job import Workspace
-from htkwrap.studies.conduct import conduct
 from tests.segments.cases import trajectories
 
 WORDS = ["A", "C", "D", "=1+1 <b>"]

@@ -10,8 +10,8 @@ import zipfile
 from pathlib import Path
 
 import htkwrap
-from htkwrap.aam.cache import SpeakerCache
-from htkwrap.aam.model_files import save_aam
+from htkwrap.frontends.aam.cache import SpeakerCache
+from htkwrap.frontends.aam.model_files import save_aam
 from htkwrap.recipe.aam import AamSettings
 from htkwrap.viewers.folder import ViewerFolder
 from tests.aam import faces

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import htkwrap
-from htkwrap.aam.clips import clip_features
-from htkwrap.aam.model_files import load_aam
 from htkwrap.formats.tables import read_own_table
+from htkwrap.frontends.aam.clips import clip_features
+from htkwrap.frontends.aam.model_files import load_aam
 from htkwrap.recipe.aam import AamSettings
 from htkwrap.runner.folder import RunFolder
 from htkwrap.runner.status import read_status

@@ -2,10 +2,10 @@ import io
 
 import numpy as np
 import pytest
+from htkwrap.corpus.loading import load_corpus
 
 import htkwrap
 from htkwrap import HtkwrapError
-from htkwrap.corpus.loading import load_corpus
 from htkwrap.formats.archive import read_archive
 from htkwrap.formats.tables import read_own_table
 from htkwrap.runner.job import Workspace

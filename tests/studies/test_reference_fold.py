@@ -1,10 +1,10 @@
 """GRID speaker 1's reference fold, against what a separately written HTK pipeline got."""
 
 import pytest
+from htkwrap.studies.conduct import conduct
 
 from htkwrap.formats.tables import read_own_table
 from htkwrap.recipe.loading import recipe_from
-from htkwrap.studies.conduct import conduct
 
 AS_GIVEN = {}
 PROCESSED = {"upsample": 2, "normalise": "mean", "deltas": 2}

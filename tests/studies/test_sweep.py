@@ -9,10 +9,11 @@ from pkgutil import resolve_name
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from htkwrap.corpus.loading import load_corpus
+from htkwrap.studies.conduct import conduct
 
 import htkwrap
 from htkwrap.cli import main
-from htkwrap.corpus.loading import load_corpus
 from htkwrap.corpus.phonemes import is_vowel
 from htkwrap.corpus.synthetic import PLANTED_VISEMES
 from htkwrap.corpus.synthetic_files import write_synthetic
@@ -24,7 +25,6 @@ from htkwrap.recipe.studies import STUDIES
 from htkwrap.resources import RECIPES
 from htkwrap.runner.job import Workspace
 from htkwrap.studies import trial
-from htkwrap.studies.conduct import conduct
 
 SMALL = ["folds={count: 2, test: 6}", "model.mixtures=2", "maps={from: pooled, sizes: [2, 9]}"]
 

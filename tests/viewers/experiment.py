@@ -76,7 +76,7 @@ def sit(folder, participant, phase, answer, *, trials=None, scripted=True):
     """Answer a phase without a browser. ``answer`` takes the utterance shown and the look."""
     sitting = Sitting(folder, phase)
     for number, trial in enumerate(sitting.plan.order(participant, phase)[:trials], start=1):
-        at, text = (participant, (phase, number)), answer(sitting.plan.clips[trial.clip].utterance, trial.look)
+        at, text = (participant, (phase, number)), answer(sitting.plan.clips[trial.clip].utterance, trial.features)
         assert sitting.finish_step(*at, 0) and sitting.answer(*at, text, 1, scripted)
         assert phase != "training" or all(sitting.finish_step(*at, step) for step in (1, 2, 3))
 

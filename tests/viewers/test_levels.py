@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.evaluation.levels import Heading, make_scorer, trial_rows
 from htkwrap.recipe.loading import recipe_from
-from htkwrap.recipe.scoring import ScoringSettings
-from htkwrap.viewers.levels import Heading, make_scorer, trial_rows
+from htkwrap.recipe.segments import ScoringSettings
 
 SPELT = {
     "BAT": ["b ae t"],

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from htkwrap.evaluation.levels import Heading, Scorer, TrialRow, make_scorer, trial_rows
+from htkwrap.evaluation.t_tests import against_chance, against_machine, holm, paired, score
 from htkwrap.formats.tables import read_own_table, write_table
 from htkwrap.formats.text import read_text
-from htkwrap.recipe.scoring import ScoringSettings
+from htkwrap.recipe.segments import ScoringSettings
 from htkwrap.report.build import build_report, headline
 from htkwrap.report.figures import Figure
-from htkwrap.report.hilder.statistics import against_chance, against_machine, holm, paired, score
-from htkwrap.viewers.levels import Heading, Scorer, TrialRow, make_scorer, trial_rows
 from htkwrap.viewers.results import read_results
 from tests.viewers.experiment import CVC, LETTERS, OPEN, TRAINED, right, sit
 
@@ -107,7 +107,7 @@ def test_always_naming_the_largest_group_is_not_above_chance():
 
 
 def test_table_1_follows_the_stored_answers_and_keeps_scripted_ones_apart(prepare, monkeypatch):
-    monkeypatch.setattr("htkwrap.aam.extraction.tracked_points", lambda *_: (np.full((4, 3, 2), 20.0), 50.0))
+    monkeypatch.setattr("htkwrap.frontends.aam.front_end.tracked_points", lambda *_: (np.full((4, 3, 2), 20.0), 50.0))
     folder = prepare({**LETTERS, "stimuli": ["shape", "full"]}, landmarks=True)
     build_report(folder.run_folder)
     assert headline(folder.run_folder) == "No test has any answers yet."

@@ -13,10 +13,10 @@ from htkwrap.engines.builtin.paths import Paths, Walk
 from htkwrap.engines.builtin.search_space import compile_network
 from htkwrap.engines.protocol import MIN_EXAMPLES, Pass, Rounds
 from htkwrap.errors import HtkwrapError
-from htkwrap.hmm import scoring
+from htkwrap.evaluation import edit_distance
 from htkwrap.hmm.lexicon import SILENCE, BestPath, Lexicon
 from htkwrap.hmm.models import ModelSet
-from htkwrap.hmm.network import Network
+from htkwrap.language.network import Network
 from htkwrap.ragged import Ragged
 
 MAX_CELLS = 500_000_000
@@ -125,10 +125,10 @@ class BuiltinEngine:
         return fit_segments(segments, labels, prototypes, rounds)
 
     def score(self, references: Ragged, hypotheses: Ragged) -> NDArray[np.int64]:
-        return scoring.count_errors(references, hypotheses)
+        return edit_distance.count_errors(references, hypotheses)
 
     def confusions(self, references: Ragged, hypotheses: Ragged, labels: int) -> NDArray[np.int64]:
-        return scoring.confusions(references, hypotheses, labels)
+        return edit_distance.confusions(references, hypotheses, labels)
 
 
 def for_job(folder: object, htk: object) -> BuiltinEngine:

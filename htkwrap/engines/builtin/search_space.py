@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO
 from htkwrap.engines.builtin.graph import Edges, Spellings, States, Topology, expand, spell
 from htkwrap.errors import HtkwrapError
-from htkwrap.hmm.network import NULL, Network
 from htkwrap.jit import kernel
+from htkwrap.language.network import NULL, Network
 
 
 class Cells(NamedTuple):

@@ -23,7 +23,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.hmm.lexicon import SILENCE, BestPath, Lexicon
 from htkwrap.hmm.model_files import read_models, write_models
 from htkwrap.hmm.models import ModelSet
-from htkwrap.hmm.network import Network
+from htkwrap.language.network import Network
 from htkwrap.ragged import Ragged
 
 _USER = 9

@@ -6,7 +6,7 @@ import numpy as np
 
 from htkwrap.hmm.lexicon import SILENCE, BestPath, Lexicon
 from htkwrap.hmm.models import ModelSet
-from htkwrap.hmm.network import NULL
+from htkwrap.language.network import NULL
 
 PERIOD_100NS = 100_000
 """The frame period that HTK is told. It only scales the times in label files."""

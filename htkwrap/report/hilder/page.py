@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from htkwrap.evaluation.bootstrap import ALPHA
+from htkwrap.evaluation.t_tests import score
+from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.text import listed
 from htkwrap.report.figures import BLUE, GREY, ORANGE, Figure
-from htkwrap.report.folder import Run
 from htkwrap.report.hilder.models import model_blocks
-from htkwrap.report.hilder.statistics import score
-from htkwrap.report.hilder.tables import Test, described, paper_tables, run_tests, tables_of_tests
+from htkwrap.report.hilder.tables import Test, described, difference, paper_tables, run_tests, tables_of_tests
 from htkwrap.report.hilder.trials import (
+    FEATURE_SETS,
     HUMAN,
     LEVELS,
-    LOOKS,
     MACHINE,
     PHASES,
     SCRIPTED,
@@ -26,7 +27,6 @@ from htkwrap.report.hilder.trials import (
 )
 from htkwrap.report.page import Block, Choice, Page, Section, counted, fragment
 from htkwrap.report.scores import FIRST_LEVEL
-from htkwrap.report.statistics import ALPHA
 from htkwrap.report.tables import Column, Table, number, percent, points, shown
 from htkwrap.viewers.results import Results
 
@@ -37,7 +37,7 @@ _MOST_CONFUSED = 50  # classes in a confusion table
 _MOST_DETAILS = 8
 
 
-def page(run: Run) -> Page:
+def page(run: RunTables) -> Page:
     trials = read_trials(run)
     tests, viewers = run_tests(trials), trials.viewers
     readers = {condition.readers for condition in trials.rows}
@@ -52,7 +52,15 @@ def page(run: Run) -> Page:
         Section("Method", [fragment("report/hilder-method.html.j2", tasks={each.task for each in trials.rows})]),
     ]
     banners = [f"Scripted answers: rows marked “{SCRIPTED}” say nothing about people."] * (SCRIPTED in readers)
-    return Page(title, _finding(trials), sections, _details(tests), list(_cautions(trials, tests)), banners)
+    return Page(
+        title,
+        _finding(trials),
+        sections,
+        _details(tests),
+        list(_cautions(trials, tests)),
+        banners,
+        differences=lambda: map(difference, tests),
+    )
 
 
 def _finding(trials: Trials) -> str:
@@ -60,7 +68,9 @@ def _finding(trials: Trials) -> str:
         scores = defaultdict(list)
         for each in trials.conditions(task):
             if each.level == level:
-                scores[each.who].append(f"{percent(score(trials.rows[each]).value)}% from {LOOKS[each.look].lower()}")
+                scores[each.who].append(
+                    f"{percent(score(trials.rows[each]).value)}% from {FEATURE_SETS[each.features].lower()}"
+                )
         if scores:
             readers = " ".join(f"{who}: {', '.join(found)}." for who, found in scores.items())
             return f"{TASKS[task]}, {level}s correct. {readers}"
@@ -116,19 +126,23 @@ def _cautions(trials: Trials, tests: Sequence[Test]) -> Iterator[str]:
 def _figure(trials: Trials, task: str) -> Figure:
     conditions = [each for each in trials.conditions(task) if each.level == FIRST_LEVEL[task]]
     names = list(dict.fromkeys(each.who for each in conditions))
-    looks = {name: [each.look for each in conditions if each.who == name] for name in names}
+    feature_sets = {name: [each.features for each in conditions if each.who == name] for name in names}
 
     def draw(canvas: "Canvas") -> None:
         axes, legend = canvas.subplots(), {}
         for each in conditions:
             found, own = score(trials.rows[each]), list(_own_scores(trials, each).values())
-            at = names.index(each.who) + 0.36 * (looks[each.who].index(each.look) - (len(looks[each.who]) - 1) / 2)
-            colour, marker = {"shape": (ORANGE, "s"), "full": (BLUE, "o")}[each.look]
+            at = names.index(each.who) + 0.36 * (
+                feature_sets[each.who].index(each.features) - (len(feature_sets[each.who]) - 1) / 2
+            )
+            colour, marker = {"shape": (ORANGE, "s"), "full": (BLUE, "o")}[each.features]
             if len(own) > 1:
                 spread = at + np.linspace(-0.1, 0.1, len(own))
                 axes.plot(100 * np.array(own), spread, marker, color=colour, alpha=0.3, ms=2.5, mew=0, clip_on=False)
             axes.plot([100 * found.low, 100 * found.high], [at, at], color=colour)
-            (legend[LOOKS[each.look]],) = axes.plot(100 * found.value, at, marker, color=colour, ms=5, clip_on=False)
+            (legend[FEATURE_SETS[each.features]],) = axes.plot(
+                100 * found.value, at, marker, color=colour, ms=5, clip_on=False
+            )
         if len(chances := {trials.rows[each][0].chance for each in conditions}) == 1 and (chance := chances.pop()):
             legend["Chance"] = axes.axvline(100 * chance, color=GREY, ls="--", lw=0.8)
         axes.set(xlim=(0, 100), ylim=(len(names) - 0.5, -0.5), xlabel=f"{LEVELS[FIRST_LEVEL[task]]}s correct (%)")
@@ -150,7 +164,7 @@ def _own_scores(trials: Trials, condition: Condition, of: str = "reader") -> dic
 
 def _score_table(name: str, caption: str, trials: Trials, conditions: Sequence[Condition], of: str) -> Table:
     rows = [
-        (owner, each.who, TASKS[each.task], LOOKS[each.look], LEVELS[each.level], value)
+        (owner, each.who, TASKS[each.task], FEATURE_SETS[each.features], LEVELS[each.level], value)
         for each in conditions
         for owner, value in _own_scores(trials, each, of).items()
     ]
@@ -169,10 +183,10 @@ def _confusions(trials: Trials) -> list[Block]:
         counts = Counter((row.reference, row.answer) for row in trials.rows[each])
         said, read = sorted({pair[0] for pair in counts}), sorted({name for pair in counts for name in pair})
         if each.level == FIRST_LEVEL[each.task] and len(read) <= _MOST_CONFUSED:
-            title = f"{TASKS[each.task]}: {each.who}, {LOOKS[each.look].lower()}"
+            title = f"{TASKS[each.task]}: {each.who}, {FEATURE_SETS[each.features].lower()}"
             columns = [Column("Said"), *(Column(name or "No answer", number) for name in read)]
             rows = [(true, *(counts[true, name] for name in read)) for true in said]
-            name = f"confusions-{each.task}-{each.readers.split()[0].lower()}-{each.phase}-{each.look}"
+            name = f"confusions-{each.task}-{each.readers.split()[0].lower()}-{each.phase}-{each.features}"
             tables[title] = Table(name, f"{title}. Answers are along the top.", columns, rows)
     return [Choice("Condition", tables)] if tables else []
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from htkwrap.report.hilder.statistics import (
+from htkwrap.evaluation.levels import TrialRow
+from htkwrap.evaluation.t_tests import (
     Contrast,
     against_chance,
     against_machine,
@@ -13,9 +14,9 @@ from htkwrap.report.hilder.statistics import (
     paired,
     score,
 )
-from htkwrap.report.hilder.trials import LEVELS, LOOKS, MACHINE, SCRIPTED, TASKS, Condition, Trials
+from htkwrap.report.hilder.trials import FEATURE_SETS, LEVELS, MACHINE, SCRIPTED, TASKS, Condition, Trials
+from htkwrap.report.page import Difference
 from htkwrap.report.tables import Column, Table, number, p_value, percent, points
-from htkwrap.viewers.levels import TrialRow
 
 KINDS = {
     "chance": ("Against chance", "Score", "Chance"),
@@ -55,18 +56,20 @@ def paper_tables(trials: Trials) -> dict[str, list[Table]]:
             if 0 < len(shared) < len(trials.rows[each]):
                 yield ("Machine, same clips", label(each)), column(each), shared
 
-    def look(condition: Condition) -> str:
-        return LOOKS[condition.look]
+    def features(condition: Condition) -> str:
+        return FEATURE_SETS[condition.features]
 
     def level(condition: Condition) -> str:
         return LEVELS[condition.level]
 
-    centres = entries(nonsense, look, lambda each: f"{TASKS[each.task]} {each.level}")
-    both = list(entries(final, look, level))
+    centres = entries(nonsense, features, lambda each: f"{TASKS[each.task]} {each.level}")
+    both = list(entries(final, features, level))
     tables = {
-        "Closed test": [_pivot("1", "Correctness in the closed test", "Classes", list(entries(closed, level, look)))],
+        "Closed test": [
+            _pivot("1", "Correctness in the closed test", "Classes", list(entries(closed, level, features)))
+        ],
         "Open test and nonsense words": [
-            _pivot("2", "Viewers' correctness in the open test", "Stimuli", list(entries(viewers, look, level))),
+            _pivot("2", "Viewers' correctness in the open test", "Stimuli", list(entries(viewers, features, level))),
             _pivot("3", "Centre phonemes of nonsense words correct", "Stimuli", list(centres)),
             _pivot("4", "Correctness in the open test", "Features", both),
             _pivot("4b", "The same as accuracy, which insertions lower", "Features", both, accuracy=True),
@@ -86,8 +89,8 @@ def run_tests(trials: Trials) -> list[Test]:
         if each.readers != MACHINE and each.level not in trials.unlike:
             machine = trials.rows.get(each._replace(readers=MACHINE, phase="test"), ())
             found["machine"].append((each, against_machine(rows, machine)))
-        if each.look == "full":
-            found["appearance"].append((each, paired(rows, trials.rows.get(each._replace(look="shape"), ()))))
+        if each.features == "full":
+            found["appearance"].append((each, paired(rows, trials.rows.get(each._replace(features="shape"), ()))))
     tests = []
     for kind, scripted in product(found, (False, True)):  # scripted answers must not move a real p-value
         made = [(each, result) for each, result in found[kind] if result and scripted == (each.readers == SCRIPTED)]
@@ -111,9 +114,19 @@ def tables_of_tests(tests: Sequence[Test]) -> Iterator[Table]:
 
 
 def described(test: Test) -> str:
-    task, _, _, look, level = test.condition
-    parts = [TASKS[task], *[LOOKS[look].lower()] * (test.kind != "appearance"), f"{LEVELS[level].lower()} level"]
+    task, _, _, features, level = test.condition
+    parts = [
+        TASKS[task],
+        *[FEATURE_SETS[features].lower()] * (test.kind != "appearance"),
+        f"{LEVELS[level].lower()} level",
+    ]
     return ", ".join(parts)
+
+
+def difference(test: Test) -> Difference:
+    _, first, second = KINDS[test.kind]
+    where = f"{test.condition.who}. {described(test)}"
+    return Difference(where, first, second, "correctness", test.contrast.difference, test.corrected)
 
 
 def _test_row(test: Test) -> tuple:

@@ -3,20 +3,21 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from math import isnan
 from typing import NamedTuple
 
+from htkwrap.evaluation.levels import TrialRow
+from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.dictionary import word_key
-from htkwrap.report.folder import Run
 from htkwrap.viewers.folder import ViewerFolder
-from htkwrap.viewers.levels import TrialRow
 from htkwrap.viewers.results import Results, read_results
 
 HUMAN, SCRIPTED, MACHINE = "Human", "Scripted (not human)", "Machine"
 PHASES = {"test": "Test", "pre": "Pre-train", "training": "Training", "post": "Post-train"}
 TASKS = {"closed": "Closed test", "open": "Open test", "vcv": "VCV", "cvc": "CVC"}
-LOOKS = {"shape": "Shape only", "full": "Shape and appearance"}
+FEATURE_SETS = {"shape": "Shape only", "full": "Shape and appearance"}
 LEVELS = {"word": "Word", "group": "Regrouped", "phone": "Phone", "viseme": "Viseme"}
-_ORDERS = (TASKS, (HUMAN, SCRIPTED, MACHINE), PHASES, LOOKS, LEVELS)
+_ORDERS = (TASKS, (HUMAN, SCRIPTED, MACHINE), PHASES, FEATURE_SETS, LEVELS)
 _CLASSES_OF = {"group": "word", "viseme": "phone"}
 
 
@@ -24,7 +25,7 @@ class Condition(NamedTuple):
     task: str
     readers: str
     phase: str
-    look: str
+    features: str
     level: str
 
     @property
@@ -47,13 +48,17 @@ class Trials:
         return [each for each in self.rows if each.task in tasks and each.phase != "training"]
 
 
-def read_trials(run: Run) -> Trials:
+def read_trials(run: RunTables) -> Trials:
     found = defaultdict(list)
-    with run.table("trials.csv") as table:
-        machine = [_machine_row(row) for row in table]
-        for row in machine:
-            _rank(condition := Condition(row.task, MACHINE, row.phase, row.features, row.level))
-            found[condition].append(row)
+    machine = [
+        TrialRow(*row)._replace(chance=None if isnan(row[-1]) else row[-1])
+        for row in run.rows("trials.csv", *TrialRow._fields)
+    ]
+    for row in machine:
+        condition = Condition(row.task, MACHINE, row.phase, row.features, row.level)
+        if any(value not in order for order, value in zip(_ORDERS, condition, strict=True)):
+            raise run.not_as_written("trials.csv", f"it has a row of {', '.join(condition)}")
+        found[condition].append(row)
     folder, viewers = ViewerFolder(run.folder), None
     if folder.key_file.exists() or folder.store_file.exists():
         viewers = read_results(folder)
@@ -62,12 +67,6 @@ def read_trials(run: Run) -> Trials:
             found[Condition(row.task, readers, row.phase, row.features, row.level)].append(row)
     rows = {condition: found[condition] for condition in sorted(found, key=_rank)}
     return Trials(rows, viewers, _unlike(machine, viewers) if viewers else ())
-
-
-def _machine_row(cells: dict[str, str]) -> TrialRow:
-    counts = {name: int(cells[name]) for name in ("n", "hits", "deletions", "substitutions", "insertions")}
-    values = cells | counts | {"chance": float(cells["chance"]) if cells["chance"] else None}
-    return TrialRow._make(values[name] for name in TrialRow._fields)
 
 
 def _rank(condition: Condition) -> list[int]:

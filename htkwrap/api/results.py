@@ -1,0 +1,162 @@
+"""A run's results, its report, and comparisons of runs."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from htkwrap.api.arguments import Paths, as_paths
+from htkwrap.errors import HtkwrapError
+from htkwrap.experiment.run_tables import RunTables
+from htkwrap.runner.manifest import PAGE, SUMMARY
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from htkwrap.recogniser.recogniser import Recogniser
+    from htkwrap.runner.status import Status
+    from htkwrap.visemes.maps import VisemeMap
+
+
+class Run(RunTables):
+    """The results in a run folder. ``Run("runs/first")`` reads an earlier run's."""
+
+    @property
+    def report(self) -> Path:
+        return self.folder / PAGE
+
+    @property
+    def headline(self) -> str:
+        """The report's finding, after any warnings that stand above it."""
+        if not self.point:
+            with suppress(OSError, ValueError, KeyError):
+                return json.loads((self.folder / SUMMARY).read_bytes())["headline"]
+        from htkwrap.report.build import page_of
+
+        return page_of(self).headline
+
+    @property
+    def results(self) -> list[dict[str, Any]]:
+        """The rows of ``results.csv``, with counts and scores as numbers."""
+        return self.table("results.csv").to_dict("records") if self.manifest else []
+
+    @property
+    def comparisons(self) -> "pd.DataFrame":
+        """Each difference that the report tests, ``first`` less ``second``, with its 95% interval and corrected p."""
+        import pandas as pd
+
+        from htkwrap.report.build import page_of
+
+        rows = [
+            (*each[:4], each.estimate.value, each.estimate.low, each.estimate.high, each.p)
+            for each in page_of(self).differences()
+        ]
+        return pd.DataFrame(rows, columns=["scope", "first", "second", "measure", "difference", "low", "high", "p"])
+
+    @property
+    def maps(self) -> "pd.DataFrame":
+        """A row for each phoneme of each map that was tried. ``fold`` is empty where all folds share the map."""
+        import pandas as pd
+
+        keys = ["speaker", "units", "size", "fold", "class", "phoneme", *self.manifest["recipe"].get("grid", ())]
+        clustered = self.table("maps.csv").assign(units="clustered")
+        named = self.table("named-maps.csv").rename(columns={"map": "units"})
+        if len(named):
+            named["size"] = named.groupby(["speaker", "units", *keys[6:]])["class"].transform("nunique")
+        found = [table.reindex(columns=keys, fill_value="") for table in (clustered, named) if len(table)]
+        return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=keys)
+
+    def confusions(self, speaker: str | None = None) -> "pd.DataFrame":
+        """Counts of true phoneme (row) recognised as phoneme (column), of one speaker or summed over all."""
+        speakers = self.table("results.csv", "speaker")["speaker"].unique().tolist()
+        own = [
+            matrix for name in ([speaker] if speaker else speakers) if len(matrix := super(Run, self).confusions(name))
+        ]
+        if not own:
+            raise HtkwrapError(f"{self.folder}: has no phoneme confusions of {speaker or 'any speaker'}.")
+        total = own[0]
+        for matrix in own[1:]:
+            total = total.add(matrix, fill_value=0).fillna(0).astype(int)
+        return total
+
+    def map(self, units: int | str, *, speaker: str | None = None, fold: object = None) -> "VisemeMap":
+        """The clustered map of a size, or a named one. Give the speaker and the fold where the run has several."""
+        from htkwrap.visemes.maps import VisemeMap
+
+        named = {"units": units} if isinstance(units, str) else {"units": "clustered", "size": units}
+        table, keys = self.maps, ["speaker", "units", "size", "fold", *self.manifest["recipe"].get("grid", ())]
+        table = table.assign(fold=table["fold"].replace("", str(fold))) if fold is not None else table
+        maps = [(dict(zip(keys, values, strict=True)), rows) for values, rows in table.groupby(keys, sort=False)]
+        rows = self._only("map", maps, speaker=speaker, fold=fold, **named)
+        return VisemeMap(tuple(tuple(own) for _, own in rows.groupby("class", sort=False)["phoneme"]))
+
+    def model(
+        self,
+        fold: object = None,
+        *,
+        speaker: str | None = None,
+        units: str | None = None,
+        size: int | None = None,
+        features: str = "full",
+    ) -> "Recogniser":
+        """The recogniser that a fold tested. The corpus is read again, and models that were not kept are trained again.
+
+        Without ``units`` and ``size`` it is that of the study's first units; a ``size`` alone means a clustered map.
+        """
+        from htkwrap.experiment.fitting import recogniser_of, reopened
+        from htkwrap.studies.registry import STUDIES
+
+        grid, store = reopened(self, STUDIES[self.manifest["study"]])
+        results = grid.experiments[0].results
+        units = units or (results[0].condition.units if size is None and results else "clustered")
+        found = [
+            (
+                {
+                    "speaker": r.split.speaker,
+                    "fold": r.split.name,
+                    "units": r.condition.units,
+                    "size": r.condition.size,
+                    "features": r.condition.examples.feature_set,
+                },
+                r,
+            )
+            for r in results
+        ]
+        result = self._only("model", found, speaker=speaker, fold=fold, units=units, size=size, features=features)
+        if result.job.key not in store:
+            raise HtkwrapError(
+                f"{self.folder}: that fold has not run, or its inputs have changed. Repeat `htkwrap run`."
+            )
+        return recogniser_of(grid, result, store.saved(result.job.reuse_key or ""))[0]
+
+    def _only(self, noun: str, found: list[tuple[dict[str, Any], Any]], **wanted: object) -> Any:
+        asked = {key: str(value) for key, value in wanted.items() if value is not None}
+        fitting = [(keys, item) for keys, item in found if all(str(keys[key]) == value for key, value in asked.items())]
+        if len(fitting) == 1:
+            return fitting[0][1]
+        if not fitting:
+            raise HtkwrapError(f"{self.folder}: has no {noun} with {asked}.")
+        key = next(key for key in fitting[0][0] if len({keys[key] for keys, _ in fitting}) > 1)
+        values = ", ".join(dict.fromkeys(str(keys[key]) for keys, _ in fitting))
+        raise HtkwrapError(f"{self.folder}: has {len(fitting)} such {noun}s. Say which {key}: {values:.200}.")
+
+
+def status(folder: str | Path) -> "Status":
+    """A run's state, progress and failures, also while it runs."""
+    from htkwrap.runner.status import read_status
+
+    return read_status(folder)
+
+
+def build_report(folder: str | Path, *, force: bool = False) -> Path:
+    """Build a run folder's report, and return its page."""
+    from htkwrap.report import build
+
+    return build.build_report(Path(folder), force)
+
+
+def compare(folders: Paths, out: str | Path = "comparison", *, force: bool = False) -> Path:
+    """Compare runs, or their folders, with the first of them, and return the page."""
+    from htkwrap.report.comparison import compare_runs
+
+    return compare_runs(as_paths(folders), Path(out), force)

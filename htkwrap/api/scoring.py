@@ -1,0 +1,67 @@
+"""Scoring transcripts and clustering confusions, from files or from values."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from htkwrap.api.arguments import Labels, as_labels
+
+if TYPE_CHECKING:
+    from htkwrap.evaluation.score_files import Score, Transcripts
+    from htkwrap.visemes.cluster_files import Clustering
+
+
+def cluster(
+    files: Any,
+    out: str | Path | None = None,
+    *,
+    labels: Sequence[str] | None = None,
+    seed: int = 1,
+    speaker: str = "all",
+    vowels: Labels = (),
+    consonants: Labels = (),
+    ignore: Labels = (),
+    force: bool = False,
+) -> "Clustering":
+    """Every viseme map of a confusion matrix, or of the sum of a list of them.
+
+    A matrix is a file (CSV, or the output of ``HResults -p``), a data frame, a ``Score``'s confusions, or an array
+    whose true phonemes (rows) and recognised ones (columns) are ``labels``.
+    """
+    from htkwrap.formats.outputs import output_file
+    from htkwrap.formats.text import files_read
+    from htkwrap.visemes.cluster_files import cluster_matrices
+    from htkwrap.visemes.confusions import sum_confusions
+
+    with files_read() as inputs:
+        summed = sum_confusions(files, labels, as_labels(ignore))
+    found = cluster_matrices(summed, seed, as_labels(vowels), as_labels(consonants))
+    if out:
+        with output_file(out, "maps", force, inputs) as partial:
+            found.write(partial, speaker)
+    return found
+
+
+def score(
+    reference: "Transcripts",
+    hypothesis: "Transcripts",
+    *,
+    ignore: Labels = (),
+    ignore_case: bool = False,
+    confusions: str | Path | None = None,
+    force: bool = False,
+) -> "Score":
+    """Score as HResults does. Each side is a file, a corpus, or sentences in a list or by name.
+
+    ``confusions`` is a CSV file to write.
+    """
+    from htkwrap.evaluation.score_files import score_transcripts
+    from htkwrap.formats.outputs import output_file
+    from htkwrap.formats.text import files_read
+
+    with files_read() as inputs:
+        found = score_transcripts(reference, hypothesis, as_labels(ignore), ignore_case)
+    if confusions:
+        with output_file(confusions, "confusions", force, inputs) as partial:
+            found.confusions().write(partial)
+    return found

@@ -1,0 +1,118 @@
+"""From video to features: labelled frames, tracking, and pictures of how it went."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from htkwrap.api.arguments import Overrides, Paths, RecipeSource, as_paths, as_workers, recipe_for
+from htkwrap.errors import HtkwrapError
+
+if TYPE_CHECKING:
+    from htkwrap.corpus.records import Corpus
+    from htkwrap.frontends.aam.clips import Verdict
+    from htkwrap.frontends.aam.labelling import Labelled
+    from htkwrap.frontends.aam.model import Aam
+    from htkwrap.frontends.aam.summary import Outcome
+    from htkwrap.recipe.aam import AamSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Tracked:
+    """A corpus's features from video, and how each clip's tracking went. ``table`` lists the files written."""
+
+    corpus: "Corpus"
+    outcomes: "Sequence[Outcome]"
+    table: Path
+
+
+def landmarks(videos: Paths, out: str | Path, *, frames: int = 30, add: bool = False) -> "Labelled":
+    """Pick varied frames of one speaker's videos (files or folders), and landmark them with MediaPipe."""
+    from htkwrap.frontends.aam.labelling import find_videos, label_videos, mediapipe_landmarker
+
+    clips = find_videos(as_paths(videos))
+    with mediapipe_landmarker() as landmarker:
+        return label_videos(clips, Path(out), landmarker, frames, add)
+
+
+def features(
+    recipe: RecipeSource, out: str | Path, overrides: Overrides = (), *, jobs: int | None = None, force: bool = False
+) -> Tracked:
+    """Track a recipe's videos, and write HTK feature files and a tracking summary to the folder ``out``."""
+    from htkwrap.corpus.listing import list_corpus
+    from htkwrap.formats.text import files_read
+    from htkwrap.frontends.aam.front_end import AamFrontEnd
+    from htkwrap.frontends.export import export_features
+    from htkwrap.frontends.loading import with_features
+    from htkwrap.runner.folder import RunFolder
+    from htkwrap.runner.manifest import VIDEO_CACHE, folder_outputs
+
+    (settings, files), out = recipe_for(None, recipe, overrides), Path(out)
+    with files_read() as inputs:
+        listed = list_corpus(settings.corpus, settings.seed, needs_transcripts=False)
+        if not listed.video:
+            raise HtkwrapError(
+                f"{files[0] if files else 'recipe'}: has no video to track. Set corpus.video and corpus.landmarks."
+            )
+        front_end = AamFrontEnd(listed, settings, out / VIDEO_CACHE, as_workers(jobs))
+    with RunFolder.open(out):
+        outputs = folder_outputs(out, force, [*files, *inputs])
+        try:
+            corpus = with_features(listed, front_end)
+        finally:  # the summary matters most if no clip is usable
+            front_end.write_summary(outputs)
+        return Tracked(corpus, front_end.outcomes, export_features(corpus, outputs))
+
+
+def overlay(
+    model: str | Path, clip: str | Path, out: str | Path, overrides: Overrides = (), *, force: bool = False
+) -> "Verdict":
+    """Draw the tracked mesh on a clip, as an MP4 file. ``model`` is an .aam file or a folder of labelled frames."""
+    from htkwrap.formats.outputs import output_file
+    from htkwrap.frontends.aam.clips import judge, track_clip
+    from htkwrap.frontends.aam.pictures import write_overlay
+
+    inputs = _check_picture(Path(out), [".mp4"], force, Path(model), Path(clip))
+    aam, settings = _aam(Path(model), overrides)
+    track, _ = track_clip(aam, Path(clip))
+    verdict = judge(track, settings)
+    with output_file(out, "picture", force, inputs) as partial:
+        write_overlay(partial, aam, Path(clip), track, verdict)
+    return verdict
+
+
+def modes(model: str | Path, out: str | Path, overrides: Overrides = (), *, force: bool = False) -> Path:
+    """Draw an AAM's modes, as PNG, PDF or SVG. ``model`` is an .aam file or a folder of labelled frames."""
+    from htkwrap.formats.outputs import output_file
+    from htkwrap.frontends.aam.pictures import write_modes
+
+    inputs = _check_picture(Path(out), [".png", ".pdf", ".svg"], force, Path(model))
+    aam, _ = _aam(Path(model), overrides)
+    with output_file(out, "picture", force, inputs) as partial:
+        write_modes(partial, aam)
+    return Path(out)
+
+
+def _check_picture(out: Path, suffixes: list[str], force: bool, model: Path, *clips: Path) -> list[Path]:
+    """Returns the command's inputs."""
+    from htkwrap.formats.landmarks import labelled_files
+    from htkwrap.formats.outputs import check_output
+
+    if out.suffix.lower() not in suffixes:
+        raise HtkwrapError(f"{out}: the name should end in {' or '.join(suffixes)}.")
+    inputs = [*clips, *([path for pair in labelled_files(model) for path in pair] if model.is_dir() else [model])]
+    check_output(out, "picture", force, inputs)
+    return inputs
+
+
+def _aam(model: Path, overrides: Overrides) -> tuple["Aam", "AamSettings"]:
+    from htkwrap.frontends.aam.features import build_aam
+    from htkwrap.frontends.aam.model_files import AAM_FILE
+    from htkwrap.recipe.aam import FeatureModelSettings
+
+    settings = recipe_for(None, {"corpus": {}}, overrides)[0].aam
+    if model.is_dir():
+        return build_aam(model, settings), settings
+    if fixed := settings.model_fields_set.intersection(FeatureModelSettings.model_fields):
+        raise HtkwrapError(f"{model}: is built already, so aam.{min(fixed)} can't change. Give the labelled frames.")
+    return AAM_FILE.read(model), settings

@@ -1,0 +1,139 @@
+"""``htkwrap train``, ``transcribe`` and ``align``: a saved lip-reader."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+import htkwrap
+from htkwrap.cli.options import PATH, engine_option, force_option, jobs_option, recipe_argument, set_option
+from htkwrap.errors import HtkwrapError
+from htkwrap.formats.text import files_read
+
+_model_argument = click.argument("model", type=PATH)
+_clips_argument = click.argument("clips", type=PATH, nargs=-1, required=True)
+_rate_option = click.option(
+    "--frame-rate",
+    type=click.FloatRange(1, 10_000),
+    help="Frames a second of feature files that carry none.  [default: the model's]",
+)
+
+
+@click.command()
+@recipe_argument
+@click.option("--out", "-o", type=PATH, required=True, help="The model file.")
+@click.option("--speaker", help="The speaker to train on, if the corpus has several.")
+@click.option("--mmf", type=PATH, help="Also write the HMMs to this file, as an HTK MMF.")
+@click.option("--cache", type=PATH, help="A new folder, or a run folder, whose tracks of the video are then shared.")
+@engine_option
+@jobs_option
+@set_option
+@force_option
+def train(recipe: Path, out: Path, overrides: tuple[str, ...], **options: Any) -> None:
+    """Train a lip-reader on all of a speaker's utterances, and save it in one file."""
+    training = htkwrap.train(recipe, out, overrides, **options)
+    for note in training.notes:
+        click.echo(note, err=True)
+    reader = training.reader
+    click.echo(
+        f"Wrote {out}: {len(reader.vocabulary.words):,} words, from {training.utterances:,} "
+        f"{'synthetic ' * reader.synthetic}utterances of {training.speaker}. It reads "
+        f"{'video, or ' * bool(reader.clips.aam)}{reader.clips.columns} features a frame."
+    )
+
+
+@click.command()
+@_model_argument
+@_clips_argument
+@_rate_option
+def transcribe(model: Path, clips: tuple[Path, ...], frame_rate: float | None) -> None:
+    """Print an "id words" line for each of CLIPS: videos, feature files or folders of them."""
+    from htkwrap.recogniser.clip_files import find_clips
+
+    reader, faults = htkwrap.load_model(model), _Faults()
+    for clip in find_clips(clips):
+        with faults.noted():
+            click.echo(" ".join([_id(clip), *reader.transcribe(clip, frame_rate)]))
+    faults.exit()
+
+
+@click.command()
+@_model_argument
+@_clips_argument
+@click.option("--text", help="The words of the clips.")
+@click.option("--transcripts", type=PATH, help='An MLF, "id words" lines, or a pattern with {utterance}.')
+@click.option("--out", "-o", type=PATH, help="A folder, or a .TextGrid, .mlf, .ctm, .srt or .vtt file.")
+@click.option(
+    "--format",
+    "formats",
+    type=click.Choice(["textgrid", "mlf", "ctm", "srt", "vtt"], case_sensitive=False),
+    multiple=True,
+    help="What to write in the folder. May be repeated.  [default: all]",
+)
+@force_option
+@_rate_option
+def align(
+    model: Path,
+    clips: tuple[Path, ...],
+    text: str | None,
+    transcripts: Path | None,
+    out: Path | None,
+    formats: tuple[str, ...],
+    force: bool,
+    frame_rate: float | None,
+) -> None:
+    """Find when each word and phone of CLIPS is said: those given, or else those that the model reads.
+
+    Without --out, print a line a word: id, start and end in seconds, word and log-likelihood.
+    """
+    from htkwrap.recogniser.clip_files import AlignmentFiles, find_clips, find_transcripts
+
+    if text is not None and transcripts:
+        raise HtkwrapError("--text and --transcripts can't be used together. Keep one.")
+    if formats and not out:
+        raise HtkwrapError("--format needs a folder to write to. Add --out.")
+    reader, found, faults = htkwrap.load_model(model), find_clips(clips), _Faults()
+    with files_read() as inputs:
+        entries = find_transcripts(found, transcripts) if transcripts else [None] * len(found)
+    inputs |= {model, *(entry.content for entry in entries if entry and isinstance(entry.content, Path))}
+    files = AlignmentFiles.plan(out, formats, found, force, inputs) if out else None
+    alignments = []
+    for clip, entry in zip(found, entries, strict=True):
+        with faults.noted():
+            if transcripts and not entry:
+                raise HtkwrapError(f"{clip}: has no transcript in {transcripts}.")
+            alignments.append(timed := reader.align(clip, entry.read().words if entry else text, frame_rate))
+            for word, score in () if files else zip(timed.words, timed.word_scores, strict=True):
+                click.echo(f"{_id(clip)} {word.start_seconds:.3f} {word.end_seconds:.3f} {word.name} {score:.2f}")
+    if files and alignments:
+        files.write(alignments)
+        click.echo(f"Aligned {len(alignments):,} of {len(found):,} clips: {out}")
+    faults.exit()
+
+
+class _Faults:
+    """An unusable clip is named, and the others go on."""
+
+    count = 0
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        try:
+            yield
+        except HtkwrapError as error:
+            self.count += 1
+            click.echo(f"Skipped {error}", err=True)
+
+    def exit(self) -> None:
+        if self.count:
+            sys.exit(1)
+
+
+def _id(clip: Path) -> str:
+    return "_".join(clip.stem.split())
+
+
+COMMANDS = (train, transcribe, align)

@@ -1,0 +1,1 @@
+"""Counting errors at each level, and the intervals and tests of the counts."""

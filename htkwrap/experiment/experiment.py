@@ -1,0 +1,270 @@
+"""One recipe's experiment: conditions are evaluated on splits of a corpus, by keyed jobs.
+
+A study is a function of an ``Experiment``. It is called again each time more of its jobs have ended, and gets further
+each time: whatever rests on a job with no record yet is None. So one function counts the jobs, runs them, and gives
+the tables of a run that has not finished.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import product
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.corpus.duplicates import find_copies, find_overlaps
+from htkwrap.corpus.records import Corpus, Speaker, Utterance
+from htkwrap.corpus.splits import POOLED, Split, inner_splits, make_splits
+from htkwrap.evaluation.levels import Comparison
+from htkwrap.experiment import jobs
+from htkwrap.experiment.examples import KeyedExamples
+from htkwrap.experiment.queue import JobQueue
+from htkwrap.recipe.grid import GridPoint, point_name
+from htkwrap.recipe.recogniser import HtkSettings
+from htkwrap.recipe.schema import Recipe
+from htkwrap.recogniser.design import Decoding, Design
+from htkwrap.runner.job import Job
+from htkwrap.runner.keys import digest
+from htkwrap.visemes.clustering import Tree
+from htkwrap.visemes.maps import VisemeMap
+
+Value = TypeVar("Value")
+_COPY = "is a duplicate of"
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """A way to recognise some examples, which results call ``units`` and ``size``.
+
+    designs, decodings: with more than one of either, each split uses the pair that is most accurate on its ``inner``
+        splits. There is no design while the condition waits for other jobs, as a clustered map does.
+    levels: compares an utterance with the labels read for it. Without it, the job's own counts of words stand.
+    """
+
+    units: str
+    size: int
+    examples: KeyedExamples
+    designs: tuple[Design, ...]
+    decodings: tuple[Decoding, ...]
+    inner: Callable[[Split], Sequence[Split]]
+    levels: Callable[[Utterance, Sequence[str]], list[Comparison]] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A condition on a split. ``tried`` has each candidate's N, and its hits less insertions, on the inner splits."""
+
+    condition: Condition
+    split: Split
+    job: Job
+    tried: dict[tuple[Design, Decoding], tuple[int, int]] = field(default_factory=dict)
+
+
+class Experiment:
+    """With ``whole``, each speaker has one split, which trains on everything and tests nothing.
+
+    groups: the speakers who share models, by their name in results. splits: each group's.
+    results, trees, named_maps: what the latest pass through the study has given, for the tables.
+    """
+
+    def __init__(self, point: GridPoint, corpus: Corpus, queue: JobQueue, whole: bool = False) -> None:
+        self.point, self.recipe, self.queue = point, point.recipe, queue
+        self.corpus = corpus = corpus if self.recipe.folds.file and not whole else _without_copies(corpus)
+        self.groups: dict[str, tuple[Speaker, ...]] = {speaker.name: (speaker,) for speaker in corpus.speakers}
+        if self.recipe.pooled and len(corpus.speakers) > 1:
+            self.groups = {POOLED: corpus.speakers}
+        self.overlaps = {row: rows for name in self.groups for row, rows in _overlaps(corpus, self.rows(name)).items()}
+        self._drawn = [Split(name, "all", tuple(self.rows(name)), ()) for name in self.groups]
+        if not whole:
+            self._drawn = make_splits(corpus, self.recipe.folds, self.recipe.seed, self.recipe.pooled)
+        self.splits = {
+            name: [s.purged(self.overlaps) for s in self._drawn if s.speaker == name] for name in self.groups
+        }
+        self._known: dict[Hashable, Any] = {}
+        self.clear()
+
+    def clear(self) -> None:
+        self.results: list[Result] = []
+        self.trees: dict[tuple[str, str], tuple[Tree, Sequence[int]]] = {}
+        self.named_maps: dict[tuple[str, str], tuple[VisemeMap, Sequence[str]]] = {}
+        self.examples: dict[str, KeyedExamples] = {}
+
+    def rows(self, group: str) -> range:
+        return range(self.groups[group][0].rows.start, self.groups[group][-1].rows.stop)
+
+    def purged(self) -> dict[tuple[str, str], dict[int, int]]:
+        """By speaker and fold, the rows kept out of training, each with a test row that it shares frames with."""
+        return {
+            (split.speaker, split.name): found
+            for split in self._drawn
+            for train in [set(split.train)]
+            if (found := {row: test for test in split.test for row in self.overlaps.get(test, ()) if row in train})
+        }
+
+    def notes(self) -> list[str]:
+        """What was found of recordings that the corpus holds more than once."""
+        utterances = self.corpus.utterances
+        copies = [gone for gone in self.corpus.left_out if gone.reason.startswith(_COPY)]
+        leaks = {row: test for found in self.purged().values() for row, test in found.items()}
+        notes = [
+            f"Duplicate recordings were left out ({len(copies):,}): {first.speaker}/{first.utterance} {first.reason}."
+            for first in copies[:1]
+        ]
+        return notes + [
+            f"Utterances with the same frames as a test utterance, in whole or in part, were kept out of that fold's "
+            f"training ({len(leaks):,}), as {utterances[row].title} was for {utterances[test].title}."
+            for row, test in list(leaks.items())[:1]
+        ]
+
+    def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """What ``make`` gives, kept for later passes as soon as it is not None."""
+        if self._known.get(key) is None:
+            self._known[key] = make()
+        return self._known[key]
+
+    def inner_splits(self, split: Split, order: Sequence[int], count: int) -> list[Split]:
+        """Splits of a split's training utterances, dealt out in this order, with no recording on both sides."""
+        return [inner.purged(self.overlaps) for inner in inner_splits(split, order, count)]
+
+    def evaluate(self, condition: Condition, split: Split) -> None:
+        """Train on the split and test, for a row of the results."""
+        self.examples.setdefault(split.speaker, condition.examples)
+        if result := self._result(condition, split):
+            self.results.append(result)
+
+    def summed(self, condition: Condition, splits: Sequence[Split], field: str) -> NDArray | None:
+        """The same on several splits, for the study's own use: the sum of a field of their records."""
+        keys = tuple(result.job.key for split in splits if (result := self._result(condition, split)))
+
+        def add_up() -> NDArray | None:
+            if len(keys) < len(splits) or not all(key in self.queue.records for key in keys):
+                return None
+            return np.sum([(self.queue.records.get(key) or {})[field] for key in keys], axis=0)
+
+        return self.once((field, keys, len(splits)), add_up)
+
+    def _result(self, condition: Condition, split: Split) -> Result | None:
+        candidates, tried = list(product(condition.designs, condition.decodings)), {}
+        if len(candidates) > 1:
+            tried = self._cross_validate(condition, split)
+        if not candidates or (len(candidates) > 1 and not tried):
+            unmade = 0 if candidates or len(condition.decodings) == 1 else len(condition.inner(split))
+            self.queue.waiting[self, condition.examples, condition.units, condition.size, split] = 1 + unmade
+            return None
+        design, decoding = max(tried, key=lambda candidate: tried[candidate][1], default=candidates[0])
+        title = f"{condition.units} ({condition.size}), fold {split.name}"
+        job = self._job(jobs.test, title, condition.examples, split, split.train, split.test, design, (decoding,))
+        return Result(condition, split, job, tried)
+
+    def _cross_validate(self, condition: Condition, split: Split) -> dict[tuple[Design, Decoding], tuple[int, int]]:
+        """Each candidate's N, and hits less insertions, on the inner splits; empty until all their jobs have ended."""
+        examples, designs, decodings = condition.examples, condition.designs, condition.decodings
+        title, held_out = (
+            f"{condition.units} ({condition.size}), choosing for fold {split.name}",
+            self._held_out(condition, split),
+        )
+        found = [
+            (
+                number,
+                inner,
+                self._job(jobs.try_out, title, examples, split, inner.train, held_out(inner), design, decodings),
+            )
+            for inner in condition.inner(split)
+            for number, design in enumerate(designs)
+        ]
+
+        def add_up() -> dict[tuple[Design, Decoding], tuple[int, int]] | None:
+            totals = np.zeros((len(designs), len(decodings), 2), np.int64)
+            for number, inner, job in found:
+                if (record := self.queue.records.get(job.key)) is None:
+                    return None
+                own = np.searchsorted(held_out(inner), inner.test)
+                totals[number, :, 0] += np.take(record["n"], own).sum()
+                totals[number, :, 1] += np.take(record["net"], own, axis=1).sum(axis=1)
+            pairs = zip(product(designs, decodings), totals.reshape(-1, 2).tolist(), strict=True)
+            return {candidate: (n, net) for candidate, (n, net) in pairs}
+
+        return self.once(("tried", examples, split, designs, decodings), add_up) or {}
+
+    def _held_out(self, condition: Condition, split: Split) -> Callable[[Split], tuple[int, ...]]:
+        """The rows that an inner split's job reads. Two folds that are each other's inner folds share one job."""
+
+        def gather() -> dict[Split, tuple[int, ...]]:
+            outer = self.splits[split.speaker] if split in self.splits[split.speaker] else [split]
+            inner = [each for fold in outer for each in condition.inner(fold)]
+            tested = defaultdict[tuple[int, ...], set[int]](set)
+            for each in inner:
+                tested[each.train].update(each.test)
+            return {each: tuple(sorted(tested[each.train])) for each in inner}
+
+        return self.once(
+            ("held out", split.speaker if split in self.splits[split.speaker] else split), gather
+        ).__getitem__
+
+    def _job(
+        self,
+        function: Callable,
+        title: str,
+        examples: KeyedExamples,
+        split: Split,
+        train: tuple[int, ...],
+        test: tuple[int, ...],
+        design: Design,
+        decodings: tuple[Decoding, ...],
+    ) -> Job:
+        """Ask for a job on behalf of ``split``. One that tests nothing is only described."""
+
+        def make() -> Job:
+            recipe = self.recipe
+            htk = recipe.htk if recipe.engine == "htk" else HtkSettings()
+            task = jobs.Task(examples.rows(train), examples.rows(test), design, decodings, recipe.engine, htk)
+            training = _digest(jobs.METHOD_VERSION, recipe.engine, htk, design), examples.vocabulary_key
+            reuse_key = digest(training, examples.key(task.train))
+            counted = examples.key(range(len(examples.digests))) if decodings[0].bigram_from == "all" else None
+            testing = function.__name__, _digest(decodings), examples.network_key, counted, examples.key(task.test)
+            names = point_name(self.point.values), split.speaker, "shape" * (examples.feature_set == "shape"), title
+            kept = reuse_key if function is jobs.test or not examples.examples.segments else None
+            return Job(
+                digest(reuse_key, testing), ", ".join(filter(None, names)), function, examples.shared, task, kept
+            )
+
+        job = self.once((function, examples, train, test, design, decodings), make)
+        if test and job.key not in self.queue.wanted:
+            self.queue.wanted[job.key] = job
+            if self.queue.migrate:
+                self.queue.migrate(self.recipe, job, examples, split)
+        return job
+
+
+@dataclass(frozen=True)
+class Study:
+    """steps: the experiment, as its paper gives it. plan: what ``htkwrap check`` says of it, after a pass.
+
+    needs_classes: whether a recipe needs every phoneme to be known as a vowel or a consonant.
+    """
+
+    steps: Callable[[Experiment], None]
+    plan: Callable[[Experiment], Sequence[str]]
+    needs_dictionary: bool
+    needs_classes: Callable[[Recipe], bool] = lambda recipe: False
+
+
+_digest = lru_cache(maxsize=4096)(digest)
+
+
+def _without_copies(corpus: Corpus) -> Corpus:
+    """A speaker's recording counts once, whatever names it has."""
+    reasons = {
+        speaker.utterances[copy]: f"{_COPY} {speaker.utterances[original].name}, with the same recording and words"
+        for speaker in corpus.speakers
+        for copy, original in find_copies(speaker.utterances).items()
+    }
+    return corpus.without(reasons) if reasons else corpus
+
+
+def _overlaps(corpus: Corpus, rows: range) -> dict[int, set[int]]:
+    found = find_overlaps(corpus.utterances[rows.start : rows.stop])
+    return {rows[row]: {rows[other] for other in others} for row, others in found.items()}

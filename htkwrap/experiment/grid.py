@@ -1,0 +1,99 @@
+"""A recipe's experiments, one for each point of its grid, which share their corpora and their jobs."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from htkwrap.corpus.listing import list_corpus
+from htkwrap.corpus.records import Corpus
+from htkwrap.corpus.spelling import check_spelt
+from htkwrap.engines.registry import engine_versions
+from htkwrap.experiment.experiment import Experiment, Study
+from htkwrap.experiment.queue import JobQueue, Records
+from htkwrap.formats.text import files_read
+from htkwrap.frontends.loading import make_front_end, with_features
+from htkwrap.frontends.protocol import FrontEnd
+from htkwrap.recipe.grid import points
+from htkwrap.recipe.schema import Recipe
+from htkwrap.runner.job import Workspace
+from htkwrap.runner.keys import digest
+
+
+class Grid:
+    """Making one checks the engine, the recipe and the corpus, short of tracking video, and counts the jobs.
+
+    cache: where front ends keep what is slow to make. corpus: one to use in place of the recipe's.
+    whole: train on all the utterances, and test none. inputs: every file that was read.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        recipe: Recipe,
+        cache: Path,
+        workers: int | None = None,
+        corpus: Corpus | None = None,
+        whole: bool = False,
+    ) -> None:
+        self.study, self.recipe, self.points, self._whole = study, recipe, points(recipe), whole
+        engines = {point.recipe.engine for point in self.points}
+        self.versions = {
+            name: found for engine in engines for name, found in engine_versions(engine, recipe.study).items()
+        }
+        self.queue = JobQueue({})
+        self._sources: dict[str, tuple[Corpus, FrontEnd]] = {}
+        with files_read() as self.inputs:
+            for each in (point.recipe for point in self.points):
+                if (key := self._source_key(each)) not in self._sources:
+                    listed = self._listed(each, corpus)
+                    (front_end := make_front_end(listed, each, cache, workers)).check()
+                    self._sources[key] = listed if listed.video else with_features(listed, front_end), front_end
+            self._make_experiments()
+
+    @property
+    def front_ends(self) -> list[FrontEnd]:
+        """Each point's."""
+        return [self._sources[self._source_key(point.recipe)][1] for point in self.points]
+
+    def track(self) -> None:
+        """Give a corpus of video its features."""
+        video = {key: source for key, source in self._sources.items() if source[0].video}
+        self._sources |= {
+            key: (with_features(corpus, front_end), front_end) for key, (corpus, front_end) in video.items()
+        }
+        if video:
+            self._make_experiments()
+
+    def advance(self, records: Records | None = None) -> None:
+        """Take each experiment as far as the records go. The queue then has the jobs that it asks for."""
+        self.queue.records = self.queue.records if records is None else records
+        self.queue.clear()
+        for experiment in self.experiments:
+            experiment.clear()
+            self.study.steps(experiment)
+
+    def run_here(self, records: dict[str, Any], scratch: Path) -> None:
+        """Run the jobs that ``records`` lacks in this process."""
+        self.advance(records)
+        while taken := self.queue.take():
+            for job in (job for job in taken if job.key not in records):
+                outcome = job.function(job.shared.value, job.arguments, Workspace(scratch / job.key))
+                records.update(zip((job.key, *job.also), (outcome.record, *outcome.also), strict=True))
+            self.advance()
+
+    def _make_experiments(self) -> None:
+        corpora = (self._sources[self._source_key(point.recipe)][0] for point in self.points)
+        self.experiments = [
+            Experiment(*each, self.queue, self._whole) for each in zip(self.points, corpora, strict=True)
+        ]
+        self.advance()
+
+    def _source_key(self, recipe: Recipe) -> str:
+        seeded = recipe.corpus.synthetic or recipe.corpus.repetitions
+        return digest(recipe.corpus, recipe.aam, recipe.seed if seeded else None, self.study.needs_classes(recipe))
+
+    def _listed(self, recipe: Recipe, given: Corpus | None) -> Corpus:
+        needs = {"needs_dictionary": self.study.needs_dictionary, "needs_classes": self.study.needs_classes(recipe)}
+        if given is None:
+            return list_corpus(recipe.corpus, recipe.seed, **needs)
+        return replace(given, vowels=check_spelt(given, recipe.corpus, **needs))

@@ -1,0 +1,1 @@
+"""Word networks, from n-grams, grammars and lattices."""

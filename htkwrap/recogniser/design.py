@@ -1,0 +1,83 @@
+"""From a recipe's settings to the stages of training and the ways of decoding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from htkwrap.engines.protocol import Rounds
+from htkwrap.recipe.corpus import FeatureSettings
+from htkwrap.recipe.recogniser import ModelSettings
+from htkwrap.recipe.schema import Recipe
+from htkwrap.recogniser.lda import FirstColumns, Lda
+from htkwrap.recogniser.schedule import FlatStart, Inherit, Reestimate
+from htkwrap.recogniser.segments import Segments
+from htkwrap.recogniser.steps import Columns
+from htkwrap.recogniser.training import Stage
+from htkwrap.recogniser.units import UnitChoice
+from htkwrap.visemes.maps import VisemeMap
+
+
+@dataclass(frozen=True)
+class Design:
+    """All that training depends on, beyond its utterances."""
+
+    transforms: FeatureSettings
+    stages: tuple[Stage, ...]
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """network: a counted ``bigram``, a ``loop``, exactly ``one`` word, or the one that the recipe has ``given``."""
+
+    network: str
+    scale: float
+    penalty: float
+    bigram_from: str = "training"
+
+
+def sentence_design(recipe: Recipe, units: Sequence[UnitChoice]) -> Design:
+    """Train each of ``units`` in turn, the first from a flat start.
+
+    With LDA they get single Gaussians, for an alignment, and the last is trained again on the projected frames.
+    """
+    model, features, lda = recipe.model, recipe.features, recipe.lda
+    first = model.model_copy(update={"mixtures": 1}) if lda else model
+    alike = first.mixtures if model.mixture_start == "identical" else 1
+    word_states = model.word_states if units[0] == "words" else None
+    stages: list[Stage] = [FlatStart(units[0], model.states, model.variance_floor, word_states, alike, model.start)]
+    stages.append(_reestimate(first, units[0]))
+    for finer in units[1:]:
+        stages += [Inherit(finer), _reestimate(first, finer)]
+    if lda is None:
+        return Design(features, tuple(stages))
+    narrow = FirstColumns(Columns(lda.first_columns, features.deltas))
+    stages = [narrow, *stages, Lda(lda, features.upsample), _reestimate(model, units[-1])]
+    return Design(features.model_copy(update={"deltas": 0}), tuple(stages))
+
+
+def segment_designs(recipe: Recipe) -> tuple[Design, ...]:
+    """One for each topology that ``segments.search`` tries. Those with fewest Gaussians come first, and win ties."""
+    model, settings = recipe.model, recipe.segments
+    states, mixtures = settings.search.states or [model.word_states or model.states], settings.search.mixtures
+    topologies = sorted(set(product(states, mixtures or [model.mixtures])), key=lambda pair: (pair[0] * pair[1], pair))
+    rounds = Rounds(settings.viterbi_rounds, settings.baum_welch_rounds)
+    return tuple(
+        Design(recipe.features, (Segments(*topology, model.variance_floor, settings.frames_per_gaussian, rounds),))
+        for topology in topologies
+    )
+
+
+def decodings(recipe: Recipe, network: str | None = None) -> tuple[Decoding, ...]:
+    """One for each scale and penalty that ``decoding.tune`` or ``segments.search`` tries. The first wins a tie."""
+    settings = recipe.decoding
+    searched = sorted(set(recipe.segments.search.penalties), key=lambda penalty: (abs(penalty), penalty))
+    pairs = product([settings.scale], searched or [settings.penalty])
+    if settings.tune:
+        pairs = product(settings.tune.scales, settings.tune.penalties)
+    network = network or (settings.network if settings.network in ("bigram", "loop") else "given")
+    return tuple(Decoding(str(network), float(scale), float(penalty), settings.bigram_from) for scale, penalty in pairs)
+
+
+def _reestimate(model: ModelSettings, units: UnitChoice) -> Reestimate:
+    passes = model.viseme_passes if isinstance(units, VisemeMap) else model.passes
+    return Reestimate(passes, model.align_after, tuple(model.splits.items()), model.silence_mixtures)

@@ -1,0 +1,108 @@
+"""The stages of LDA: align the states, project the frames, and move the models to the projected frames."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.engines.protocol import Batch
+from htkwrap.errors import HtkwrapError
+from htkwrap.hmm.models import ModelSet
+from htkwrap.ragged import Ragged
+from htkwrap.recipe.recogniser import LdaSettings
+from htkwrap.recogniser.alignment import StateModels
+from htkwrap.recogniser.projection import fit_projection
+from htkwrap.recogniser.steps import Columns
+from htkwrap.recogniser.training import Trained, TrainingSet
+from htkwrap.recogniser.units import Units
+
+_PRIOR_FRAMES = 10  # of the average variance, in each Gaussian's own
+_LEAST_VARIANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class FirstColumns:
+    """The stages before the LDA see only these columns."""
+
+    columns: Columns
+
+    def fit(self, data: TrainingSet, earlier: Trained) -> Trained:
+        return replace(earlier, steps=(*earlier.steps, self.columns))
+
+
+@dataclass(frozen=True)
+class Lda:
+    """A projection takes the place of ``FirstColumns``. Its stacked frames are ``spacing`` frames apart."""
+
+    settings: LdaSettings
+    spacing: int
+
+    def fit(self, data: TrainingSet, earlier: Trained) -> Trained:
+        models, units, before = earlier.models, earlier.units, earlier.steps[:-1]
+        batch = data.batch(earlier.steps)
+        states, components = frame_gaussians(batch, data.features(earlier.steps), data.sentences, models, units)
+        speech = np.where(np.isin(states, models.states[units.silence]), -1, states)
+        if speech.max() < 0:
+            raise HtkwrapError("No training utterance could be aligned for the LDA. Raise features.upsample.")
+        steps = (*before, fit_projection(data.features(before), speech, self.spacing, self.settings))
+        models = refitted(models, units, data.features(steps).values, states, components, self.settings.variance_floor)
+        return replace(earlier, models=models, steps=steps)
+
+
+def frame_gaussians(
+    batch: Batch, features: Ragged, sentences: Ragged, models: ModelSet, units: Units
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """(frames,) pool states, -1 where there is no path, and components. Speech states have one Gaussian each.
+
+    A silent frame goes to the likeliest Gaussian of any of silence's states.
+    """
+    by_state, silence = StateModels.of(models, units.lexicon), models.states[units.silence, : units.sizes[-1]]
+    paths = zip(by_state.align(batch, sentences), features.lengths, strict=True)
+    states = np.concatenate(
+        [
+            np.repeat(by_state.models.states[path.units, 0], np.diff(path.end_frames, prepend=0))
+            if path
+            else np.full(count, -1)
+            for path, count in paths
+        ],
+        dtype=np.int64,
+    )
+    components, silent = np.zeros_like(states), np.isin(states, silence)
+    place, component = np.nonzero(models.weights[silence])
+    weights, means, variances = (a[silence[place], component] for a in (models.weights, models.means, models.variances))
+    frames, means = features.values[silent] - means.mean(axis=0), means - means.mean(axis=0)
+    costs = frames**2 @ (1 / variances).T - 2 * frames @ (means / variances).T
+    best = (costs + (means**2 / variances + np.log(variances)).sum(axis=1) - 2 * np.log(weights)).argmin(axis=1)
+    states[silent], components[silent] = silence[place[best]], component[best]
+    return states, components
+
+
+def refitted(
+    models: ModelSet, units: Units, frames: NDArray, states: NDArray, components: NDArray, floor: float
+) -> ModelSet:
+    """The models with each Gaussian fitted to its ``frames``. ``floor`` is a fraction of the variance within states.
+
+    Each mean counts one frame from the same place in all models of its phoneme, which is all that an unseen word has.
+    """
+    frames, components, states = (each[states >= 0] for each in (frames, components, states))
+    (pool, most), (model, place) = models.weights.shape, np.nonzero(models.states[:-1] >= 0)
+    gaussians, kin = states * most + components, np.empty(pool, np.int64)
+    kin[models.states[model, place]] = np.append(units.phonemes + 1, 0)[model] * models.states.shape[1] + place
+
+    def average(values: NDArray, classes: NDArray, count: int, prior: NDArray, weight: int) -> NDArray[np.float64]:
+        sums = np.column_stack([np.bincount(classes, column, count) for column in values.T])
+        return (sums + weight * prior) / (np.bincount(classes, minlength=count)[:, None] + weight)
+
+    of_kin = average(frames, kin[states], kin.max() + 1, frames.mean(axis=0), 1)[np.repeat(kin, most)]
+    means = average(frames, gaussians, pool * most, of_kin, 1)
+    squares, speech = np.square(frames - means[gaussians]), ~np.isin(states, models.states[units.silence])
+    within = np.maximum(squares[speech].mean(axis=0), _LEAST_VARIANCE)
+    variances = np.maximum(average(squares, gaussians, pool * most, within, _PRIOR_FRAMES), floor * within)
+    counts = (np.bincount(gaussians, minlength=pool * most).reshape(pool, most) + 1) * (models.weights > 0)
+    return replace(
+        models,
+        weights=counts / counts.sum(axis=1, keepdims=True),
+        means=means.reshape(pool, most, -1),
+        variances=variances.reshape(pool, most, -1),
+        variance_floor=floor * within,
+    )

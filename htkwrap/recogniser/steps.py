@@ -1,0 +1,94 @@
+"""The steps that a recogniser's frames go through between the recipe's transforms and the models.
+
+Each takes and gives rows of (frames, dimensions) float32. Training stages add them, with whatever they have fitted.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.frontends.transforms import transform
+from htkwrap.ragged import Ragged
+from htkwrap.recipe.corpus import FeatureSettings
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The first ``count`` columns, with this many orders of their ``deltas``."""
+
+    count: int
+    deltas: int
+
+    def __call__(self, features: Ragged) -> Ragged:
+        settings = FeatureSettings(deltas=self.deltas)
+        return Ragged.of([transform(row[:, : self.count], settings) for row in features], np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Standardisation:
+    """centre, deviation: (columns,)."""
+
+    centre: NDArray[np.float32]
+    deviation: NDArray[np.float32]
+
+    def __call__(self, features: Ragged) -> Ragged:
+        frames = features.values - self.centre
+        frames /= self.deviation
+        return replace(features, values=frames)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Rows of fewer than ``least`` frames become that many, by linear interpolation from first frame to last."""
+
+    least: int
+
+    def __call__(self, features: Ragged) -> Ragged:
+        old = features.lengths
+        if old.min() >= self.least:
+            return features
+        new = np.maximum(old, self.least)
+        step = np.arange(new.sum()) - np.repeat(np.cumsum(new) - new, new)
+        whole, part = np.divmod(step * np.repeat(old - 1, new), np.repeat(new - 1, new))
+        before = np.repeat(features.offsets[:-1], new) + whole
+        frames, between = features.values.take(before, axis=0), np.flatnonzero(part)
+        towards = features.values[before[between] + 1] - frames[between]
+        frames[between] += (part / np.repeat(new - 1, new))[between, None].astype(frames.dtype) * towards
+        return Ragged.from_lengths(frames, new)
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Frame ``t`` becomes the sum over ``k`` of ``(frames[t + shifts[k]] - centre) @ matrices[k]``.
+
+    shifts: (stacked frames,). centre: (columns,). matrices: (stacked frames, columns, dimensions).
+    An utterance's first and last frames stand in for those beyond it.
+    """
+
+    shifts: NDArray[np.int64]
+    centre: NDArray[np.float32]
+    matrices: NDArray[np.float32]
+
+    def __call__(self, features: Ragged) -> Ragged:
+        centred, stacked = features.values - self.centre, neighbours(features, self.shifts)
+        projected = np.zeros((len(centred), self.matrices.shape[2]), np.float32)
+        for matrix, rows in zip(self.matrices, stacked.T, strict=True):
+            projected += (centred @ matrix)[rows]
+        return Ragged(projected, features.offsets)
+
+
+Step = Columns | Standardisation | Stretch | Projection
+
+
+def through(steps: Iterable[Step], features: Ragged) -> Ragged:
+    for step in steps:
+        features = step(features)
+    return features
+
+
+def neighbours(features: Ragged, shifts: NDArray) -> NDArray[np.int64]:
+    """(frames, shifts) places in ``features.values``."""
+    first, end = (np.repeat(edge, features.lengths)[:, None] for edge in (features.offsets[:-1], features.offsets[1:]))
+    return np.clip(np.arange(len(features.values))[:, None] + shifts, first, end - 1)

@@ -1,0 +1,150 @@
+"""The report of a grid: its points against one another, and then the study's own report at the best of them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import combinations, cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from htkwrap.evaluation.bootstrap import Estimate, Rate, Resampler, mean_gain
+from htkwrap.experiment.run_tables import RunTables
+from htkwrap.formats.tables import as_float
+from htkwrap.recipe.grid import point_name
+from htkwrap.recipe.studies import SWEEP
+from htkwrap.report.analysis import Comparison, Point, compare
+from htkwrap.report.figures import COLOURS, MARKERS, Figure, label, legend_below
+from htkwrap.report.page import Block, Difference, Page, Section, counted
+from htkwrap.report.scores import WORD_MEASURES, Scores, Utterances, numbered_scores, scores_of
+from htkwrap.report.tables import Column, Table, p_value, percent, points
+from htkwrap.report.wording import NO_RESULTS, in_percent
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+Values = tuple[str, ...]
+"""A point of the grid: the value of each key, as typed."""
+_MOST_LINES = 12
+
+
+def page(run: RunTables, study_page: Callable[[RunTables], Page]) -> Page:
+    keys, swept = [key for key in run.points[0] if key not in run.point], run.manifest["study"] == SWEEP
+    corpus = Utterances.of(run)
+    resampler, table = Resampler(corpus.cluster_count, run.seed), numbered_scores(run, corpus)
+    if table.empty:
+        return Page("A grid of settings", NO_RESULTS, [])
+    found = _leading({values: scores_of(rows, corpus) for values, rows in table.groupby(keys, sort=False)}, swept)
+    scored = {values: Point(members, resampler) for values, members in found.items()}
+    names = {values: point_name(dict(zip(keys, values, strict=True))) for values in scored}
+    best = max(scored, key=lambda values: round(scored[values].accuracy.value, 9))
+    pairs = [pair[::-1] if pair[0] == best else pair for pair in combinations(scored, 2)]
+    tests = compare({(a, b): _gains(found[a], found[b], swept) for a, b in pairs}, resampler)
+    held_out = mean_gain([*filter(None, [resampler.choose_apart([*map(_accuracy, found.values())])])])
+
+    def differences() -> Iterator[Difference]:
+        return (Difference("grid", names[a], names[b], "accuracy", test.gain, test.p) for (a, b), test in tests.items())
+
+    own = study_page(run.at(dict(zip(keys, best, strict=True))))
+    what = "the mean over phonemes and the maps that every point tried" if swept else f"for {scored[best].name}"
+    what = "for each point's own units" if not swept and len({each.name for each in scored.values()}) > 1 else what
+    caption = f"Correctness and accuracy at each point of the grid, {what}, with 95% intervals."
+    blocks: list[Block] = [
+        Figure("grid", caption, partial(_draw, keys, scored), 3.2),
+        _table(keys, scored, best, tests, caption),
+    ]
+    worse = sum(test.worse for (_, other), test in tests.items() if other == best)
+    return replace(
+        own,
+        title=f"{own.title}: a grid of {counted(len(run.points), 'setting')}",
+        finding=_finding(names[best], scored[best], held_out, worse, len(scored) - 1),
+        details=[
+            f"The sections after the grid's are of the best point alone, whose scores are flattered. {own.finding}"
+        ],
+        sections=[Section("The grid", blocks), *own.sections],
+        differences=differences,
+    )
+
+
+def _leading(found: Mapping[Values, list[Scores]], swept: bool) -> dict[Values, list[Scores]]:
+    """The scores that stand for each point: of its first units or, in a sweep, of all that every point tried."""
+    common = set.intersection(*({each.name for each in own} for own in found.values())) if swept else set()
+    return {
+        values: [each for each in own if each.name in common or each.units == own[0].units]
+        for values, own in found.items()
+    }
+
+
+def _gains(ours: Sequence[Scores], theirs: Sequence[Scores], swept: bool) -> list[Rate]:
+    """Paired differences in accuracy, speaker by speaker and, in a sweep, map by map."""
+    other = {(each.speaker, swept and each.name): each for each in theirs}
+    gains = (
+        each.gain_over(other[key], "accuracy") for each in ours if (key := (each.speaker, swept and each.name)) in other
+    )
+    return [gain for gain in gains if len(gain.totals)]
+
+
+def _accuracy(members: Sequence[Scores]) -> Rate:
+    """One rate, in which each member weighs alike."""
+    rates = [each.rate("accuracy") for each in members]
+    most = max(rate.totals.sum() for rate in rates)
+    weights = np.concatenate([np.full(len(rate.totals), most / rate.totals.sum()) for rate in rates])
+    clusters, counts, totals = (np.concatenate([vars(rate)[name] for rate in rates]) for name in vars(rates[0]))
+    return Rate(clusters, counts * weights, totals * weights)
+
+
+def _finding(name: str, best: Point, held_out: Estimate, worse: int, others: int) -> str:
+    text = f"The most accurate point is {name}, with {percent(best.accuracy.value)}%."
+    text += f" It is significantly better than {worse or 'none'} of the other {others}." * bool(others)
+    if others and not np.isnan(held_out.value):
+        text += f" On utterances that did not choose it, the best point's accuracy is {in_percent(held_out)}."
+    return text
+
+
+def _table(
+    keys: Sequence[str], scored: Mapping[Values, Point], best: Values, tests: Mapping[object, Comparison], caption: str
+) -> Table:
+    rows = [
+        (*values, point.correctness, point.accuracy, *((test.gain, test.p) if test else (None, None)))
+        for values, point in scored.items()
+        for test in [tests.get((values, best))]
+    ]
+    columns = [*(Column(key, key=key) for key in keys), Column("Correctness", percent), Column("Accuracy", percent)]
+    columns += [Column("Accuracy less the best", points), Column("Corrected p", p_value)]
+    caption += (
+        " Differences are paired by utterance. As any point could have been the best, p is corrected for all pairs."
+    )
+    return Table("grid", caption, columns, rows)
+
+
+def _draw(keys: Sequence[str], scored: Mapping[Values, Point], canvas: "Canvas") -> None:
+    """Along the key with most values, and numbers before names; a line for each combination of the others."""
+    axes_values = [list(dict.fromkeys(column)) for column in zip(*scored, strict=True)]
+    numeric = [sum(as_float(value) is not None for value in values) > 1 for values in axes_values]
+    along = max(range(len(keys)), key=lambda key: (numeric[key], len(axes_values[key])))
+    lines: dict[str, dict[int, Point]] = {}
+    for values, point in scored.items():
+        name = ", ".join(
+            f"{key.rpartition('.')[2]} {value}" for key, value in zip(keys, values, strict=True) if key != keys[along]
+        )
+        lines.setdefault(name, {})[axes_values[along].index(values[along])] = point
+    named = sorted(lines, key=lambda name: -max(point.accuracy.value for point in lines[name].values()))[:_MOST_LINES]
+    for axes, measure in zip(canvas.subplots(1, 2), WORD_MEASURES, strict=True):
+        styles = zip(cycle(COLOURS), cycle(MARKERS))
+        for number, (name, line) in enumerate(lines.items()):
+            found = [getattr(point, measure) for point in line.values()]
+            value, low, high = 100 * np.array([(each.value, each.low, each.high) for each in found]).T
+            at = np.array(list(line)) + 0.25 * ((number + 0.5) / len(lines) - 0.5)
+            if name not in named:
+                axes.plot(at, value, ".-", color="#CCCCCC", linewidth=0.5, zorder=1)
+                continue
+            colour, marker = next(styles)
+            axes.vlines(at, low, high, color=colour, linewidth=0.65)
+            axes.plot(
+                at, value, color=colour, marker=marker, linestyle="-" if numeric[along] else "", label=label(name, 48)
+            )
+        ticks = [label(value, 16) for value in axes_values[along]]
+        axes.set_xticks(range(len(ticks)), ticks, rotation=30 * (len("".join(ticks)) > 36))
+        axes.set(xlabel=keys[along], ylabel=f"{measure.capitalize()} (%)", xlim=(-0.5, len(ticks) - 0.5))
+        axes.grid(axis="y")
+    legend_below(canvas)
