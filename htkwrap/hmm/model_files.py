@@ -15,6 +15,8 @@ from htkwrap.resources import render
 
 MAX_VALUES = 1 << 26
 """Of a model set's means, and of its transitions, when padded to the largest state and model."""
+MAX_NAME_BYTES = 255
+"""HTK 3.4.1 reads no longer name."""
 
 
 def read_models(paths: Path | Sequence[Path]) -> ModelSet:
@@ -53,6 +55,12 @@ def write_models(path: Path, models: ModelSet, kind: str = "USER") -> None:
     if len(set(models.names)) < len(models.names):
         twice = next(name for name in models.names if models.names.count(name) > 1)
         raise HtkwrapError(f"{path}: two models are called {twice!r}. Rename one of them.")
+    longest = max(models.names, key=lambda name: len(name.encode()))
+    if (size := len(longest.encode())) > MAX_NAME_BYTES:
+        raise HtkwrapError(
+            f"{path}: the name of the model {longest[:40]!r}... takes {size:,} bytes, and HTK reads at most "
+            f"{MAX_NAME_BYTES}. Shorten that word, phoneme or class."
+        )
     owners = np.bincount(models.states[models.states >= 0], minlength=len(models.weights))
     text = render(
         "htk/models.mmf.j2",

@@ -1,7 +1,6 @@
 """Training and searching a set of utterances with HCompV, HERest and HVite."""
 
 import re
-import struct
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,15 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from htkwrap.engines.htk.feature_files import FeatureFiles
 from htkwrap.engines.htk.folder import Call, JobFolder
-from htkwrap.engines.htk.words import (
-    PERIOD_100NS,
-    aligned_path,
-    dictionary_entries,
-    model_names,
-    word_name,
-    word_number,
-)
+from htkwrap.engines.htk.limits import MAX_TRAINING_LENGTH, require
+from htkwrap.engines.htk.words import aligned_path, dictionary_entries, model_names, word_name, word_number
 from htkwrap.engines.protocol import MIN_EXAMPLES, Pass
 from htkwrap.errors import HtkwrapError
 from htkwrap.hmm.lexicon import SILENCE, BestPath, Lexicon
@@ -26,7 +20,6 @@ from htkwrap.hmm.models import ModelSet
 from htkwrap.hmm.network import Network
 from htkwrap.ragged import Ragged
 
-_USER = 9
 _NO_VARIANCE = 2.0**-100  # what HCompV writes for a constant feature, since a model can't hold 0
 # For each setting of htk.pruning: HERest's options and HVite's.
 _PRUNING = {
@@ -48,24 +41,20 @@ class HtkBatch:
 
     def __init__(self, folder: JobFolder, features: Ragged, pruning: str) -> None:
         self._folder, (self._pruning, self._beam) = folder, _PRUNING[pruning]
-        self._offsets, self._lengths = features.offsets.tolist(), features.lengths
+        self._lengths = features.lengths
         self._written: tuple[ModelSet, str] | None = None
         frames = features.values
         self._centre = np.zeros(0, np.float32)
-        self._features = ""
-        if len(frames):
+        if len(frames):  # with no frames, no tool is ever run
             self._centre = frames.mean(axis=0, dtype=np.float64).astype(np.float32)
             step = folder.step("data")
-            self._features = f"{step}/features.htk"
             folder.write_list(f"{step}/centre", map(repr, self._centre.tolist()))
-            with (folder.path / self._features).open("wb") as file:
-                file.write(struct.pack(">iihh", len(frames), PERIOD_100NS, 4 * frames.shape[1], _USER))
-                file.write(np.subtract(frames, self._centre, out=np.empty(frames.shape, ">f4")).data)
+            self._features = FeatureFiles(folder, step, features, self._centre)
 
     def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         step = self._folder.step("flat-start")
         prototype = self._folder.write(f"{step}/proto", "prototype", width=len(self._centre))
-        files = self._script(step, np.flatnonzero(self._lengths).tolist())
+        files = self._features.script(step, np.flatnonzero(self._lengths).tolist())
         arguments = ("-B", "-m", "-v", _NO_VARIANCE, "-S", files, "-M", step, "-o", "flat", prototype)
         flat = read_output(self._folder.run("training", step, "HCompV", *arguments), f"{step}/flat")
         return flat.means[0, 0] + self._centre, np.where(flat.variances[0, 0] > _NO_VARIANCE, flat.variances[0, 0], 0)
@@ -74,13 +63,16 @@ class HtkBatch:
         used = np.zeros(len(self._lengths), np.bool_)
         if not (rows := np.flatnonzero((transcripts.lengths > 0) & (self._lengths > 0)).tolist()):
             return Pass(models, -np.inf, used)
+        for counted, lengths in (("frames", self._lengths), ("models in its transcript", transcripts.lengths)):
+            what = f"The longest training utterance has {{}} {counted}"
+            require(int(lengths[rows].max()), MAX_TRAINING_LENGTH, what, "Split it")
         step = self._folder.step("train")
         source, model_list = self._models(step, models)
         names = model_names(models)
         spelt = ((f"u{row}", [names[unit] for unit in transcripts[row].tolist()]) for row in rows)
         labels = self._folder.write_labels(f"{step}/units.mlf", spelt)
         (self._folder.path / step / "new").mkdir()
-        files = ("-I", labels, "-S", self._script(step, rows), "-H", source, "-M", f"{step}/new", model_list)
+        files = ("-I", labels, "-S", self._features.script(step, rows), "-H", source, "-M", f"{step}/new", model_list)
         call = self._folder.run("training", step, "HERest", "-T", 1, "-B", "-m", MIN_EXAMPLES, *self._pruning, *files)
 
         log = call.log
@@ -153,7 +145,7 @@ class HtkBatch:
         spellings = dictionary_entries(lexicon, words, model_names(models))
         dictionary = self._folder.write(f"{step}/dictionary", "dictionary", entries=spellings)
         result = f"{step}/result.mlf"
-        files = ("-S", self._script(step, rows), "-H", source, "-i", result, dictionary, model_list)
+        files = ("-S", self._features.script(step, rows), "-H", source, "-i", result, dictionary, model_list)
         call = self._folder.run(kind, step, "HVite", "-T", 1, *options, *files)
         expected = _succeeded(call, rows, r"File: u(\d+)\.htk", " [Ac=", "No tokens survived")
         entries = re.findall(
@@ -166,10 +158,6 @@ class HtkBatch:
             row: _Found([line.split() for line in text.splitlines()], total)
             for row, (_, text), total in zip(expected, entries, totals, strict=True)
         }
-
-    def _script(self, step: str, rows: Iterable[int]) -> str:
-        segments = ((f"u{row}", self._offsets[row], self._offsets[row + 1] - 1) for row in rows)
-        return self._folder.write(f"{step}/files.scp", "files.scp", features=self._features, segments=segments)
 
     def _models(self, step: str, models: ModelSet) -> tuple[str, str]:
         """An MMF and its list of models. One that HERest has just written is passed on as it is."""

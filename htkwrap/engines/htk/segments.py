@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.htk.batch import read_output
+from htkwrap.engines.htk.feature_files import FeatureFiles
 from htkwrap.engines.htk.folder import SCRIPT, JobFolder
-from htkwrap.engines.htk.words import PERIOD_100NS, model_name
+from htkwrap.engines.htk.words import model_name
 from htkwrap.engines.protocol import Rounds
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.features import write_htk
 from htkwrap.hmm.edits import inherit
 from htkwrap.hmm.model_files import write_models
 from htkwrap.hmm.models import ModelSet
@@ -24,15 +24,13 @@ def fit_segments(
     folder: JobFolder, segments: Ragged, labels: NDArray, prototypes: ModelSet, rounds: Rounds
 ) -> tuple[ModelSet, NDArray[np.bool_]]:
     """See ``Engine.fit_segments``. The features go to HTK as they are, for HInit's clusters depend on their origin."""
-    features, offsets = f"{folder.step('segments')}/features.htk", segments.offsets.tolist()
-    write_htk(folder.path / features, segments.values, 1e7 / PERIOD_100NS)
+    features = FeatureFiles(folder, folder.step("segments"), segments)
     transitions, weights = prototypes.transitions.copy(), prototypes.weights.copy()
     means, variances = prototypes.means.copy(), prototypes.variances.copy()
     sound = np.zeros(len(prototypes.names), np.bool_)
     for model in np.unique(labels).tolist():
-        own = [(f"u{row}", offsets[row], offsets[row + 1] - 1) for row in np.flatnonzero(labels == model).tolist()]
         step = folder.step(f"fit-{model_name(model)}")
-        script = folder.write(f"{step}/files.scp", "files.scp", features=features, segments=own)
+        script = features.script(step, np.flatnonzero(labels == model).tolist())
         if fitted := _fit(folder, step, script, inherit(prototypes, [model], [model_name(model)]), rounds):
             states, slots = prototypes.states[model], fitted.weights.shape[1]
             sound[model], transitions[model], weights[states] = True, fitted.transitions[0], 0

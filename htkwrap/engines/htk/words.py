@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from htkwrap.engines.htk.limits import MAX_PRONUNCIATION, require
 from htkwrap.hmm.lexicon import SILENCE, BestPath, Lexicon
 from htkwrap.hmm.models import ModelSet
 from htkwrap.hmm.network import NULL
@@ -11,6 +12,7 @@ from htkwrap.hmm.network import NULL
 PERIOD_100NS = 100_000
 """The frame period that HTK is told. It only scales the times in label files."""
 _SPECIAL_NAMES = {NULL: "!NULL", SILENCE: "SILENCE"}
+_LONG_WORD = "A word and its pause have {} units (or states, in the alignment for LDA)"
 
 
 def model_name(model: int) -> str:
@@ -43,6 +45,7 @@ def dictionary_entries(lexicon: Lexicon, words: Iterable[int], names: Sequence[s
     for word in sorted({word for word in words if word >= 0}):
         rows = range(lexicon.first[word], lexicon.first[word + 1])
         for units in dict.fromkeys((*lexicon.pronunciations[row].tolist(), *end) for row in rows for end in endings):
+            require(len(units), MAX_PRONUNCIATION, _LONG_WORD, "Use fewer states or shorter words")
             yield word_name(word), [names[unit] for unit in units]
 
 
