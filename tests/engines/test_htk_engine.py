@@ -11,25 +11,11 @@ import psutil
 import pytest
 
 from htkwrap.engines.htk.engine import HtkEngine
-from htkwrap.engines.htk.tools import find_tools, htk_version
+from htkwrap.engines.htk.tools import find_tools
 from htkwrap.errors import HtkwrapError
 from tests.engines.parity_cases import case, outcome, searches
 
 OPERATION_OF = {"HCompV": "moments", "HERest": "pass", "HVite": "align", "HResults": "score"}
-
-
-@pytest.fixture
-def fake(tmp_path, monkeypatch):
-    """Installs a shell script as a tool."""
-    folder = tmp_path / "bin"
-    folder.mkdir()
-    monkeypatch.setenv("HTK_BIN", str(folder))
-
-    def install(tool, script):
-        (folder / tool).write_text(f"#!/bin/sh\n{script}\n")
-        (folder / tool).chmod(0o755)
-
-    return install
 
 
 def ends_soon(pid):
@@ -60,13 +46,6 @@ def test_relative_htk_bin_works_from_the_job_folder(fake, monkeypatch, tmp_path)
     monkeypatch.setenv("HTK_BIN", "bin")
     with pytest.raises(HtkwrapError, match=r"HResults failed\. found"):
         outcome("score", HtkEngine(Path("job")), 1)
-
-
-def test_version(fake):
-    fake("HVite", "echo 'HVite      3.4.1      CUED'")
-    assert htk_version() == "3.4.1"
-    fake("HVite", "exit 1")
-    assert htk_version() == "unknown"
 
 
 @pytest.mark.parametrize("tool", OPERATION_OF)

@@ -72,8 +72,9 @@ def test_failed_tool_fails_its_job_and_a_rerun_does_the_rest(htk, recipe, tmp_pa
         (tools / tool).symlink_to(htk / tool)
     calls = shlex.quote(str(tmp_path / "calls"))
     (tools / "HCompV").write_text(
-        f"#!/bin/sh\necho >> {calls}\n"
-        f"if [ $(wc -l < {calls}) -eq 1 ]; then echo 'ERROR [+7011] cannot save' >&2; exit 0; fi\n"
+        f'#!/bin/sh\ncase "$PWD" in {shlex.quote(str(tmp_path / "run"))}/*)\n'  # not in the trial of the installation
+        f"echo >> {calls}\n"
+        f"if [ $(wc -l < {calls}) -eq 1 ]; then echo 'ERROR [+7011] cannot save' >&2; exit 0; fi\nesac\n"
         f'exec {shlex.quote(str(htk / "HCompV"))} "$@"\n'
     )
     (tools / "HCompV").chmod(0o755)

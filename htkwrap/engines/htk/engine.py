@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from htkwrap.engines.htk import scoring
 from htkwrap.engines.htk.batch import HtkBatch
 from htkwrap.engines.htk.folder import JobFolder
+from htkwrap.engines.htk.installation import try_installation
 from htkwrap.engines.htk.segments import SEGMENT_TOOLS, fit_segments
-from htkwrap.engines.htk.tools import TOOLS, Usage, find_tools, htk_version
+from htkwrap.engines.htk.tools import TOOLS, Usage
 from htkwrap.engines.protocol import Rounds
 from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
@@ -52,5 +53,5 @@ def for_job(folder: Path, htk: HtkSettings) -> HtkEngine:
 
 
 def versions(study: str) -> dict[str, str]:
-    find_tools((*SEGMENT_TOOLS, "HVite") if study in SEGMENT_STUDIES else TOOLS)
-    return {"HTK": htk_version()}
+    """HTK's release. Raises an error unless the tools that the study needs get a tiny job right."""
+    return {"HTK": try_installation((*SEGMENT_TOOLS, "HVite") if study in SEGMENT_STUDIES else TOOLS)}

@@ -1,5 +1,6 @@
 """A job's folder of HTK files: one subfolder a step, and a script that repeats the commands."""
 
+import errno
 import shlex
 import signal
 from collections import defaultdict
@@ -8,19 +9,30 @@ from pathlib import Path
 
 import numpy as np
 
-from htkwrap.engines.htk.tools import Usage, execute, find_tools
+from htkwrap.engines.htk.tools import Ending, Usage, execute, find_tools
 from htkwrap.errors import HtkwrapError
 from htkwrap.resources import render
 
 SCRIPT = "commands.sh"
 _MESSAGE_CHARACTERS = 800
+# Signs of a fault in what a tool printed or in how it ended, and what to do about each.
+_ADVICE = {
+    "ERROR [+5105]": "It ran out of memory, of which a 32-bit HTK can use 4 GB at most. "
+    "Use shorter utterances, a 64-bit HTK, or --engine builtin.",
+    "error while loading shared libraries": "Install that library, in its 32-bit form if HTK is a 32-bit build.",
+    str(signal.strsignal(signal.SIGILL)): "It may be built for another processor. Build it without -march=native.",
+}
 
 
 class JobFolder:
-    """Files are named relative to ``path``, where the tools run, so that HTK never sees a long or odd name."""
+    """Files are named relative to ``path``, where the tools run, so that HTK never sees a long or odd name.
 
-    def __init__(self, path: Path) -> None:
+    A tool that runs for longer than ``patience_seconds``, if that is given, is killed.
+    """
+
+    def __init__(self, path: Path, patience_seconds: float | None = None) -> None:
         self.path = path.absolute()
+        self._patience_seconds = patience_seconds
         self.usage: defaultdict[str, Usage] = defaultdict(Usage)
         self._steps = 0
 
@@ -58,17 +70,40 @@ class JobFolder:
             script.write(f"{call.command} > {call.log_name}\n")
         with (self.path / call.log_name).open("wb") as log:
             try:
-                ending = execute([str(program), *words], self.path, log)
+                ending = execute([str(program), *words], self.path, log, self._patience_seconds)
             except OSError as error:
-                raise call.failure(f"{program} can't be started: {error.strerror}.") from None
+                raise call.failure(f"{program} can't be started: {_obstacle(program, error)}") from None
             log.write(ending.errors.encode())
         self.usage[kind] += ending.usage
+        if ending.timed_out:
+            raise call.failure(f"It hangs: it had not ended after {self._patience_seconds:g} seconds.")
         errors = [line.strip() for line in call.log.splitlines() if "ERROR [" in line]
         if ending.status or errors:
-            killed = f"It was killed: {signal.strsignal(-ending.status)}." if ending.status < 0 else ""
-            said = " ".join((ending.errors or " ".join(errors)).split())[:_MESSAGE_CHARACTERS]
-            raise call.failure(f"{killed} {said}".strip() or f"It ended with status {ending.status}.")
+            raise call.failure(_problem(ending, errors))
         return call
+
+
+def _obstacle(program: Path, error: OSError) -> str:
+    """Why a program did not start. If its loader is missing, the system only says that there is no such file."""
+    if error.errno == errno.ENOEXEC:
+        return "it is damaged, or built for another kind of machine."
+    if error.errno != errno.ENOENT or not program.is_file():
+        return f"{error.strerror}."
+    with program.open("rb") as file:
+        if not file.read(5).startswith(b"\x7fELF\x01"):
+            return "the loader or interpreter that it names is missing."
+    return (
+        "it is a 32-bit program, and this machine has no 32-bit loader. Install the 32-bit C library "
+        "(libc6-i386 on Debian and Ubuntu, glibc.i686 on Fedora and Red Hat), or build HTK with -m64 in place of -m32."
+    )
+
+
+def _problem(ending: Ending, errors: Sequence[str]) -> str:
+    """How a tool failed, on one line. ``errors`` are the lines of its log that report one."""
+    killed = f"It was killed: {signal.strsignal(-ending.status)}." if ending.status < 0 else ""
+    said = " ".join((ending.errors or " ".join(errors)).split())[:_MESSAGE_CHARACTERS]
+    problem = f"{killed} {said}".strip() or f"It ended with status {ending.status}."
+    return next((f"{problem.rstrip('.')}. {advice}" for sign, advice in _ADVICE.items() if sign in problem), problem)
 
 
 def _spelt(argument: object) -> str:

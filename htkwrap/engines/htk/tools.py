@@ -7,8 +7,9 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -46,6 +47,7 @@ class Ending:
     status: int
     errors: str
     usage: Usage
+    timed_out: bool
 
 
 def find_tools(names: Iterable[str] = TOOLS) -> dict[str, Path]:
@@ -53,6 +55,11 @@ def find_tools(names: Iterable[str] = TOOLS) -> dict[str, Path]:
     folder = os.environ.get("HTK_BIN") or None
     found = {name: shutil.which(Path(folder, name).expanduser().absolute() if folder else name) for name in names}
     if missing := [name for name, path in found.items() if path is None]:
+        if folder and (plain := [name for name in missing if Path(folder, name).expanduser().is_file()]):
+            raise HtkwrapError(
+                f"HTK's {', '.join(plain)} in HTK_BIN ({folder}) may not be run. Allow it with chmod +x, move HTK "
+                "off a file system that is mounted noexec, or run without HTK: --engine builtin."
+            )
         raise HtkwrapError(
             f"HTK's {', '.join(missing)} can't be found {f'in HTK_BIN ({folder})' if folder else 'on PATH'}. "
             "Put HTK's tools on PATH or set HTK_BIN to their folder, or run without HTK: --engine builtin."
@@ -60,18 +67,11 @@ def find_tools(names: Iterable[str] = TOOLS) -> dict[str, Path]:
     return {name: Path(path).absolute() for name, path in found.items() if path}
 
 
-def htk_version() -> str:
-    """The release that HVite reports, such as ``3.4.1``; ``unknown`` if it reports none."""
-    program = find_tools(["HVite"])["HVite"]
-    with suppress(OSError, subprocess.TimeoutExpired):
-        ended = subprocess.run([program, "-V"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
-        if found := re.search(rb"^HVite\s+(\d[\w.]*)", ended.stdout, re.MULTILINE):
-            return found[1].decode()
-    return "unknown"
+def execute(command: Sequence[str], folder: Path, output: IO[bytes], patience_seconds: float | None = None) -> Ending:
+    """Run a program in ``folder``. Neither it nor a child of it outlives this call, even if this process is killed.
 
-
-def execute(command: Sequence[str], folder: Path, output: IO[bytes]) -> Ending:
-    """Run a program in ``folder``. Neither it nor a child of it outlives this call, even if this process is killed."""
+    It is killed after ``patience_seconds``, if that is given.
+    """
     environment = {name: value for name, value in os.environ.items() if name != "HCONFIG"}
     quiet = subprocess.DEVNULL
     with subprocess.Popen(_GUARD, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0) as guard:
@@ -88,8 +88,9 @@ def execute(command: Sequence[str], folder: Path, output: IO[bytes]) -> Ending:
                     process_group=guard.pid,
                 )
             try:
-                text, peak = _watch(tool.pid, pipe)
-                _, status, used = os.wait4(tool.pid, 0)
+                with _deadline(guard.pid, patience_seconds) as passed:
+                    text, peak = _watch(tool.pid, pipe)
+                    _, status, used = os.wait4(tool.pid, 0)
             except BaseException:
                 os.killpg(guard.pid, signal.SIGKILL)
                 tool.wait()
@@ -97,7 +98,28 @@ def execute(command: Sequence[str], folder: Path, output: IO[bytes]) -> Ending:
     tool.returncode = os.waitstatus_to_exitcode(status)
     # Linux starts a child's ru_maxrss at its parent's, so there the samples are the only true figure.
     usage = Usage(1, used.ru_utime + used.ru_stime, peak if sys.platform == "linux" else used.ru_maxrss)
-    return Ending(tool.returncode, text.decode(errors="replace"), usage)
+    return Ending(tool.returncode, text.decode(errors="replace"), usage, passed.is_set())
+
+
+@contextmanager
+def _deadline(group: int, seconds: float | None) -> Iterator[threading.Event]:
+    """Kills a process group, and sets the event, if the block lasts longer than ``seconds``."""
+    passed = threading.Event()
+    if seconds is None:
+        yield passed
+        return
+
+    def kill() -> None:
+        passed.set()
+        os.killpg(group, signal.SIGKILL)
+
+    timer = threading.Timer(seconds, kill)
+    timer.start()
+    try:
+        yield passed
+    finally:
+        timer.cancel()
+        timer.join()
 
 
 def _watch(pid: int, pipe: IO[bytes]) -> tuple[bytes, int]:
