@@ -126,7 +126,7 @@ def test_binary_full_covariances_are_refused_by_name(outputs):
 
 def test_hvite_loads_models_with_any_names(htk, tmp_path):
     data = case(SEED)
-    names = ("ˈæ", "'em", 'a"b', "a\\b", "two words", "<x>", "~h", "{{x}}")
+    names = ("ˈæ", "'em", 'a"b', "a\\b", "two words", "<x>", "~h{{x}}", "sp")
     write_models(tmp_path / "models.mmf", replace(data.models, names=names))
     write_htk(tmp_path / "u.htk", data.features[0], 100)
     (tmp_path / "names").write_text("".join(f"{escape(name)}\n" for name in names), "utf-8")

@@ -48,8 +48,11 @@ def case(name, seed):
 
 
 def outcome(engine, name, stage, seed):
+    return summary(*engine.fit_segments(*case(name, seed), STAGES[stage]))
+
+
+def summary(models, sound):
     """Which models are sound, and their parameters."""
-    models, sound = engine.fit_segments(*case(name, seed), STAGES[stage])
     found = {key: getattr(models, key)[models.states[sound]] for key in PARAMETERS}
     return {"sound": sound, "self_loops": np.diagonal(models.transitions[sound], axis1=1, axis2=2), **found}
 

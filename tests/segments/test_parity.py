@@ -15,7 +15,7 @@ from htkwrap.engines.protocol import Rounds
 from htkwrap.errors import HtkwrapError
 from htkwrap.hmm.edits import flat_start
 from htkwrap.ragged import Ragged
-from tests.segments.cases import CASES, PARAMETERS, RECORDED, SEED, STAGES, case, outcome
+from tests.segments.cases import CASES, PARAMETERS, RECORDED, SEED, STAGES, case, outcome, summary
 
 RECORDINGS = json.loads(RECORDED.read_text())
 # In standard deviations for means, relative for variances, and half as much for probabilities.
@@ -42,7 +42,16 @@ def test_the_recordings_have_models_that_hinit_refused():
 
 @pytest.mark.parametrize("name", CASES)
 def test_live(htk, tmp_path, name):
-    ours, theirs = (outcome(engine, name, "one round", SEED + 1) for engine in (BuiltinEngine(), HtkEngine(tmp_path)))
+    """Leaves out segments in which rounding decides a frame's first state: a 32-bit HInit rounds in its own way."""
+    segments, labels, prototypes = case(name, SEED + 1)
+    states = int(prototypes.sizes[0])
+    common = np.gcd(segments.lengths, states)
+    exact = np.log2(states // common) % 1 == 0  # frames / states is a binary fraction
+    rows = np.flatnonzero((common == 1) | exact)
+    inputs = segments.take(rows), labels[rows], prototypes
+    ours, theirs = (
+        summary(*engine.fit_segments(*inputs, STAGES["one round"])) for engine in (BuiltinEngine(), HtkEngine(tmp_path))
+    )
     assert_same(ours, theirs, TOLERANCES["one round"])
 
 
