@@ -25,7 +25,8 @@ class Backward(NamedTuple):
 
     cells: log2(b_j(t) beta_j(t)) less a constant for each frame, at ``origins[block] + row * strides[block] + j``.
         A block has a row for each frame and one more, a copy of the next block's first. Each row has LOG_ZERO for
-        ``reach`` states on both sides. Where paths are summed, only a block's first row is the whole sum.
+        ``reach`` states on both sides. Where paths are summed, only a block's first row is the whole sum, and only
+        that is kept: the block before it takes the place of its other rows.
     shares: from ``share_origins[block]``, for each row and each vector of the block's span: a vector for each
         diagonal, in proportion to the paths that go on along it, and then their sum.
     total: log2 likelihood of the utterance; not above POSSIBLE if there is no path.
@@ -51,13 +52,18 @@ def backward(
     """
     blocks, reach = len(window), diagonals.reach
     origins, strides, share_origins = np.empty(blocks, np.int64), np.empty(blocks, np.int64), np.empty(blocks, np.int64)
-    size = shares = 0
+    shares = 0
     for block in range(blocks):
         low, high = span(window, block)
-        origins[block], strides[block], share_origins[block] = size + reach - low, high - low + 2 * reach, shares
-        size += (LANES + 1) * strides[block]
+        strides[block], share_origins[block] = high - low + 2 * reach, shares
         shares += 0 if best_only else LANES * (high - low) * (len(diagonals.offsets) + 1)
-    result = Backward(floats(size), origins, strides, floats(shares), share_origins, 0.0)
+    size = kept = 0
+    for block in range(blocks - 1, -1, -1):
+        origins[block] = kept + reach - window[block, 0]
+        size = max(size, kept + (LANES + 1) * strides[block])
+        kept += (LANES + 1 if best_only else 1) * strides[block]
+    room = floats(size + shares)  # in one piece, because Numba would never free the first if the second failed
+    result = Backward(room[:size], origins, strides, room[size:], share_origins, 0.0)
     worths = filled(2 * (diagonals.width + 2 * reach), 1.0)
     total = _fill(diagonals, emissions, pool, window, frames, best_only, floats(LANES * LANES), worths, result)
     return Backward(result.cells, origins, strides, result.shares, share_origins, total)
