@@ -24,6 +24,8 @@ class _Group(click.Group):
                 return super().invoke(ctx)
         except HtkwrapError as error:
             raise click.ClickException(str(error)) from None
+        except MemoryError:
+            raise click.ClickException("Out of memory. Allow the command more, or give it less data at once.") from None
         except BrokenPipeError:
             raise
         except OSError as error:

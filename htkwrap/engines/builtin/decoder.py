@@ -42,6 +42,11 @@ def decode(topology: Topology, gaussians: Gaussians, space: SearchSpace, feature
     return paths.listed(features, with_unit_scores=False)
 
 
+def frame_bytes(space: SearchSpace) -> int:
+    """The memory that ``decode`` takes for each step: its choices, and each lane's frame number and score."""
+    return 2 * (len(space.cells.pool) + len(space.cells.sources)) + 16 * LANES
+
+
 def _rounds(lengths: list[int], most_steps: int) -> Iterator[list[tuple[int, int, int]]]:
     """(utterance, lane, step of its first frame): the longest first, each to the lane that is free soonest."""
     places: list[tuple[int, int, int]] = []

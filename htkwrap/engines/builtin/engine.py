@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin import alignment, decoder, training
+from htkwrap.engines.builtin import alignment, decoder, limits, training
 from htkwrap.engines.builtin.band import Bands, Choice
 from htkwrap.engines.builtin.gaussians import Gaussians, pack
 from htkwrap.engines.builtin.graph import Spellings, Topology
@@ -19,9 +19,6 @@ from htkwrap.hmm.models import ModelSet
 from htkwrap.hmm.network import Network
 from htkwrap.ragged import Ragged
 
-MAX_CELLS = 500_000_000
-"""Frames times states of one utterance's trellis: about eight minutes of speech at 60 frames a second."""
-
 
 class BuiltinBatch:
     def __init__(self, features: Ragged, banded: bool) -> None:
@@ -34,7 +31,7 @@ class BuiltinBatch:
 
     def reestimate(self, models: ModelSet, transcripts: Ragged) -> Pass:
         gaussians, units = self._pack(models), transcripts.values.astype(np.int32, copy=False)
-        self._check_size(transcripts.sums(models.sizes))
+        states = transcripts.sums(models.sizes)
         given = (
             Topology.of(models),
             gaussians,
@@ -45,7 +42,8 @@ class BuiltinBatch:
         )
         while True:  # at most twice: a pass that is not accepted is followed by one without bands
             choice = self._bands.choose(transcripts) if self._banded else Choice.whole(len(transcripts))
-            statistics = training.accumulate(*given, choice)
+            with limits.training(self._features.lengths, states):
+                statistics = training.accumulate(*given, choice)
             used = np.isfinite(statistics.log_likelihoods)
             if self._bands.accept(choice, used):
                 break
@@ -58,19 +56,20 @@ class BuiltinBatch:
     def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
         features, words = self._features, sentences if lexicon.silence is None else sentences.between(SILENCE)
         variants = Ragged(np.arange(lexicon.first[-1]), lexicon.first).sums(lexicon.pronunciations.sums(models.sizes))
-        self._check_size(sentences.sums(variants + models.sizes[list(lexicon.pauses)].sum()))
+        states = sentences.sums(variants + models.sizes[list(lexicon.pauses)].sum())
         paths = Paths.room(features)
-        alignment.align(
-            Topology.of(models),
-            self._pack(models),
-            Spellings.of(lexicon),
-            features.values,
-            features.offsets,
-            words.values.astype(np.int32),
-            words.offsets,
-            Walk.room(features),
-            paths,
-        )
+        with limits.aligning(features.lengths, states):
+            alignment.align(
+                Topology.of(models),
+                self._pack(models),
+                Spellings.of(lexicon),
+                features.values,
+                features.offsets,
+                words.values.astype(np.int32),
+                words.offsets,
+                Walk.room(features),
+                paths,
+            )
         return paths.listed(features, with_unit_scores=True)
 
     def decode(
@@ -78,15 +77,8 @@ class BuiltinBatch:
     ) -> list[BestPath | None]:
         topology = Topology.of(models)
         space = compile_network(topology, len(models.weights), Spellings.of(lexicon), network, scale, penalty)
-        return decoder.decode(topology, self._pack(models), space, self._features)
-
-    def _check_size(self, states: NDArray[np.int64]) -> None:
-        frames = self._features.lengths
-        for u in np.flatnonzero(frames * states > MAX_CELLS)[:1]:
-            raise HtkwrapError(
-                f"An utterance of {frames[u]:,} frames whose words have {states[u]:,} states is too long: the limit "
-                f"for their product is {MAX_CELLS:,}. Cut it into shorter ones."
-            )
+        with limits.decoding(self._features.lengths, len(space.states.pool), decoder.frame_bytes(space)):
+            return decoder.decode(topology, self._pack(models), space, self._features)
 
     def _pack(self, models: ModelSet) -> Gaussians:
         found = self._features.values.shape[1]
