@@ -3,23 +3,21 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import listed, write_text
 from htkwrap.recipe.running import KeepSettings
 from htkwrap.runner.job import Job
+from htkwrap.runner.lock import locked
 from htkwrap.runner.manifest import LOCK, MANIFEST, STATE, read_manifest
 from htkwrap.runner.status import Status
 from htkwrap.runner.store import Store, cannot_write
 
 _LEFT_BY_THE_SYSTEM = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 _PARTIAL = f".partial-{'[0-9a-f]' * 12}*"  # as ``formats.text.replacing`` names them
-_LOCK_WAIT_SECONDS = 0.5  # `htkwrap status` holds the lock for an instant
 
 
 class RunFolder:
@@ -38,14 +36,7 @@ class RunFolder:
         """Make or reopen a run folder, and hold its lock. The manifest gets its last state on the way out."""
         path, keep = Path(path).absolute(), keep or KeepSettings()
         _claim(path)
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(FileLock(path / LOCK, timeout=_LOCK_WAIT_SECONDS))
-            except Timeout:
-                raise HtkwrapError(
-                    f"{path}: another run is using this folder. Wait for it (`htkwrap status` shows its progress), "
-                    "or choose another folder."
-                ) from None
+        with locked(path, LOCK):
             earlier = read_manifest(path)
             for partial in (*path.glob(_PARTIAL), *path.glob(f"*/{_PARTIAL}")):
                 if partial.is_file():

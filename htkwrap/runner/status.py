@@ -9,8 +9,7 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any
 
-from filelock import FileLock, Timeout
-
+from htkwrap.runner.lock import is_locked
 from htkwrap.runner.manifest import FORMAT, LOCK, MANIFEST, STATE, damaged, not_a_run, read_manifest
 
 _CAUSES_SHOWN = 10
@@ -84,12 +83,7 @@ def failure_digest(failures: Iterable[Failure]) -> str:
 
 
 def _in_use(folder: Path) -> bool:
-    if not (folder / LOCK).exists():
-        return False
     try:
-        with FileLock(folder / LOCK, timeout=0):
-            return False
-    except Timeout:
-        return True
+        return is_locked(folder, LOCK)
     except OSError:  # someone else's folder, whose lock we may not try
         return read_manifest(folder).get("state") == "running"

@@ -7,7 +7,6 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from filelock import FileLock
 from tqdm import tqdm
 
 from htkwrap.corpus.listing import list_corpus
@@ -16,6 +15,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import listed
 from htkwrap.recipe.schema import Recipe
+from htkwrap.runner.lock import locked
 from htkwrap.runner.process import available_cores
 from htkwrap.viewers.design import Name, make_plan, recordings_of
 from htkwrap.viewers.folder import Stimulus, ViewerFolder
@@ -72,7 +72,7 @@ class Preparation:
         """Write what is missing or stale. Returns what the user should be told."""
         folder, notices = self.folder, list[str]()
         folder.root.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.root / "prepare.lock"):
+        with locked(folder.root, "prepare.lock", wait=True):
             while unusable := self._write_stimuli(workers, notices):
                 self.left_out |= unusable
                 notices += [f"Left out {speaker}/{name}: {why}." for (speaker, name), why in unusable.items()]
