@@ -12,9 +12,9 @@ from htkwrap.engines.htk.engine import HtkEngine
 from htkwrap.engines.htk.words import model_names
 from htkwrap.engines.protocol import Rounds
 from htkwrap.errors import HtkwrapError
-from htkwrap.hmm.bigram import word_loop
 from htkwrap.hmm.edits import flat_start, inherit
 from htkwrap.hmm.model_files import MAX_NAME_BYTES, read_models, write_models
+from htkwrap.language.bigram import word_loop
 from htkwrap.ragged import Ragged
 from tests.engines.parity_cases import SIL, SP, case, lexicon_of, outcome
 from tests.engines.record_htk import run_tool

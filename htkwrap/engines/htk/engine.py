@@ -15,7 +15,6 @@ from htkwrap.engines.htk.tools import TOOLS, Usage
 from htkwrap.engines.protocol import Rounds
 from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
-from htkwrap.recipe.recogniser import HtkSettings
 from htkwrap.recipe.studies import SEGMENT_STUDIES
 
 KINDS = ("training", "alignment", "decoding", "scoring")
@@ -46,10 +45,6 @@ class HtkEngine:
 
     def confusions(self, references: Ragged, hypotheses: Ragged, labels: int) -> NDArray[np.int64]:
         return scoring.confusions(self.folder, references, hypotheses, labels)
-
-
-def for_job(folder: Path, htk: HtkSettings) -> HtkEngine:
-    return HtkEngine(folder, htk.pruning)
 
 
 def versions(study: str) -> dict[str, str]:

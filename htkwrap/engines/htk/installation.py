@@ -15,10 +15,10 @@ from htkwrap.engines.htk.segments import fit_segments
 from htkwrap.engines.htk.tools import find_tools
 from htkwrap.engines.protocol import Rounds
 from htkwrap.errors import HtkwrapError
-from htkwrap.hmm.bigram import word_loop
 from htkwrap.hmm.edits import add_pauses, flat_start
 from htkwrap.hmm.lexicon import Lexicon
 from htkwrap.hmm.models import ModelSet
+from htkwrap.language.bigram import word_loop
 from htkwrap.ragged import Ragged
 
 PATIENCE_SECONDS = 8.0
