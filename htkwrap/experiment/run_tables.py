@@ -111,14 +111,13 @@ class RunTables:
                 float_precision="round_trip",
                 index_col=False,
             )
-            table = (
-                table.loc[(table[list(self.point)].map(as_typed_cell) == list(self.point.values())).all(axis=1)]
-                if self.point
-                else table
-            )
-            for column in (column for column in {*table.columns, *needed} if table[column].dtype == object):
+            if missing := [column for column in needed if column not in table]:
+                raise KeyError(missing[0])
+            for column in table.columns.difference(list(_TYPES)):
                 if any(cell[:1] == "'" for cell in table[column].unique()):
                     table[column] = table[column].map(as_typed_cell)
+            for key, value in self.point.items():
+                table = table[table[key] == value]
         except (KeyError, ValueError, TypeError, OverflowError) as error:
             raise self.not_as_written(name, f"{error} is missing" if isinstance(error, KeyError) else error) from None
         return table.reset_index(drop=True)
