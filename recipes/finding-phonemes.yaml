@@ -2,7 +2,7 @@
 # Each value has its section of the paper, or is marked as our assumption. Bring your own features and BEEP.
 # Paths are relative to this file. Leave out {speaker} if there is one speaker.
 study: viseme-sweep                           # section 3: the three steps
-engine: htk                                   # 3.1. `--engine builtin` gives the same numbers far sooner
+engine: htk                                   # 3.1. `--engine builtin` agrees closely, far sooner
 seed: 1                                       # assumption
 corpus:
   features: data/{speaker}/{utterance}.htk    # 2: 12 speakers, 200 sentences each, AAM shape and appearance

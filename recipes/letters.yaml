@@ -1,7 +1,7 @@
 # Hilder, Harvey and Theobald, "Comparison of human and machine-based lip-reading", section 3: the letters A to F.
 # Each value has its section of the paper, or is marked as our assumption. Bring your own recordings.
 study: isolated-words
-engine: htk                                   # 2. `--engine builtin` gives the same numbers far sooner
+engine: htk                                   # 2. `--engine builtin` agrees closely, far sooner
 seed: 1                                       # assumption
 corpus:
   video: data/{speaker}/{utterance}.mp4       # 3.1: five speakers say each letter seven times

@@ -1,7 +1,7 @@
 # Hilder, Harvey and Theobald, "Comparison of human and machine-based lip-reading", section 4: monosyllabic words.
 # Each value has its section of the paper, or is marked as our assumption. Bring your own recordings and labels.
 study: segmented-phones
-engine: htk                                   # 2. `--engine builtin` gives the same numbers far sooner
+engine: htk                                   # 2. `--engine builtin` agrees closely, far sooner
 seed: 1                                       # assumption
 corpus:
   video: data/{utterance}.mp4                 # 4.1: one speaker says 225 words
