@@ -18,7 +18,7 @@ from htkwrap.formats.video import read_frames
 from htkwrap.frontends.aam.features import build_aam
 from htkwrap.frontends.aam.labelling import find_videos, label_videos
 from htkwrap.frontends.aam.model import to_complex
-from htkwrap.frontends.aam.model_files import save_aam
+from htkwrap.frontends.aam.model_files import AAM_FILE
 from htkwrap.frontends.aam.tracking import Follower
 from htkwrap.recipe.aam import AamSettings
 from tests.aam import faces
@@ -77,7 +77,7 @@ def test_features_needs_no_transcripts_and_leaves_no_stale_file(corpus, tmp_path
     assert "empty.mp4: is empty (0 bytes)" in output
     worst = list(read_own_table(tmp_path / "tracking.csv"))[:3]
     assert [(row["used"], row["lost"]) for row in worst] == [("0", ""), ("0", "5"), ("1", "0")]
-    frames, rate = read_features(tmp_path / next(read_own_table(tmp_path / "features.csv"))["features"], None)
+    frames, rate, _ = read_features(tmp_path / next(read_own_table(tmp_path / "features.csv"))["features"], None)
     assert (frames.shape, rate) == ((30, 19), 25)
     assert sorted(path.name for path in (tmp_path / "aam").iterdir()) == ["s.aam", "s.modes.png", "s.worst.png"]
 
@@ -91,7 +91,7 @@ def test_features_keeps_out_of_a_folder_of_other_files(corpus):
 
 
 def test_the_overlay_is_green_where_found_and_red_where_lost(aam, talking, tmp_path):
-    save_aam(tmp_path / "s.aam", aam)
+    AAM_FILE.write(tmp_path / "s.aam", aam)
     clip = faces.write_clip(tmp_path / "a.mp4", [talking[0][0], np.zeros_like(talking[0][0])])
     command = "overlay", tmp_path / "s.aam", clip, "--out"
     assert "lost in 1 of 2 frames" in htkwrap(*command, tmp_path / "o.mp4")
@@ -99,8 +99,9 @@ def test_the_overlay_is_green_where_found_and_red_where_lost(aam, talking, tmp_p
     for picture, sign in ((found, 1), (lost, -1)):
         greenness = sign * (picture[..., 1] - picture[..., 0])
         assert greenness.max() > 100 > -greenness.min()
-    assert "exists already" in htkwrap(*command, tmp_path / "o.mp4", status=1)
-    assert "is the clip itself" in htkwrap(*command, clip, "--force", status=1)
+    (tmp_path / "mine.mp4").write_text("mine")
+    assert "exists already" in htkwrap(*command, tmp_path / "mine.mp4", status=1)
+    assert "is an input" in htkwrap(*command, clip, "--force", status=1)
 
 
 def test_modes_draws_only_the_kinds_in_use(labelled, tmp_path):

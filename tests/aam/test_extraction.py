@@ -9,10 +9,11 @@ import pytest
 from htkwrap.formats.landmarks import format_pts, read_points
 from htkwrap.frontends.aam import cache
 from htkwrap.frontends.aam.clips import clip_features
-from htkwrap.frontends.aam.front_end import Tracker, speaker_aam, tracked_points
+from htkwrap.frontends.aam.front_end import tracked_points
 from htkwrap.frontends.aam.model import to_complex
 from htkwrap.recipe.aam import AamSettings
 from tests.aam import faces
+from tests.aam.tracked import track
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def clip(talking, tmp_path):
 @pytest.fixture
 def frames_of(labelled, tmp_path):
     def frames(clip, landmarks=labelled, **keys):
-        return Tracker(AamSettings(**keys), tmp_path / "cache")("s", landmarks, [clip])[clip].frames
+        return track(AamSettings(**keys), tmp_path / "cache", landmarks, [clip])[0][clip].frames
 
     return frames
 
@@ -35,7 +36,7 @@ def test_a_feature_setting_does_not_track_again_and_a_rerun_does_nothing(
     monkeypatch.delattr(cache, "track_clip")
     monkeypatch.delattr(cache, "build_tracking_model")
     settings = AamSettings(region="lower-face")
-    fresh = clip_features(speaker_aam(settings, tmp_path / "cache", labelled), clip, settings).frames
+    fresh = clip_features(cache.SpeakerCache(settings, tmp_path / "cache", labelled).aam, clip, settings).frames
     np.testing.assert_array_equal(frames_of(clip, region="lower-face"), fresh)
     monkeypatch.delattr(cache, "measure_clip")
     monkeypatch.delattr(cache, "build_feature_model")
@@ -72,7 +73,7 @@ def test_clips_share_one_rate_and_do_not_affect_one_another(frames_of, clip, lab
     other = faces.write_clip(tmp_path / "other.mp4", talking[0][20:30])
     empty, absent = tmp_path / "empty.mp4", tmp_path / "absent.mp4"
     empty.touch()
-    found = Tracker(AamSettings(), tmp_path / "together", 3)("s", labelled, [fast, other, empty, absent, clip])
+    found, _ = track(AamSettings(), tmp_path / "together", labelled, [fast, other, empty, absent, clip], 3)
     assert (found[fast].frame_rate, len(found[fast].frames), found[fast].shape_columns) == (25, 10, 8)
     assert (found[empty], found[absent]) == ("is empty (0 bytes)", "can't be read: No such file or directory")
     np.testing.assert_array_equal(found[clip].frames, frames_of(clip))

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from htkwrap.corpus.loading import load_corpus
 
-from htkwrap.frontends.aam.front_end import Tracker
+from htkwrap.corpus.listing import list_corpus
+from htkwrap.frontends.aam.front_end import AamFrontEnd
 from htkwrap.recipe.aam import AamSettings
-from htkwrap.recipe.loading import recipe_from
 from tests.aam.reference import lip_errors
+from tests.aam.tracked import track
+from tests.corpus.reading import load_corpus, recipe_from
 
 
 @pytest.fixture(scope="module")
@@ -21,12 +22,11 @@ def cache(tmp_path_factory):
 
 
 def test_lips_are_where_the_reference_has_them(grid, cache):
-    track = Tracker(AamSettings(), cache)
     references = sorted((grid / "reference-lips").iterdir())
-    track("s1", grid / "landmarks", [grid / "video" / f"{path.stem}.mp4" for path in references])
-    errors = np.concatenate(
-        [lip_errors(o.track.points, np.load(p)) for o, p in zip(track.outcomes, references, strict=True)]
+    _, outcomes = track(
+        AamSettings(), cache, grid / "landmarks", [grid / "video" / f"{path.stem}.mp4" for path in references]
     )
+    errors = np.concatenate([lip_errors(o.track.points, np.load(p)) for o, p in zip(outcomes, references, strict=True)])
     assert len(errors) == 1500
     assert np.median(errors) <= 0.6
     assert np.mean(errors > 4) < 0.005
@@ -35,16 +35,16 @@ def test_lips_are_where_the_reference_has_them(grid, cache):
 def test_the_corpus_works_as_its_makers_distribute_it(grid, cache):
     sources = {"video": "original/{utterance}.mpg", "transcripts": "align/{utterance}.align", "unmatched": "skip"}
     recipe = recipe_from({"corpus": sources | {"landmarks": "landmarks", "dictionary": "dictionary.txt"}}, grid)
-    track = Tracker(recipe.aam, cache)
-    [speaker] = load_corpus(recipe.corpus, 1, track=track).speakers
+    front_end = AamFrontEnd(list_corpus(recipe.corpus, 1), recipe, cache)
+    [speaker] = load_corpus(recipe.corpus, 1, front_end).speakers
     lengths = {utterance.name: len(utterance.features.frames) for utterance in speaker.utterances}
     assert lengths == {"bbaf2n": 75, "lrae3s": 74, "lrarzn": 75, "sbbh4p": 75, "sgib8n": 75}
-    assert [outcome.verdict.lost for outcome in track.outcomes if not outcome.reason] == [0, 0, 12, 12, 0]
-    assert [outcome.clip.stem for outcome in track.outcomes if outcome.track.damaged.any()] == ["sgib8n"]
+    assert [outcome.verdict.lost for outcome in front_end.outcomes if not outcome.reason] == [0, 0, 12, 12, 0]
+    assert [outcome.clip.stem for outcome in front_end.outcomes if outcome.track.damaged.any()] == ["sgib8n"]
 
 
 def test_corrupt_clips_are_named_with_the_reason(grid, cache):
     clips = [grid / "original" / f"{name}.mpg" for name in ("pbio7a", "srah5s")]
-    found = Tracker(AamSettings(), cache)("s1", grid / "landmarks", clips)
+    found, _ = track(AamSettings(), cache, grid / "landmarks", clips)
     assert "damaged from 0.00 s to 2.88 s" in found[clips[0]]
     assert "damaged from 0.68 s to 2.88 s" in found[clips[1]]

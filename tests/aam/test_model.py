@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from scipy.fft import dctn
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.archive import pack, write_archive
 from htkwrap.formats.landmarks import format_pts, labelled_files, read_labelled_frames, read_points
 from htkwrap.frontends.aam.features import build_aam, build_feature_model, measure
 from htkwrap.frontends.aam.model import Aam
-from htkwrap.frontends.aam.model_files import aam_from_arrays, aam_to_arrays, load_aam, save_aam
+from htkwrap.frontends.aam.model_files import AAM_FILE
 from htkwrap.recipe.aam import AamSettings
 from tests.aam import faces
 
@@ -93,28 +94,29 @@ def test_too_few_frames(tmp_path):
 @pytest.mark.parametrize("keys", [{}, {"parameters": "shape"}, {"parameters": "appearance", "warp": "pose"}])
 def test_a_saved_model_gives_the_same_features(with_settings, tmp_path, keys):
     model, frame = with_settings(**keys), faces.draw()
-    save_aam(tmp_path / "a.aam", model)
-    np.testing.assert_array_equal(measure(load_aam(tmp_path / "a.aam"), *frame), measure(model, *frame))
+    AAM_FILE.write(tmp_path / "a.aam", model)
+    np.testing.assert_array_equal(measure(AAM_FILE.read(tmp_path / "a.aam"), *frame), measure(model, *frame))
 
 
-def test_arrays_that_do_not_fit_together_never_reach_a_kernel(aam):
-    data, arrays = aam_to_arrays(aam)
+def test_arrays_that_do_not_fit_together_never_reach_a_kernel(aam, tmp_path):
+    data, arrays = pack(aam)
     changes = [(name, array[..., :-1]) for name, array in arrays.items()]
     changes += [(name, array + 10**6) for name, array in arrays.items() if array.dtype.kind == "i"]
-    for name, array in [*changes, ("aam/tracking/mean", arrays["aam/tracking/mean"] * np.nan)]:
-        with pytest.raises(HtkwrapError, match="reader: holds a damaged AAM"):
-            aam_from_arrays(data, arrays | {name: array}, "reader")
+    for name, array in [*changes, ("/tracking/mean", arrays["/tracking/mean"] * np.nan)]:
+        write_archive(tmp_path / "a.aam", AAM_FILE.kind, AAM_FILE.version, data, arrays | {name: array})
+        with pytest.raises(HtkwrapError, match=r"a\.aam: is a damaged AAM"):
+            AAM_FILE.read(tmp_path / "a.aam")
 
 
 def test_a_loaded_model_needs_no_modelling_libraries(aam, talking, tmp_path):
-    save_aam(tmp_path / "a.aam", aam)
+    AAM_FILE.write(tmp_path / "a.aam", aam)
     faces.write_clip(tmp_path / "a.mp4", talking[0][:3])
     script = """
 import sys
 from pathlib import Path
 from htkwrap.frontends.aam.clips import AamSettings, clip_features
-from htkwrap.frontends.aam.model_files import load_aam
-print(len(clip_features(load_aam(Path("a.aam")), Path("a.mp4"), AamSettings()).frames))
+from htkwrap.frontends.aam.model_files import AAM_FILE
+print(len(clip_features(AAM_FILE.read(Path("a.aam")), Path("a.mp4"), AamSettings()).frames))
 print({"menpo", "menpofit", "matplotlib", "scipy.spatial", "PIL"} & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)

@@ -19,8 +19,8 @@ from htkwrap.language.bigram import word_loop
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import SyntheticSettings
 from htkwrap.recipe.recogniser import ModelSettings
-from htkwrap.recogniser.schedule import train
-from htkwrap.recogniser.units import make_units
+from htkwrap.recogniser.schedule import FlatStart, Reestimate
+from htkwrap.recogniser.training import TrainingSet, train
 from htkwrap.recogniser.vocabulary import Vocabulary
 from tests.builtin import direct
 
@@ -90,29 +90,29 @@ def speaker(request):
     utterances = corpus.speakers[0].utterances
     vocabulary = Vocabulary.of(corpus.dictionary, corpus.dictionary)
     features = Ragged.of([u.features.frames for u in utterances], np.float32)
-    return (
-        features,
-        vocabulary.number([u.words for u in utterances]),
-        make_units("phonemes", vocabulary, ModelSettings()),
-    )
+    return features, [u.words for u in utterances], vocabulary
+
+
+def trained(speaker, mixtures, passes, banded=True):
+    model = ModelSettings(mixtures=mixtures)
+    start = FlatStart("phonemes", model.states, model.variance_floor)
+    stages = start, Reestimate(passes, model.align_after, tuple(model.splits.items()))
+    return train(stages, TrainingSet(BuiltinEngine(banded), *speaker, []))
 
 
 def test_the_band_is_used_and_changes_nothing(speaker, monkeypatch):
-    features, sentences, units = speaker
     chosen, choose = [], band.Bands.choose
     monkeypatch.setattr(band.Bands, "choose", lambda *given: chosen.append(choose(*given)) or chosen[-1])
-    banded, whole = (
-        train(BuiltinEngine(on).load(features), sentences, units, ModelSettings(mixtures=2), 12) for on in (True, False)
-    )
+    banded, whole = (trained(speaker, 2, 12, on) for on in (True, False))
     assert sum((choice.levels != band.WHOLE).all() and (choice.margins == 1).all() for choice in chosen) >= 4
     np.testing.assert_allclose(banded.log_likelihoods, whole.log_likelihoods, atol=1e-4)
     assert (np.abs(banded.models.means - whole.models.means) / np.sqrt(whole.models.variances)).max() < 1e-2
 
 
 def test_models_that_jump_away_from_the_band_get_the_whole_trellis(speaker):
-    features, sentences, units = speaker
+    (features, words, vocabulary), first = speaker, trained(speaker, 1, 6)
+    sentences, units, models = vocabulary.number(words), first.units, first.models
     batch, transcripts = BuiltinEngine().load(features), units.spell(sentences, pauses=True)
-    models = train(batch, sentences, units, ModelSettings(mixtures=1), 6).models
     for _ in range(3):
         models = batch.reestimate(models, transcripts).models
     shuffled = replace(models, means=np.roll(models.means, 7, axis=0))

@@ -1,18 +1,20 @@
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from htkwrap.corpus.loading import load_corpus
 
+import htkwrap
 from htkwrap.corpus.listing import list_corpus
 from htkwrap.corpus.records import Features, LeftOut, Mark
-from htkwrap.corpus.splits import make_folds
+from htkwrap.corpus.splits import make_splits
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.features import write_htk
 from htkwrap.formats.mlf import write_mlf
 from htkwrap.formats.textgrid import write_textgrid
+from htkwrap.frontends.aam.front_end import landmarks_folder
 from htkwrap.recipe.corpus import FoldSettings
-from htkwrap.recipe.loading import recipe_from
+from tests.corpus.reading import load_corpus, recipe_from
 
 SAID = {"s1": {"u1": "SET BLUE", "u2": "BIN"}, "s2": {"u1": "BIN BLUE", "u2": "SET"}}
 DICTIONARY = "BIN b ih n\nBLUE b l uw\nSET s eh t\nUNUSED q1\n"
@@ -41,7 +43,8 @@ class Folder:
         return recipe_from({"corpus": DEFAULTS | keys}, self.path).corpus
 
     def load(self, track=None, needs_dictionary=True, **keys):
-        return load_corpus(self.settings(**keys), 1, track=track, needs_dictionary=needs_dictionary)
+        front_end = track and SimpleNamespace(read=lambda speakers: (track(s.name, s.sources) for s in speakers))
+        return load_corpus(self.settings(**keys), 1, front_end, needs_dictionary=needs_dictionary)
 
     def refuses(self, message, **keys):
         with pytest.raises(HtkwrapError, match=f"(?s){message}"):
@@ -205,11 +208,15 @@ def test_named_columns_are_matched_by_name(folder):
         ({"shape_columns": 4}, "has 3 columns"),
         ({"cut_words": "BIN"}, "needs times"),
         ({"labels": "{speaker}/text"}, "needs a start and an end time"),
-        (VIDEO | {"landmarks": "gone"}, "gone is not a folder"),
     ],
 )
 def test_a_recipe_that_does_not_fit_the_files_says_why(folder, keys, message):
     folder.refuses(message, **keys)
+
+
+def test_video_needs_its_labelled_frames(folder):
+    with pytest.raises(HtkwrapError, match="gone is not a folder"):
+        htkwrap.check(recipe_from({"corpus": DEFAULTS | VIDEO | {"landmarks": "gone"}}, folder.path))
 
 
 def test_a_speakers_files_must_be_alike_and_vary(folder):
@@ -291,7 +298,8 @@ def test_words_are_cut_out_by_their_times_and_keep_their_clips_role(folder):
     words = [Mark("sil", 0, 0.4), Mark("set", 0.4, 1), Mark("unlisted", 1, 1.2), Mark("blue", 1.2, 2)]
     for name in "u1", "u2":
         write_textgrid(folder.path / f"{name}.TextGrid", {"words": words, "phones": [Mark("b", 1.2, 1.5)]}, 2)
-    speaker = folder.load(transcripts="{utterance}.TextGrid", cut_words=["SET", "BLUE"]).speakers[0]
+    corpus = folder.load(transcripts="{utterance}.TextGrid", cut_words=["SET", "BLUE"])
+    speaker = corpus.speakers[0]
     assert [(u.name, *u.words) for u in speaker.utterances] == [
         ("u1-1", "SET"),
         ("u1-3", "BLUE"),
@@ -302,32 +310,36 @@ def test_words_are_cut_out_by_their_times_and_keep_their_clips_role(folder):
     assert (blue.span_seconds, blue.features.frames.tolist()) == ((1.2, 2), FRAMES[30:].tolist())
     assert [(m.name, round(m.end_seconds, 6)) for m in blue.phone_marks] == [("b", 0.3), ("sil", 0.8)]
     folder.write("folds.csv", "utterance,role\nu2,test\n")
-    assert make_folds(speaker, FoldSettings(file=folder.path / "folds.csv"), 1)[0].test == (2, 3)
+    assert make_splits(corpus, FoldSettings(file=folder.path / "folds.csv"), 1)[0].test == (2, 3)
     folder.refuses("no transcript has RED", transcripts="{utterance}.TextGrid", cut_words=["SET", "RED"])
 
 
 def test_the_tracker_is_called_last_and_its_unusable_clips_are_left_out(folder):
     calls = []
 
-    def track(speaker, landmarks, videos):
-        calls.append((speaker, landmarks.name, [video.stem for video in videos]))
+    def track(speaker, videos):
+        calls.append((speaker, [video.stem for video in videos]))
         return {videos[0]: Features(FRAMES, 25, 1), videos[1]: "no face"}
 
     folder.refuses("missing from", track=track, **VIDEO, dictionary="s1/text")
     assert not calls
     corpus = folder.load(track, **VIDEO)
-    assert calls == [("s1", "s1", ["u1", "u2"]), ("s2", "s2", ["u1", "u2"])]
+    assert calls == [("s1", ["u1", "u2"]), ("s2", ["u1", "u2"])]
     assert corpus.left_out == (LeftOut("s1", "u2", "no face"), LeftOut("s2", "u2", "no face"))
-    assert corpus.speakers[0].absent == {"u2"}
+    assert corpus.known - {(u.speaker, u.name) for u in corpus.utterances} == {("s1", "u2"), ("s2", "u2")}
     folder.refuses(
-        "None of speaker s1's clips is usable", track=lambda s, f, videos: dict.fromkeys(videos, "dark"), **VIDEO
+        "None of speaker s1's clips is usable", track=lambda s, videos: dict.fromkeys(videos, "dark"), **VIDEO
     )
 
 
 def test_clips_can_be_listed_with_no_transcripts(folder):
-    listing = list_corpus(folder.settings(**VIDEO, transcripts=None, dictionary=None), needs_transcripts=False)
+    settings = folder.settings(**VIDEO, transcripts=None, dictionary=None)
+    listing = list_corpus(settings, 1, needs_transcripts=False)
     assert listing.video
-    assert [(s.name, s.landmarks.name, len(s.sources)) for s in listing.speakers] == [("s1", "s1", 2), ("s2", "s2", 2)]
+    assert [(s.name, landmarks_folder(settings, s.name).name, len(s.sources)) for s in listing.speakers] == [
+        ("s1", "s1", 2),
+        ("s2", "s2", 2),
+    ]
 
 
 def test_grids_own_alignments_say_what_its_text_does(shared_data):
@@ -337,7 +349,7 @@ def test_grids_own_alignments_say_what_its_text_does(shared_data):
 
     corpus = load("align/{utterance}.align")
     assert said(corpus) == said(load("text"))
-    [fold] = make_folds(corpus.speakers[0], FoldSettings(file=shared_data / "grid-s1/reference-fold.csv"), 1)
+    [fold] = make_splits(corpus, FoldSettings(file=shared_data / "grid-s1/reference-fold.csv"), 1)
     assert (len(corpus.speakers[0].utterances), len(corpus.dictionary), len(fold.train), len(fold.test)) == (
         700,
         51,

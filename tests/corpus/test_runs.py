@@ -1,14 +1,14 @@
 """An awkward corpus goes through a whole study, on each engine, and gives the plain corpus's words."""
 
 import pytest
-from htkwrap.studies.conduct import conduct
 
+import htkwrap
 from htkwrap.corpus.phonemes import VOWELS
 from htkwrap.corpus.synthetic import synthesise
 from htkwrap.formats.features import write_htk
 from htkwrap.formats.tables import read_own_table, write_table
 from htkwrap.recipe.corpus import SyntheticSettings
-from htkwrap.recipe.loading import recipe_from
+from tests.corpus.reading import recipe_from
 
 ODD_WORDS = ["'EM", "WHAT'S", "42", "-5", "1E5", ".", "CAFÉ", "A\\B", "<script>", "=1+1", "{{x}}", "../x"]
 ODD_PHONEMES = ["1", "a+b", "ˈæ", "æ", "viseme001", "viseme002"]
@@ -50,7 +50,7 @@ def recognise(corpus, folder, engine, speakers, words=(), phonemes=()):
         "model": {"mixtures": 2},
         "maps": {"from": "pooled", "sizes": []},
     }
-    conduct(recipe_from(recipe, folder), folder / "run", 1, None, lambda folder: folder)
+    htkwrap.run(recipe_from(recipe, folder), folder / "run", jobs=1)
     plain, found = {odd: word for word, odd in word_for.items()}, {}
     for row in read_own_table(folder / "run/utterances.csv"):
         found.setdefault(row["speaker"], []).append(tuple(plain[word] for word in row["hypothesis"].split()))

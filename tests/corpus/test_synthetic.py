@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from htkwrap.corpus.loading import load_corpus
 
 from htkwrap.cli import main
 from htkwrap.corpus.synthetic import PLANTED_VISEMES, synthesise
 from htkwrap.formats.tables import read_own_table
 from htkwrap.recipe.corpus import CorpusSettings, SyntheticSettings
 from htkwrap.recipe.loading import load_recipe
+from tests.corpus.reading import load_corpus
 
 SMALL = {"speakers": 2, "sentences": 6, "vocabulary": 40, "dimensions": 4}
 

@@ -18,7 +18,8 @@ def stored():
     return file.getvalue()
 
 
-def assert_intact(data, arrays):
+def assert_intact(data, arrays, version):
+    assert version == 2
     assert data == {"word": "CAFÉ"}
     assert list(arrays) == list(ARRAYS)
     for name, array in ARRAYS.items():

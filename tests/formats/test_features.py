@@ -37,7 +37,7 @@ def test_every_format_reads_back(tmp_path_factory, frames, rate, suffix):
         ".csv": lambda: np.savetxt(path, frames, delimiter=","),
         ".txt": lambda: np.savetxt(path, frames, header="tracked in 2 passes"),
     }[suffix]()
-    found, found_rate = read_features(path, None if suffix == ".htk" else rate)
+    found, found_rate, _ = read_features(path, None if suffix == ".htk" else rate)
     assert (found.tolist(), found.dtype, found_rate) == (frames.tolist(), np.float32, rate)
 
 
@@ -58,7 +58,7 @@ def test_hcopys_files_read_as_hcopy_expands_them(tmp_path, htk, compressed):
 
 
 def test_another_projects_file_loads(shared_data):
-    frames, rate = read_features(shared_data / "htk-files/pyhtk/file.htk")
+    frames, rate, _ = read_features(shared_data / "htk-files/pyhtk/file.htk")
     assert (frames.shape, rate) == ((623, 39), 100)
 
 

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from htkwrap.cli import main
-from htkwrap.evaluation.score_files import score_files
+from htkwrap.evaluation.score_files import score_transcripts
 from htkwrap.formats.hresults import parse_hresults
 
 
@@ -49,7 +49,7 @@ def test_another_projects_files_score_as_in_hresults(htk, shared_data):
     folder = shared_data / "htk-files" / "hmm-speech-recognizer"
     command = [htk / "HResults", "-I", "reference.txt", "/dev/null", "recognized_test.txt"]
     [run] = parse_hresults(subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout)
-    found = score_files(folder / "reference.txt", folder / "recognized_test.txt")
+    found = score_transcripts(folder / "reference.txt", folder / "recognized_test.txt")
     answered = found.counts[found.hypotheses.lengths > 0].sum(axis=0).tolist()
     assert answered == [run.hits, run.deletions, run.substitutions, run.insertions]
     assert found.n > run.hits + run.deletions + run.substitutions

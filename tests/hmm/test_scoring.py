@@ -52,7 +52,7 @@ sentence = st.lists(st.sampled_from("abc"), max_size=12)
 def test_batches_and_strips_agree_with_the_recurrence(cells, pairs):
     said, read = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(scoring, "_CELLS", cells)
+        patch.setattr(edit_distance, "_CELLS", cells)
         aligned, counts = edit_distance.align_words(said, read), edit_distance.count_word_errors(said, read)
     assert aligned == [direct(*pair) for pair in pairs]
     assert counts[:, 0].tolist() == [sum(a == b for a, b in row) for row in aligned]

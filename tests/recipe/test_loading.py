@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.recipe import loading
-from htkwrap.recipe.loading import load_recipe, recipe_from
+from htkwrap.recipe.loading import load_recipe
+from tests.corpus.reading import recipe_from
 from tests.formats.mutations import mutated, odd_names, read_or_refuse
 
 CLEAN = """\

@@ -29,7 +29,7 @@ def run(path, jobs, workers=2, keep=None, **where):
     with RunFolder.open(path, keep) as folder:
         with Runner(folder, workers, **where) as runner:
             runner.run(iter(jobs))
-        return [folder.record(job.key) for job in jobs], runner.failures
+        return [folder.store.get(job.key) for job in jobs], runner.failures
 
 
 def script(tmp_path, body):

@@ -92,14 +92,14 @@ def test_the_job_script_starts_a_worker_and_a_lost_one_is_replaced(tmp_path, fak
     plan = [job(jobs.add, number, 1) for number in range(1, 7)]
     with RunFolder.open(tmp_path / "my run") as folder, Runner(folder, cluster=on_loopback("slurm", cores=2)) as runner:
         runner.run(plan)
-        assert [folder.record(one.key)["sum"] for one in plan] == [2, 3, 4, 5, 6, 7]
-        worker = psutil.Process(folder.record(plan[0].key)["pid"])
+        assert [folder.store.get(one.key)["sum"] for one in plan] == [2, 3, 4, 5, 6, 7]
+        worker = psutil.Process(folder.store.get(plan[0].key)["pid"])
         sockets = psutil.Process().net_connections() + worker.parent().net_connections()
         assert {found.laddr.ip for found in sockets if found.status == "LISTEN"} == {"127.0.0.1"}
         assert " tls://127.0.0.1:" in (tmp_path / "job.sh").read_text()
         worker.parent().kill()  # as at the time limit
         runner.run([later := job(jobs.add, 9, 1)])
-        worker = psutil.Process(folder.record(later.key)["pid"])
+        worker = psutil.Process(folder.store.get(later.key)["pid"])
     wait_until(lambda: is_gone(worker.pid))
 
 

@@ -44,7 +44,7 @@ def test_stages_share_workers_and_a_repeated_key_runs_once(tmp_path):
             runner.run([job(jobs.add, 1)] * 3)
             runner.run([job(jobs.add, 2)])
         assert runner._progress.ran == 2
-        assert len({folder.record(job(jobs.add, number).key)["pid"] for number in (1, 2)}) == 1
+        assert len({folder.store.get(job(jobs.add, number).key)["pid"] for number in (1, 2)}) == 1
         assert read_status(tmp_path).state == "running"
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     assert (manifest["study"], manifest["state"]) == ("recognition", "finished")
@@ -107,7 +107,7 @@ def test_models_of_abandoned_settings_give_way_unless_they_were_to_be_kept(tmp_p
     run(tmp_path, [plan["old 0"], plan["new 0"], plan["new 1"]], 1)
     with RunFolder.open(tmp_path) as folder:
         assert {name for name in plan if folder.store.saved(name)} == left
-        assert all(folder.record(each.key) for each in plan.values())
+        assert all(folder.store.get(each.key) for each in plan.values())
 
 
 @pytest.mark.parametrize(("stop", "state"), [("SIGINT", "stopped"), ("SIGTERM", "stopped"), ("SIGKILL", "killed")])
@@ -143,7 +143,7 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_recorded(tmp_path):
     plan = [job(jobs.bulky, number) for number in range(40)]
     status = read_status(tmp_path / "run")
     with RunFolder.open(tmp_path / "run") as folder:
-        assert 0 < status.done == sum(folder.record(one.key) is not None for one in plan) < 40
+        assert 0 < status.done == sum(folder.store.get(one.key) is not None for one in plan) < 40
     assert run(tmp_path / "run", plan) == run(tmp_path / "undisturbed", plan)
 
 
@@ -155,5 +155,5 @@ def test_a_job_that_finds_the_disk_full_stops_the_run(tmp_path):
 
 def test_a_worker_that_does_not_see_the_run_folder_uses_a_temporary_one(tmp_path):
     request = Request(jobs.write, "first", Workspace(tmp_path / "elsewhere" / "htk" / "job"), True, 0)
-    assert _perform(None, request).record_json == "{}"
+    assert _perform(None, request).records == ("{}",)
     assert not any(tmp_path.iterdir())

@@ -11,7 +11,7 @@ def test_a_second_run_is_refused_until_the_first_ends(tmp_path):
     with RunFolder.open(tmp_path), pytest.raises(HtkwrapError, match="another run"), RunFolder.open(tmp_path):
         pass
     with RunFolder.open(tmp_path) as folder:
-        assert folder.record("unknown") is None
+        assert folder.store.get("unknown") is None
 
 
 @pytest.mark.parametrize("name", ["thesis.tex", "manifest.json", "results.csv"])
@@ -27,11 +27,11 @@ def test_other_peoples_folders_are_left_alone(tmp_path, name):
 
 def test_a_very_long_path_works_and_a_damaged_record_is_named(tmp_path):
     with RunFolder.open(tmp_path.joinpath(*["a" * 200] * 5)) as folder:
-        folder.store.add("key", "{}", None, None)
-        assert folder.record("key") == {}
+        folder.store.add("key", "{}")
+        assert folder.store.get("key") == {}
         (folder.path / "htkwrap-state/records/key.json").write_text("{")
         with pytest.raises(HtkwrapError, match=r"key\.json: is damaged"):
-            folder.record("key")
+            folder.store.get("key")
 
 
 def test_what_a_kill_leaves_is_taken_up_and_users_files_stay(tmp_path):
@@ -48,7 +48,7 @@ def test_what_a_kill_leaves_is_taken_up_and_users_files_stay(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("manifest.json", json.dumps({"format": 2}), "has format 2"),
+        ("manifest.json", json.dumps({"format": 3}), "has format 3"),
         ("manifest.json", "[", "is damaged"),
     ],
 )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from htkwrap.cli import main
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.tables import read_own_table
-from htkwrap.visemes.confusions import read_confusions
+from htkwrap.visemes.confusions import sum_confusions
 from tests.hmm.hresults_tool import random_sentences, run_hresults
 
 CLEAN = "true,aa,b,m,p\naa,9,9,0,0\nb,1,6,1,2\nm,0,1,3,2\np,0,4,0,4\n"
@@ -52,7 +52,7 @@ def test_writes_every_map(tmp_path):
 )
 def test_matrices_as_people_save_them(tmp_path, text):
     (tmp_path / "a.csv").write_bytes(text.encode())
-    found = read_confusions(["a.csv"])
+    found = sum_confusions(["a.csv"])
     assert (found.labels, found.counts.tolist()) == (("aa", "b", "m", "p"), COUNTS)
 
 
@@ -86,7 +86,7 @@ def test_mutations_give_a_matrix_or_a_message(tmp_path_factory, start, length, t
     path = tmp_path_factory.getbasetemp() / "mutated.csv"
     path.write_text(CLEAN[:start] + text + CLEAN[start + length :])
     with suppress(HtkwrapError):
-        assert (read_confusions([path]).counts >= 0).all()
+        assert (sum_confusions([path]).counts >= 0).all()
 
 
 def test_hresults_output_and_our_own_matrix_give_the_same_maps(htk, tmp_path):
