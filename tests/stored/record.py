@@ -1,9 +1,8 @@
 """Stores a small synthetic example of each format as this release writes it: python -m tests.stored.record NAME
 
-Run it when a format's version rises, and keep the earlier files: they stand for what users have.
+Run it and studies.py when a format's version rises, and keep the earlier files: they stand for what users have.
 """
 
-import shutil
 import sys
 import tempfile
 import zipfile
@@ -11,28 +10,20 @@ from pathlib import Path
 
 import htkwrap
 from htkwrap.frontends.aam.cache import SpeakerCache
-from htkwrap.frontends.aam.model_files import save_aam
+from htkwrap.frontends.aam.model_files import AAM_FILE
 from htkwrap.recipe.aam import AamSettings
 from htkwrap.viewers.folder import ViewerFolder
 from tests.aam import faces
+from tests.stored.studies import SWEEP, record_run
 from tests.viewers import experiment
-
-SWEEP = {
-    "corpus": {"synthetic": {"speakers": 1, "sentences": 20, "vocabulary": 10, "dimensions": 2, "sentence_length": 3}},
-    "folds": {"count": 2, "test": 4},
-    "model": {"mixtures": 1},
-    "maps": {"from": "pooled", "sizes": [2, 5]},
-}
 
 
 def record(folder, scratch):
-    htkwrap.run(SWEEP, folder / "sweep")
-    for name in ("figures", "tables"):
-        shutil.rmtree(folder / "sweep" / name)
-    (folder / "sweep" / "report.html").unlink()
+    record_run(SWEEP, folder / "sweep")
+    htkwrap.train(SWEEP, folder / "reader.model")
 
     labelled = faces.write_labelled(scratch / "labelled", count=6)
-    save_aam(folder / "face.aam", SpeakerCache(AamSettings(resolution=12), scratch / "cache", labelled).aam)
+    AAM_FILE.write(folder / "face.aam", SpeakerCache(AamSettings(resolution=12), scratch / "cache", labelled).aam)
 
     experiment.draw_corpus(scratch)
     recipe = experiment.write_recipe(scratch, scratch, {"tasks": [experiment.OPEN]})
