@@ -1,7 +1,8 @@
 """Utterances that hold the same recording, in whole or in part. A fold must not train on one and test on the other."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -10,7 +11,10 @@ from numpy.typing import NDArray
 from htkwrap.corpus.records import Utterance
 
 # A copy that was encoded again keeps the fine detail of its changes from frame to frame, and another take does not.
-_LEAST_CORRELATION, _LEAST_VALUES = 0.9, 400
+# Short takes are more often alike by chance, so the least correlation depends on the number of values compared.
+_LEAST_CORRELATIONS = {1000: 0.8, 400: 0.85, 48: 0.995}
+_LEAST_AGREEMENT = 0.65  # the share of changes with the same sign, which one large jump in both clips can't raise
+_MOST_COMPARED = 5000  # of more clips of one shape, only those with the same words are compared
 _RUN_FRAMES, _RUN_VALUES = 3, 48  # a run of equal frames must be this long to be no coincidence
 _MOST_SHARING = 16  # a run that more utterances have is a title or a placeholder, not speech
 _BLOCK = 1024
@@ -18,45 +22,82 @@ _BLOCK = 1024
 
 def find_copies(utterances: Sequence[Utterance]) -> dict[int, int]:
     """For each utterance with the words and the frames of an earlier one, exactly or nearly, the first such one."""
-    alike = defaultdict(list)
-    for row, utterance in enumerate(utterances):
-        if len(utterance.features.frames) > 1:
-            alike[utterance.words, utterance.features.frames.shape].append(row)
     originals: dict[int, int] = {}
-    for rows in (rows for rows in alike.values() if len(rows) > 1):
-        firsts = _first_alike(np.array([utterances[row].features.frames for row in rows]))
-        originals |= {row: rows[first] for row, first in zip(rows, firsts, strict=True) if rows[first] != row}
+    for rows in _grouped(utterances, range(len(utterances)), lambda each: (each.words, each.features.frames.shape)):
+        for first, *others in _alike(utterances, rows):
+            originals |= dict.fromkeys(others, first)
     return dict(sorted(originals.items()))
 
 
 def find_overlaps(utterances: Sequence[Utterance]) -> dict[int, set[int]]:
     """For each utterance that shares frames with others, those others."""
-    copies = defaultdict(list)
-    for row, original in find_copies(utterances).items():
-        copies[original].append(row)
+    copies = []
+    for shaped in _grouped(utterances, range(len(utterances)), lambda each: each.features.frames.shape):
+        parts = [shaped] if len(shaped) <= _MOST_COMPARED else _grouped(utterances, shaped, lambda each: each.words)
+        copies += [group for rows in parts for group in _alike(utterances, rows)]
     overlaps = defaultdict(set)
-    for group in (*([first, *rows] for first, rows in copies.items()), *_spans(utterances), *_runs(utterances)):
+    for group in (*copies, *_spans(utterances), *_runs(utterances)):
         for one, other in combinations(group, 2):
             overlaps[one].add(other)
             overlaps[other].add(one)
     return dict(overlaps)
 
 
-def _first_alike(clips: NDArray[np.float32]) -> list[int]:
-    """For each of (clips, frames, columns), the first that is the same recording."""
-    changes = np.diff(clips, axis=1)
-    if changes[0].size < _LEAST_VALUES:
-        seen: dict[bytes, int] = {}
-        return [seen.setdefault(clip.tobytes(), number) for number, clip in enumerate(clips)]
-    changes /= np.maximum(changes.std(axis=(0, 1), dtype=np.float64), 1e-30)
-    flat = changes.reshape(len(clips), -1)
-    flat /= np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-30)
-    firsts: list[int] = []
-    for start in range(0, len(flat), _BLOCK):
-        close = flat[start : start + _BLOCK] @ flat[: start + _BLOCK].T > _LEAST_CORRELATION
-        for own, row in enumerate(close, start):
-            firsts.append(firsts[first] if row[:own].any() and (first := int(row.argmax())) < own else own)
-    return firsts
+def _grouped(
+    utterances: Sequence[Utterance], rows: Iterable[int], key: Callable[[Utterance], Hashable]
+) -> list[list[int]]:
+    """The groups of two or more rows with one key. A single frame says too little to be compared."""
+    groups = defaultdict(list)
+    for row in rows:
+        if len(utterances[row].features.frames) > 1:
+            groups[key(utterances[row])].append(row)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _alike(utterances: Sequence[Utterance], rows: Sequence[int]) -> list[list[int]]:
+    """The groups of these rows, whose frames have one shape, that are one recording."""
+    equal = defaultdict(list)
+    for row in rows:
+        equal[utterances[row].features.frames.tobytes()].append(row)
+    groups = list(equal.values())
+    clips = [utterances[group[0]].features.frames for group in groups]
+    firsts = list(range(len(groups)))
+    if (least := _least_correlation(clips[0][1:].size)) < 1:
+        details = np.array([_detail(np.diff(clip, axis=0)) for clip in clips])
+        for start in range(0, len(clips), _BLOCK):
+            close = np.tril(details[start : start + _BLOCK] @ details[: start + _BLOCK].T > least, start - 1)
+            for own in (start + np.flatnonzero(close.any(axis=1))).tolist():
+                earlier = np.flatnonzero(close[own - start]).tolist()
+                firsts[own] = next((firsts[other] for other in earlier if _is_copy(clips[own], clips[other])), own)
+    joined: dict[int, list[int]] = defaultdict(list)
+    for first, group in zip(firsts, groups, strict=True):
+        joined[first] += group
+    return [sorted(group) for group in joined.values() if len(group) > 1]
+
+
+def _is_copy(one: NDArray[np.float32], other: NDArray[np.float32]) -> bool:
+    """Whether two clips are alike where both move. Padding, and a jump that they share, are no evidence."""
+    changes = np.diff([one, other], axis=1)
+    moving = np.count_nonzero(changes, axis=2).min(axis=0) > 0
+    moving[np.abs(changes).sum(axis=(0, 2)).argmax()] = False
+    changes = changes[:, moving]
+    if (least := _least_correlation(changes[0].size)) == 1:
+        return False
+    signs = np.sign(changes).prod(axis=0)
+    agree = np.sum(signs > 0) > _LEAST_AGREEMENT * np.count_nonzero(signs)
+    return bool(agree and _detail(changes[0]) @ _detail(changes[1]) > least)
+
+
+def _detail(changes: NDArray[np.float32]) -> NDArray[np.float32]:
+    """(frames, columns) changes as a unit vector in which each column counts alike. A steady drift counts nothing."""
+    centred = changes - changes.mean(axis=0, dtype=np.float64)
+    flat = (centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-30)).ravel()
+    return (flat / max(float(np.linalg.norm(flat)), 1e-30)).astype(np.float32)
+
+
+def _least_correlation(values: int) -> float:
+    """1 where there are so few values that only an exact copy counts."""
+    return next((least for fewest, least in _LEAST_CORRELATIONS.items() if values >= fewest), 1)
 
 
 def _spans(utterances: Sequence[Utterance]) -> Iterator[list[int]]:
@@ -90,11 +131,13 @@ def _run_hashes(frames: NDArray[np.float32]) -> NDArray[np.uint64]:
     if not frames.size:
         return np.empty(0, np.uint64)
     length = max(_RUN_FRAMES, -(-_RUN_VALUES // frames.shape[1]))
-    factors = _FACTORS[: max(frames.shape[1], length)]
+    factors = _factors(max(frames.shape[1], length))
     single = np.ascontiguousarray(frames).view(np.uint32) @ factors[: frames.shape[1]]
     single = single[np.append(True, single[1:] != single[:-1])]
     single ^= single >> np.uint64(29)
     return np.correlate(single, factors[:length]) if len(single) >= length else single[:0]
 
 
-_FACTORS = np.random.PCG64(0).random_raw(1 << 13) | np.uint64(1)
+@cache
+def _factors(count: int) -> NDArray[np.uint64]:
+    return np.random.PCG64(0).random_raw(count) | np.uint64(1)

@@ -1,0 +1,1 @@
+from tests.stored.work import no_drawing as no_drawing
