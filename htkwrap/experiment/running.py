@@ -146,6 +146,8 @@ class _Writer:
         outputs.check(*report, *stale, self._place("folds.csv"), *[self._place(RECIPE)] * (not repeats))
         for path in (*stale, *report * (not same or earlier.get("state") != "finished")):
             outputs.remove(path)
+        if repeats or self._place(RECIPE).name == RECIPE:
+            outputs.remove(folder.path / "recipe-used.yaml")
         if not repeats:
             with outputs.writing(self._place(RECIPE)) as partial:
                 write_text(partial, recipe_text(grid.recipe))

@@ -48,8 +48,8 @@ def folder_outputs(folder: Path, force: bool = False, inputs: Iterable[Path] = (
     Format 1 kept no ledger, so there the files that it always replaced are taken for ours.
     """
     outputs, listing = Outputs(folder, "results", force, inputs), folder / ".report-files"
-    if not outputs.files:
-        names = [*read_manifest(folder).get("tables", [])]
+    if not outputs.files and (has_old_records(manifest := read_manifest(folder)) or not manifest):
+        names = [*manifest.get("tables", [])]
         names += [PAGE, *read_text(listing).splitlines()] if listing.is_file() else []
         unlisted = [path for pattern in _UNLISTED.split() for path in folder.glob(pattern)] * (folder / STATE).is_dir()
         outputs.adopt([*(folder / name for name in names if is_inside(name)), *unlisted])

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.recipe import loading
 from htkwrap.recipe.loading import load_recipe
 from tests.corpus.reading import recipe_from
 from tests.formats.mutations import mutated, odd_names, read_or_refuse
@@ -129,7 +128,7 @@ def test_a_bad_override_is_named(tmp_path, overrides, message):
 
 
 def test_a_bare_name_finds_a_shipped_recipe(tmp_path, monkeypatch):
-    monkeypatch.setattr(loading, "RECIPES", tmp_path)
+    monkeypatch.setattr("htkwrap.resources.RECIPES", tmp_path)
     assert load(tmp_path, CLEAN) == load_recipe("r")
     with pytest.raises(HtkwrapError, match="The shipped recipes are: r"):
         load_recipe("other")

@@ -36,7 +36,7 @@ def test_writes_every_map(tmp_path):
         ("V02", "p"),
         ("V03", "m"),
     ]
-    assert "Choose another name" in htkwrap("cluster a.csv --out a.csv").output
+    assert "a.csv: is an input" in htkwrap("cluster a.csv --out a.csv").output
     assert (tmp_path / "a.csv").read_text() == CLEAN
 
 
