@@ -10,7 +10,6 @@ import pytest
 from click.testing import CliRunner
 
 import htkwrap
-from htkwrap import api
 from htkwrap.cli import main
 from htkwrap.engines.builtin import alignment, decoder, training
 from htkwrap.engines.builtin.engine import BuiltinEngine
@@ -95,7 +94,7 @@ def test_train_gives_the_size_and_the_remedy(tmp_path):
 
 
 def test_any_other_lack_of_memory_is_one_line(monkeypatch):
-    monkeypatch.setattr(api, "check", run_out)
+    monkeypatch.setattr("htkwrap.check", run_out)
     result = CliRunner().invoke(main, ["check", "demo"])
     [line] = result.stderr.splitlines()
     assert result.exit_code == 1 and line.startswith("Error: Out of memory.")
