@@ -12,7 +12,6 @@ from pathlib import Path
 from time import process_time
 
 import numpy as np
-from htkwrap.studies.conduct import conduct
 from threadpoolctl import threadpool_limits
 
 import htkwrap
@@ -64,7 +63,7 @@ def table(designs, corpus, out, jobs, against_first=False):
     print("| | Accuracy on all, % (95% interval) | Gain | On the 200 set aside |\n|---|---|---|---|")
     earlier = None
     for title, overrides in designs.items():
-        conduct(htkwrap.load_recipe("grid-best", [*corpus, *overrides]), out, jobs, None, lambda _: None)
+        htkwrap.run("grid-best", out, [*corpus, *overrides], jobs=jobs)
         rows = sorted(read_own_table(out / "utterances.csv"), key=lambda row: row["utterance"])
         names = [row["utterance"] for row in rows]
         right, words = np.array([(int(row["hits"]) - int(row["insertions"]), int(row["n"])) for row in rows]).T

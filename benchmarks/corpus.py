@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from htkwrap.corpus.loading import load_corpus
 from scipy.interpolate import CubicSpline
 
+from htkwrap import read_corpus
 from htkwrap.corpus.synthetic import synthesise
 from htkwrap.corpus.synthetic_files import write_synthetic
 from htkwrap.corpus.words import read_dictionary
@@ -52,8 +52,8 @@ def corpus_growth(folder: Path) -> None:
         recipe = write_synthetic(
             folder / str(sentences), SyntheticSettings(speakers=2, sentences=sentences, dimensions=4)
         )
-        each = seconds(load_corpus, load_recipe(recipe).corpus, 1) / (2 * sentences)
-        print(f"load_corpus, {2 * sentences:,} utterances: {each * 1e6:.0f} us each")
+        each = seconds(read_corpus, load_recipe(recipe)) / (2 * sentences)
+        print(f"read_corpus, {2 * sentences:,} utterances: {each * 1e6:.0f} us each")
 
 
 def transcripts(folder: Path) -> None:

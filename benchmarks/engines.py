@@ -19,7 +19,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from htkwrap.corpus.loading import load_corpus
 from threadpoolctl import threadpool_limits
 
 import htkwrap
@@ -27,9 +26,9 @@ from benchmarks.kaldi_peer import KaldiJob
 from benchmarks.measuring import HTKWRAP, measure
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.engines.htk.engine import HtkEngine
-from htkwrap.runner.folder import RunFolder
+from htkwrap.experiment.fitting import reopened
 from htkwrap.runner.job import Workspace
-from htkwrap.studies.viseme_sweep import VisemeSweep
+from htkwrap.studies.viseme_sweep import STUDY
 
 KINDS = {"moments": "training", "reestimate": "training", "align": "alignment", "decode": "decoding"}
 SYNTHETIC = {
@@ -97,17 +96,15 @@ def write_recipe(shape: str, folder: Path, grid: Path, seed: int) -> Path:
     return folder / "recipe.yaml"
 
 
-def sample_of(recipe_path: Path, out: Path, most: int) -> list:
-    recipe = htkwrap.load_recipe(recipe_path)
-    study = VisemeSweep(recipe, load_corpus(recipe.corpus, recipe.seed))
-    with RunFolder.open(out) as folder:
-        by_speaker = [[t.job for t in study.trials(s, folder.record) if t.fold == s.folds[0]] for s in study.subjects]
+def sample_of(out: Path, most: int) -> list:
+    [experiment] = reopened(htkwrap.Run(out), STUDY)[0].experiments
+    by_speaker = [[r.job for r in experiment.results if r.split == own[0]] for own in experiment.splits.values()]
     places = np.unique(np.linspace(0, len(by_speaker[0]) - 1, most).round().astype(int))
     return [by_speaker[number % len(by_speaker)][place] for number, place in enumerate(places)]
 
 
 def run_on(engine, job, folder: Path) -> np.ndarray:
-    with patch("htkwrap.studies.trial.make_engine", return_value=engine):
+    with patch("htkwrap.experiment.jobs.make_engine", return_value=engine):
         return np.sum(job.function(job.shared.value, job.arguments, Workspace(folder)).record["words"], axis=0)
 
 
@@ -120,7 +117,7 @@ def compare(shape: str, folder: Path, options: argparse.Namespace) -> None:
         page = (out / "report.html").stat().st_size / 1e6
         print(f"Running it again takes {again:.1f} s, of which the report, of {page:.1f} MB, takes {report:.1f} s")
     jobs = json.loads((out / "manifest.json").read_text())["jobs"]["total"]
-    sample = sample_of(recipe, out, options.sample)
+    sample = sample_of(out, options.sample)
     tallies = {"built-in": Tally(peak_bytes=whole.child_bytes), "HTK": Tally()}
     if options.kaldi and shape == "paper":
         tallies["Kaldi"] = Tally()

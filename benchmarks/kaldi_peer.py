@@ -11,6 +11,7 @@ from htkwrap.evaluation.edit_distance import count_errors
 from htkwrap.frontends.transforms import transform
 from htkwrap.language.bigram import bigram_network
 from htkwrap.ragged import Ragged
+from htkwrap.recogniser.units import make_units
 
 # Those of Kaldi's train_mono.sh.
 SCALES = ("--transition-scale=1.0", "--acoustic-scale=0.1", "--self-loop-scale=0.1")
@@ -24,18 +25,19 @@ class KaldiJob:
         self.seconds: Counter[str] = Counter()
         self.peak_bytes = 0
 
-    def run(self, material, task) -> np.ndarray:
+    def run(self, examples, task) -> np.ndarray:
         """The test utterances' hits, deletions, substitutions and insertions."""
         self.folder.mkdir()
-        units, settings = task.design.units(material.vocabulary), task.design.model
-        phones, words = units.silence + 1, len(material.vocabulary.words)
-        frames = [transform(own, task.design.features) for own in material.frames]
-        self._write_features("train.ark", frames, task.fold.train)
-        self._write_features("test.ark", frames, task.fold.test)
-        self._write("text", (f"u{u} {' '.join(map(str, material.sentences[u] + 1))}" for u in task.fold.train))
-        self._write_topology(phones, settings.states)
+        (start, *_, schedule), vocabulary = task.design.stages, examples.vocabulary
+        units, sentences = make_units(start.units, vocabulary, start.states), vocabulary.number(examples.labels)
+        phones, words = units.silence + 1, len(vocabulary.words)
+        frames = [transform(own, task.design.transforms) for own in examples.frames]
+        self._write_features("train.ark", frames, task.train)
+        self._write_features("test.ark", frames, task.test)
+        self._write("text", (f"u{u} {' '.join(map(str, sentences[u] + 1))}" for u in task.train))
+        self._write_topology(phones, start.states)
         self._write_lexicon(units.lexicon, phones, words)
-        self._write_grammar(bigram_network(material.sentences.take(task.fold.train), words), words, task.decoding)
+        self._write_grammar(bigram_network(sentences.take(task.train), words), words, task.decodings[0])
 
         self._call(
             "training", "gmm-init-mono", "--train-feats=ark:train.ark", "topo", frames[0].shape[1], "mdl", "tree"
@@ -43,15 +45,15 @@ class KaldiJob:
         self._call("training", "compile-train-graphs", "tree", "mdl", "L.fst", "ark:text", "ark:graphs")
         self._call("training", "align-equal-compiled", "ark:graphs", "ark:train.ark", "ark:ali")
         mixtures = 1
-        for number in range(1, task.design.stages[-1].passes + 1):
+        for number in range(1, schedule.passes + 1):
             if number > 1:
                 beams = (f"--beam={6 if number == 2 else 10}", "--retry-beam=40")
                 self._call(
                     "training", "gmm-align-compiled", *SCALES, *beams, "mdl", "ark:graphs", "ark:train.ark", "ark:ali"
                 )
             self._call("training", "gmm-acc-stats-ali", "mdl", "ark:train.ark", "ark:ali", "acc")
-            mixtures = settings.splits.get(number + 1, mixtures)
-            growth = (f"--mix-up={mixtures * settings.states * phones}", "--power=0.0", "--min-count=3")
+            mixtures = dict(schedule.splits).get(number + 1, mixtures)
+            growth = (f"--mix-up={mixtures * start.states * phones}", "--power=0.0", "--min-count=3")
             self._call("training", "gmm-est", "--min-gaussian-occupancy=3", *growth, "mdl", "acc", "mdl")
 
         self._call(
@@ -61,8 +63,8 @@ class KaldiJob:
         search = ("--acoustic-scale=1.0", "--beam=130", "--max-active=7000")
         self._call("decoding", "gmm-decode-faster", *search, "mdl", "HCLG", "ark:test.ark", "ark,t:read")
         read = {name: [int(w) - 1 for w in rest] for name, *rest in map(str.split, (self.folder / "read").open())}
-        hypotheses = Ragged.of([read.get(f"u{u}", []) for u in task.fold.test])
-        return count_errors(material.sentences.take(task.fold.test), hypotheses).sum(axis=0)
+        hypotheses = Ragged.of([read.get(f"u{u}", []) for u in task.test])
+        return count_errors(sentences.take(task.test), hypotheses).sum(axis=0)
 
     def _call(self, kind: str, tool: str, *arguments: object) -> None:
         cost = measure([self.tools / tool, *arguments], cwd=self.folder, env={"OPENBLAS_NUM_THREADS": "1"})

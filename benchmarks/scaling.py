@@ -9,21 +9,25 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from htkwrap.recogniser.recognition import decode
 
 from benchmarks.measuring import HTKWRAP, measure
+from htkwrap import load_recipe
 from htkwrap.corpus.synthetic import synthesise
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.language.bigram import bigram_network
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import SyntheticSettings
-from htkwrap.recipe.recogniser import DecodingSettings, ModelSettings
-from htkwrap.recogniser.schedule import train
+from htkwrap.recogniser.design import sentence_design
+from htkwrap.recogniser.training import TrainingSet, train
 from htkwrap.recogniser.units import make_units
 from htkwrap.recogniser.vocabulary import Vocabulary
+
+RECIPE = load_recipe({"corpus": {}, "model": {"passes": 16}})
 
 
 class Speaker:
@@ -31,13 +35,14 @@ class Speaker:
         corpus = synthesise(SyntheticSettings(speakers=1, seed=11, **settings))
         utterances = corpus.speakers[0].utterances
         self.vocabulary = Vocabulary.of(corpus.dictionary, corpus.dictionary)
-        self.units = make_units("phonemes", self.vocabulary, ModelSettings())
+        self.units = make_units("phonemes", self.vocabulary, RECIPE.model.states)
         self.features = Ragged.of([u.features.frames for u in utterances], np.float32)
-        self.sentences = self.vocabulary.number([u.words for u in utterances])
+        self.words = [u.words for u in utterances]
+        self.sentences = self.vocabulary.number(self.words)
 
     def train(self, count: int):
-        batch = BuiltinEngine().load(self.features.take(range(count)))
-        return train(batch, self.sentences.take(range(count)), self.units, ModelSettings(), 16).models
+        data = TrainingSet(BuiltinEngine(), self.features.take(range(count)), self.words[:count], self.vocabulary)
+        return train(sentence_design(RECIPE, ["phonemes"]).stages, data).models
 
 
 def least_seconds(function) -> float:
@@ -73,10 +78,8 @@ def vocabulary() -> None:
         speaker = Speaker(vocabulary=words, sentences=sentences)
         models, batch = speaker.train(180), BuiltinEngine().load(speaker.features.take(range(180, 200)))
         network = bigram_network(speaker.sentences, len(speaker.vocabulary.words))
-
-        def search(given=(batch, models, speaker.units.lexicon, network)):
-            return decode(*given, DecodingSettings())
-
+        lexicon = replace(speaker.units.lexicon, pauses=speaker.units.lexicon.pauses[:1])
+        search = partial(batch.decode, models, lexicon, network, RECIPE.decoding.scale, RECIPE.decoding.penalty)
         seconds = least_seconds(search)
         tracemalloc.start()
         search()

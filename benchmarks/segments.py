@@ -9,25 +9,25 @@ import time
 from collections import defaultdict
 from itertools import product
 from pathlib import Path
-from pkgutil import resolve_name
 
 import numpy as np
-from htkwrap.corpus.loading import load_corpus
-from htkwrap.recogniser.fitting import Design, fit
-from htkwrap.studies.clip_trial import cut
 from threadpoolctl import threadpool_limits
 
-from htkwrap import api
+import htkwrap
 from htkwrap.corpus.records import Mark
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.engines.htk.engine import HtkEngine
 from htkwrap.formats.alignments import Alignment, write_alignment_mlf
 from htkwrap.formats.tables import read_own_table, write_table
 from htkwrap.frontends.transforms import transform
+from htkwrap.language.bigram import one_word
 from htkwrap.ragged import Ragged
-from htkwrap.recipe.studies import STUDIES
-from htkwrap.recogniser.segments import SegmentDesign, one_of, read, train_segments
+from htkwrap.recogniser.design import sentence_design
+from htkwrap.recogniser.segments import Segments, cut
+from htkwrap.recogniser.training import TrainingSet, train
 from htkwrap.recogniser.vocabulary import Vocabulary
+from tests.segments.cases import read
+from tests.studies.in_process import grid_of
 
 LETTERS = list("ABCDEF")
 DIGITS = ["ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE"]
@@ -48,8 +48,8 @@ def phones_recipe(data, scratch):
     """The monosyllables of the reference fold's test sentences are read; the other sentences train everything."""
     sentences = {"speaker": "s1", "features": f"{data}/features/{{utterance}}.htk"}
     sentences |= {"transcripts": data / "text", "dictionary": data / "dictionary.txt"}
-    recipe = api.load_recipe({"corpus": sentences, "features": {"upsample": 2, "normalise": "mean", "deltas": 2}})
-    corpus = load_corpus(recipe.corpus, recipe.seed)
+    recipe = htkwrap.load_recipe({"corpus": sentences, "features": {"upsample": 2, "normalise": "mean", "deltas": 2}})
+    corpus = htkwrap.read_corpus(recipe)
     tested = {row["utterance"] for row in read_own_table(data / "reference-fold.csv") if row["role"] == "test"}
     write_alignment_mlf(scratch / "phones.mlf", list(alignments(recipe, corpus, tested)))
 
@@ -70,15 +70,13 @@ def phones_recipe(data, scratch):
 def alignments(recipe, corpus, tested):
     """Every sentence, force-aligned by phoneme models that were trained without the ``tested`` ones."""
     clips, engine = corpus.speakers[0].utterances, BuiltinEngine()
-    vocabulary, design = (
-        Vocabulary.of(corpus.dictionary, corpus.dictionary),
-        Design.of(["phonemes"], recipe.model, recipe.features),
-    )
+    vocabulary = Vocabulary.of(corpus.dictionary, corpus.dictionary)
     frames = Ragged.of([transform(clip.features.frames, recipe.features) for clip in clips], np.float32)
     sentences = vocabulary.number([clip.words for clip in clips])
-    train = [number for number, clip in enumerate(clips) if clip.name not in tested]
-    models = fit(engine, frames.take(train), sentences.take(train), vocabulary, design).models
-    units = design.units(vocabulary)
+    rows = [number for number, clip in enumerate(clips) if clip.name not in tested]
+    data = TrainingSet(engine, frames.take(rows), [clips[row].words for row in rows], vocabulary)
+    trained = train(sentence_design(recipe, ["phonemes"]).stages, data)
+    models, units = trained.models, trained.units
     for clip, path in zip(clips, engine.load(frames).align(models, units.lexicon, sentences), strict=True):
         times = np.append(0, path.end_frames) / (clip.features.frame_rate * recipe.features.upsample)
         spoken = np.flatnonzero(path.units < units.silence)
@@ -99,7 +97,7 @@ def figures(data, phones, scratch, engine):
     runs["Monosyllables, searched, upsampled, deltas"] = phones | {"segments": {"search": PHONE_SEARCH}}
     for number, (name, recipe) in enumerate(runs.items()):
         totals = defaultdict(int)
-        for row in api.run(recipe, scratch / f"run{number}", engine=engine, jobs=1).results:
+        for row in htkwrap.run(recipe, scratch / f"run{number}", engine=engine, jobs=1).results:
             totals[row["level"], row["features"]] += np.array([row["n"], row["hits"], row["insertions"]])
         print(name)
         for (level, look), (n, hits, insertions) in totals.items():
@@ -107,23 +105,27 @@ def figures(data, phones, scratch, engine):
 
 
 def speed(name, mapping, search, scratch):
-    """Every topology on one fold. HTK's time is its own processes'; ours is all of ``train_segments``."""
-    recipe = api.load_recipe(mapping)
-    kind = resolve_name(STUDIES[recipe.study].code)
-    [panel] = kind(recipe, load_corpus(recipe.corpus, recipe.seed, needs_dictionary=False, needs_classes=False)).panels
-    frames, fold = [transform(clip.features.frames, recipe.features) for _, clip in panel.clips], panel.folds[0]
-    parts = [part for clip in fold.train for part in cut(frames[clip], panel.spans[clip], recipe.features.upsample)]
-    segments, labels = Ragged.of(parts, np.float32), [span[0] for clip in fold.train for span in panel.spans[clip]]
-    tests = Ragged.of([frames[clip] for clip in fold.test], np.float32)
+    """Every topology on one fold. HTK's time is its own processes'; ours is all of the ``Segments`` stage."""
+    [experiment] = grid_of(mapping, "segments.features=full").experiments
+    job, settings = experiment.results[0].job, experiment.recipe.features
+    examples, task = job.shared.value, job.arguments
+    frames = Ragged.of([transform(each, settings) for each in examples.frames], np.float32)
+    every, inputs, tests = examples.bounds(settings.upsample), frames.take(task.train), frames.take(task.test)
+    labels, bounds = [examples.labels[row] for row in task.train], [every[row] for row in task.train]
+    segments = cut(inputs, bounds)
+
+    def fitted(engine, topology):
+        return train([Segments(*topology)], TrainingSet(engine, inputs, labels, examples.vocabulary, bounds))
+
     ours, theirs, seconds, same = BuiltinEngine(), HtkEngine(scratch / f"htk-{name}"), 0.0, []
-    train_segments(ours, segments, labels, SegmentDesign(2, 2))  # loads the kernels
+    fitted(ours, (2, 2))  # loads the kernels
     for topology in product(search["states"], search["mixtures"]):
-        reference = train_segments(theirs, segments, labels, SegmentDesign(*topology))
+        reference = fitted(theirs, topology)
         start = time.process_time()
-        trained = train_segments(ours, segments, labels, SegmentDesign(*topology))
+        trained = fitted(ours, topology)
         seconds += time.process_time() - start
-        network = one_of(len(trained.models.names))
-        answers = (next(read(ours, each, tests, network, 1, [0])) for each in (trained, reference))
+        network = one_word(len(trained.models.names), False)
+        answers = (read(ours, each, tests, network) for each in (trained, reference))
         same += [our == their for our, their in zip(*answers, strict=True)]
     htk = theirs.usage["training"].cpu_seconds
     print(

@@ -14,12 +14,15 @@ import numpy as np
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
+from htkwrap import load_recipe
+from htkwrap.corpus.records import Corpus, Utterance
 from htkwrap.formats.landmarks import labelled_files, read_labelled_frames
 from htkwrap.formats.video import read_frames, write_video
+from htkwrap.frontends.aam.cache import SpeakerCache
 from htkwrap.frontends.aam.clips import judge, track_clip
-from htkwrap.frontends.aam.front_end import Tracker, speaker_aam
+from htkwrap.frontends.aam.front_end import AamFrontEnd
 from htkwrap.frontends.aam.model import to_pairs
-from htkwrap.frontends.aam.model_files import save_aam
+from htkwrap.frontends.aam.model_files import AAM_FILE
 from htkwrap.frontends.aam.tracking import Follower
 from htkwrap.recipe.aam import AamSettings
 from tests.aam.reference import lip_errors, menpofit_fitter
@@ -29,8 +32,8 @@ PEAK_MEMORY = """
 import sys
 from pathlib import Path
 from htkwrap.frontends.aam.clips import AamSettings, clip_features
-from htkwrap.frontends.aam.model_files import load_aam
-frames = len(clip_features(load_aam(Path(sys.argv[1])), Path(sys.argv[2]), AamSettings()).frames)
+from htkwrap.frontends.aam.model_files import AAM_FILE
+frames = len(clip_features(AAM_FILE.read(Path(sys.argv[1])), Path(sys.argv[2]), AamSettings()).frames)
 print(frames, Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """
 
@@ -73,8 +76,10 @@ def against_menpofit(data, aam, references):
 
 def file_to_features(data, scratch, count):
     clips = sorted((data / "video").iterdir())[:count]
+    corpus = Corpus(tuple(Utterance("s1", clip.stem, clip) for clip in clips), video=True)
+    recipe = load_recipe({"corpus": {"video": data / "video" / "{utterance}.mp4", "landmarks": data / "landmarks"}})
     for name in ("empty cache", "full cache"):
-        found, seconds = timed(lambda: Tracker(SETTINGS, scratch, 1)("s1", data / "landmarks", clips))
+        found, seconds = timed(lambda: next(AamFrontEnd(corpus, recipe, scratch, 1).read(corpus.speakers)))
         frames = sum(len(features.frames) for features in found.values() if not isinstance(features, str))
         print(f"File to features, {len(clips)} clips, {name}: {frames / seconds:,.0f} frames a CPU second")
 
@@ -102,7 +107,7 @@ def full_hd(data, scratch, aam, name, lips):
 
 
 def memory(data, scratch, aam):
-    save_aam(scratch / "s1.aam", aam)
+    AAM_FILE.write(scratch / "s1.aam", aam)
     for repeats in (1, 20, 200):
         (scratch / "long.mpg").write_bytes((data / "original" / "bbaf2n.mpg").read_bytes() * repeats)
         command = [sys.executable, "-c", PEAK_MEMORY, scratch / "s1.aam", scratch / "long.mpg"]
@@ -122,7 +127,7 @@ def main():
     references = {path.stem: np.load(path) for path in sorted((data / "reference-lips").iterdir())}
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         scratch = Path(folder)
-        aam = speaker_aam(SETTINGS, scratch, data / "landmarks")
+        aam = SpeakerCache(SETTINGS, scratch, data / "landmarks").aam
         against_menpofit(data, aam, references)
         file_to_features(data, scratch, arguments.clips)
         full_hd(data, scratch, aam, *next(iter(references.items())))

@@ -92,6 +92,7 @@ def test_train_gives_the_size_and_the_remedy(tmp_path):
         result = CliRunner().invoke(main, ["train", str(recipe), "--out", str(tmp_path / "long.model")])
     [line] = result.stderr.splitlines()
     assert result.exit_code == 1 and f"has {len(long[1]):,} frames" in line and "Cut it into shorter ones" in line
+    assert "u20" in line
 
 
 def test_any_other_lack_of_memory_is_one_line(monkeypatch):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from htkwrap import api
+import htkwrap
 from htkwrap.cli import main
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.ragged import Ragged
@@ -33,7 +33,7 @@ def usual_handler():
 def test_ctrl_c_stops_a_command_even_if_an_import_would_swallow_it(tmp_path, monkeypatch, usual_handler):
     (tmp_path / "swallows.py").write_text(SWALLOWS)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(api, "check", lambda *_, **__: (importlib.import_module("swallows"), time.sleep(10)))
+    monkeypatch.setattr(htkwrap, "check", lambda *_, **__: (importlib.import_module("swallows"), time.sleep(10)))
     result = CliRunner().invoke(main, ["check", "demo"])
     assert (result.exit_code, result.stderr.strip()) == (1, "Aborted!")
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

@@ -7,10 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from htkwrap.recogniser.reader_files import FORMAT
 
 import htkwrap
 from htkwrap.formats.features import write_htk
+from htkwrap.recogniser.stored import RECOGNISER_FILE
 
 RATE = 25
 DICTIONARY = {"CAFÉ": "k ae f", "'EM": "iy m", "MEEK": "m iy k", "42": "f uw", "COO": "k uw", "MA": "m ae"}
@@ -60,5 +60,5 @@ def write_corpus(folder, utterances=None):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        out = Path(__file__).with_name(f"synthetic-format-{FORMAT}.model")
+        out = Path(__file__).with_name(f"synthetic-format-{RECOGNISER_FILE.version}.model")
         htkwrap.train(write_corpus(Path(scratch)), out, [*BEST, "features.upsample=2", f"decoding.grammar={GRAMMAR}"])

@@ -1,16 +1,20 @@
+import io
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from htkwrap.recogniser.fitting import Design, fit, from_arrays, to_arrays
-from htkwrap.recogniser.states import StateModels
 
+import htkwrap
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.engines.registry import make_engine
 from htkwrap.ragged import Ragged
-from htkwrap.recipe.corpus import FeatureSettings
-from htkwrap.recipe.recogniser import HtkSettings, LdaSettings, ModelSettings
-from htkwrap.recogniser.projection import Projection, discriminants, fit_projection
+from htkwrap.recipe.recogniser import HtkSettings, LdaSettings
+from htkwrap.recogniser.alignment import StateModels
+from htkwrap.recogniser.design import sentence_design
+from htkwrap.recogniser.projection import discriminants, fit_projection
+from htkwrap.recogniser.steps import Projection, through
+from htkwrap.recogniser.stored import TRAINED_FILE
+from htkwrap.recogniser.training import TrainingSet, train
 from htkwrap.recogniser.vocabulary import Vocabulary
 from tests.recogniser.spoken import DICTIONARY, say
 
@@ -20,9 +24,10 @@ VOCABULARY = Vocabulary.of(DICTIONARY, {word: [phones.split()] for word, phones 
 def trained(choices, engine=None, lda=None, utterances=None, **model):
     words, frames, _ = zip(*(utterances or [say(seed) for seed in range(40)]), strict=True)
     features, sentences = Ragged.of(frames, np.float32), VOCABULARY.number(words)
-    design = Design.of(choices, ModelSettings(**{"mixtures": 1, "passes": 6} | model), FeatureSettings(), lda)
-    result = fit(engine or BuiltinEngine(), features, sentences, VOCABULARY, design)
-    return result, design.units(VOCABULARY), features, sentences
+    sections = {"model": {"mixtures": 1, "passes": 6} | model, "lda": lda and lda.model_dump()}
+    design = sentence_design(htkwrap.load_recipe({"study": "recognition", "corpus": {}, **sections}), choices)
+    result = train(design.stages, TrainingSet(engine or BuiltinEngine(), features, words, VOCABULARY))
+    return result, result.units, features, sentences
 
 
 def test_stacking_stops_at_each_utterances_ends():
@@ -67,7 +72,7 @@ def test_the_engines_fit_the_same_projection_and_models(htk, tmp_path):
         trained(["phonemes", "word-phonemes"], make_engine(name, tmp_path / name, HtkSettings()), **settings)[0]
         for name in ("builtin", "htk")
     )
-    np.testing.assert_allclose(ours.projection.matrices, theirs.projection.matrices, atol=1e-3)
+    np.testing.assert_allclose(ours.steps[-1].matrices, theirs.steps[-1].matrices, atol=1e-3)
     np.testing.assert_allclose(ours.log_likelihoods, theirs.log_likelihoods, atol=2e-3)
 
 
@@ -105,4 +110,7 @@ def test_the_long_silences_start_keeps_words_out_of_the_silence():
 
 def test_saved_training_keeps_its_projection():
     result, _, features, _ = trained(["phonemes"], lda=LdaSettings())
-    assert np.array_equal(from_arrays(*to_arrays(result)).project(features).values, result.project(features).values)
+    TRAINED_FILE.write(file := io.BytesIO(), result)
+    again = TRAINED_FILE.read(io.BytesIO(file.getvalue()))
+    assert isinstance(again.steps[-1], Projection)
+    assert np.array_equal(through(again.steps, features).values, through(result.steps, features).values)

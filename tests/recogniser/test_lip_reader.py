@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from htkwrap.recogniser.reader_files import FORMAT, KIND
 
 import htkwrap
 from htkwrap import HtkwrapError
@@ -15,6 +14,7 @@ from htkwrap.formats.features import write_htk
 from htkwrap.formats.tables import write_table
 from htkwrap.formats.transcripts import read_transcript, read_transcripts
 from htkwrap.hmm.model_files import read_models
+from htkwrap.recogniser.stored import RECOGNISER_FILE
 from tests.aam import faces
 from tests.aam.faces import write_clip
 from tests.recogniser.spoken import BEST, RATE, say, write_corpus
@@ -61,7 +61,7 @@ def test_every_kind_of_unit_gives_words_and_phone_times(recipe, tmp_path, settin
     assert [phone.end_seconds * RATE for phone in timed.phones] == pytest.approx([end for _, end in phones], abs=3.01)
     assert timed.seconds == len(frames) / RATE
     assert htkwrap.transcribe(tmp_path / "model", frames) == words
-    assert trained.decoding.scale == (2 if "tune" in str(settings) else 1)
+    assert trained.scale == (2 if "tune" in str(settings) else 1)
 
 
 def test_scores_add_up_and_favour_the_true_words(recipe, tmp_path):
@@ -177,16 +177,18 @@ def test_align_says_what_is_wrong(clips, monkeypatch, arguments, message):
     assert [*clips.parent.iterdir()] == [clips]
 
 
-def test_a_damaged_or_newer_model_is_refused(tmp_path):
-    data, arrays = read_archive(RELEASED, KIND, FORMAT)
-    path = tmp_path / "model"
+@pytest.mark.parametrize("version", [1, RECOGNISER_FILE.version])
+def test_a_damaged_or_newer_model_is_refused(tmp_path, version):
+    whole = RELEASED if version == 1 else htkwrap.load_model(RELEASED).save(tmp_path / "whole")
+    kind, path = RECOGNISER_FILE.kind, tmp_path / "model"
+    data, arrays = read_archive(whole, kind, version)[:2]
     changes = [{name: array[:-1]} for name, array in arrays.items() if "floor" not in name]
     changes += [{name: a + 1000} for name, a in arrays.items() if a.dtype.kind == "i" and "shifts" not in name]
     for change in (*changes, {"models/variances": 0 * arrays["models/variances"]}):
-        write_archive(path, KIND, FORMAT, data, arrays | change)
+        write_archive(path, kind, version, data, arrays | change)
         with pytest.raises(HtkwrapError, match="damaged"):
             htkwrap.load_model(path)
-    write_archive(path, KIND, FORMAT + 1, data, arrays)
+    write_archive(path, kind, RECOGNISER_FILE.version + 1, data, arrays)
     assert "Upgrade htkwrap" in command("transcribe", path, "clip.htk").stderr
     path.write_bytes(RELEASED.read_bytes()[:-100])
     assert "damaged" in command("transcribe", path, "clip.htk").stderr
@@ -250,5 +252,6 @@ def test_a_grammar_may_use_the_dictionarys_name_for_silence(tmp_path):
 
 def test_a_long_video_is_refused_before_it_is_tracked(tmp_path):
     clip = write_clip(tmp_path / "long.mkv", [np.zeros((16, 16), np.uint8)] * 2, seconds=[0, 700])
+    reader = htkwrap.load_model(RELEASED)
     with pytest.raises(htkwrap.HtkwrapError, match="lasts 700 s"):
-        replace(htkwrap.load_model(RELEASED), aam=object()).transcribe(clip)
+        replace(reader, clips=replace(reader.clips, aam=object())).transcribe(clip)

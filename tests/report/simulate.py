@@ -165,7 +165,7 @@ class Study:
         write_table(folder / "named-maps.csv", ["speaker", "map", "class", "phoneme", "covered"], named)
 
     def _write_jobs(self, folder, jobs):
-        utterances, training = [], []
+        utterances, training, results = [], [], []
         for *job, hit in jobs:
             speaker, units, size, fold = job
             wrong = self.random.integers(len(self.words), size=(self.tested, 12)).tolist()
@@ -175,6 +175,8 @@ class Study:
                 n, hits = len(text), sum(right)
                 counts = (n, hits, 0, n - hits, int(inserted), 4 * n, hits + int(6 * n / size**0.5 / 2), 0)
                 utterances.append((*job, f"u{test}", *counts, " ".join(read + self.words[-1:] * inserted)))
+            sums = np.sum([row[5:10] for row in utterances[-self.tested :]], axis=0).tolist()
+            results.append((*job, *sums, sums[1] / sums[0], (sums[1] - sums[4]) / sums[0]))
             passes = " ".join(
                 f"{-60 + (8 + size / 9) * (1 - 0.7**n):.3f}" for n in range(16 - 5 * (units == "phonemes"))
             )
@@ -183,6 +185,7 @@ class Study:
                 training.append((*job, 6000, rare, self.phonemes[-1] * (rare < 3), passes))
         columns = [*JOB, "utterance", *COUNTS, "unit_n", "unit_hits", "unit_insertions", "hypothesis"]
         write_table(folder / "utterances.csv", columns, utterances)
+        write_table(folder / "results.csv", [*JOB, *COUNTS, "correctness", "accuracy"], results)
         columns = [*JOB, "examples", "least_examples", "untrained", "log_likelihoods"]
         write_table(folder / "training.csv", columns, training)
 

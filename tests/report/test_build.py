@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 import pytest
 from click.testing import CliRunner
 
+from htkwrap import Run
 from htkwrap.cli import main
 from htkwrap.formats.tables import read_own_table
-from htkwrap.report.build import build_report, headline
+from htkwrap.report.build import build_report
 from tests.report.reading import table, text
 from tests.report.simulate import HOSTILE, small, speakers
 
@@ -51,7 +52,7 @@ def test_the_planted_merge_is_named_and_marked(planted_run):
     assert made == sorted(merge["left"].split() + merge["right"].split())
     assert "Merge improves: corrected test" in (planted_run / "figures" / "figure-2-speakers.svg").read_text()
     assert [row["beats_phonemes"] for row in table(planted_run, "best-sizes")[:2]] == ["yes", "no"]
-    assert "beats phonemes significantly for 1 of 2 speakers" in headline(planted_run)
+    assert "beats phonemes significantly for 1 of 2 speakers" in Run(planted_run).headline
 
 
 @pytest.mark.parametrize(

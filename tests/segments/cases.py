@@ -13,6 +13,9 @@ from htkwrap.engines.htk.engine import HtkEngine
 from htkwrap.engines.protocol import Rounds
 from htkwrap.hmm.edits import flat_start
 from htkwrap.ragged import Ragged
+from htkwrap.recogniser.steps import through
+from htkwrap.recogniser.training import TrainingSet, train
+from htkwrap.recogniser.vocabulary import Vocabulary
 
 RECORDED = Path(__file__).parent / "recorded.json"
 SEED = 1
@@ -38,6 +41,20 @@ def trajectories(seed, classes, examples, frames, dimensions, noise=0.5):
         path = np.column_stack([np.interp(times, np.arange(5), column) for column in points[label]])
         rows.append(path + noise * random.randn(*path.shape))
     return Ragged.of(rows, np.float32), labels
+
+
+def train_segments(engine, segments, labels, stage):
+    """Each row is one segment."""
+    bounds = [np.array([[0.0, length]]) for length in segments.lengths]
+    data = TrainingSet(engine, segments, [[label] for label in labels], Vocabulary.of_labels(()), bounds)
+    return train([stage], data)
+
+
+def read(engine, trained, clips, network, penalty=0.0):
+    """The labels that are read in each clip."""
+    batch = engine.load(through(trained.steps, clips))
+    paths = batch.decode(trained.models, trained.units.lexicon, network, 1.0, penalty)
+    return [[trained.vocabulary.words[word] for word in path.words] for path in paths]
 
 
 def case(name, seed):

@@ -1,14 +1,10 @@
 """isolated-words and segmented-phones from a recipe, on small synthetic corpora."""
 
-import json
 from collections import Counter, defaultdict
 from dataclasses import replace
-from pkgutil import resolve_name
 
 import numpy as np
 import pytest
-from htkwrap.corpus.loading import load_corpus
-from htkwrap.studies.conduct import conduct
 
 import htkwrap
 from htkwrap.corpus.records import Features, Mark
@@ -17,9 +13,8 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.features import write_htk
 from htkwrap.formats.tables import read_own_table, write_table
 from htkwrap.formats.textgrid import write_textgrid
-from htkwrap.recipe.studies import STUDIES
-from htkwrap.runner.job import Workspace
 from tests.segments.cases import trajectories
+from tests.studies.in_process import Ledger, grid_of
 
 WORDS = ["A", "C", "D", "=1+1 <b>"]
 SEARCH = "segments.search={states: [1, 5], mixtures: [1, 2]}"
@@ -42,31 +37,17 @@ def letters(tmp_path_factory):
 
 def load(recipe, *overrides):
     recipe = htkwrap.load_recipe(recipe, overrides)
-    return recipe, load_corpus(recipe.corpus, recipe.seed, needs_dictionary=False, needs_classes=False)
+    return recipe, htkwrap.read_corpus(recipe)
 
 
-def study_of(recipe, corpus):
-    return resolve_name(STUDIES[recipe.study].code)(recipe, corpus)
-
-
-def run(recipe, corpus, folder=None, records=None):
+def run(recipe, corpus, ledger=None):
     """A study's tables, with its jobs run in this process."""
-    study, records = study_of(recipe, corpus), {} if records is None else records
-    for _, jobs in study.stages(records.get):
-        for job in jobs:
-            if job.key not in records:
-                outcome = job.function(job.shared.value, job.arguments, Workspace(folder and folder / job.key))
-                records[job.key] = json.loads(json.dumps(outcome.record))
-    tables = {name: [dict(zip(top, row, strict=True)) for row in rows] for name, top, rows in study.tables(records.get)}
-    return tables | {"left-out": list(study.left_out())}
+    return (ledger or Ledger()).tables(grid_of(recipe, corpus=corpus))
 
 
 def changed(corpus, change):
     """The corpus with ``change(speaker's name, utterance)`` for each utterance; None removes it."""
-    speakers = (
-        replace(s, utterances=tuple(filter(None, (change(s.name, u) for u in s.utterances)))) for s in corpus.speakers
-    )
-    return replace(corpus, speakers=tuple(speakers))
+    return replace(corpus, utterances=tuple(filter(None, (change(u.speaker, u) for u in corpus.utterances))))
 
 
 def correct(rows):
@@ -126,15 +107,18 @@ def test_pooled_speakers_keep_the_columns_that_they_share(letters):
     assert run(recipe, changed(corpus, widened)) == run(recipe, corpus)
     unsplit = changed(changed(corpus, widened), lambda _, u: replace(u, features=Features(u.features.frames, 50)))
     with pytest.raises(HtkwrapError, match="ann has 6 features a frame and bob has 8"):
-        study_of(recipe, unsplit)
+        grid_of(recipe, corpus=unsplit)
 
 
 @pytest.mark.parametrize("folds", ["{leave_out: speaker}", "{count: 2, test: 4}", "{count: 3, test: partition}"])
 def test_pooled_folds_keep_test_clips_out_of_training(letters, folds):
-    [panel] = study_of(*load(letters, "segments.speakers=pooled", f"folds={folds}", SEARCH)).panels
-    for fold in panel.folds:
+    [experiment] = grid_of(letters, ["segments.speakers=pooled", f"folds={folds}", SEARCH]).experiments
+    [splits] = experiment.splits.values()
+    for fold in splits:
         assert sorted(fold.train + fold.test) == list(range(40))
-        assert len({panel.clips[clip][0] for clip in fold.test}) == (1 if "speaker" in folds else 2)
+        assert len({experiment.corpus.utterances[clip].speaker for clip in fold.test}) == (
+            1 if "speaker" in folds else 2
+        )
 
 
 @pytest.mark.parametrize("inner", ["null", 3])
@@ -166,27 +150,27 @@ def test_a_candidates_accuracy_is_that_of_a_study_of_the_training_clips(letters)
 
 
 def test_jobs_are_keyed_by_content(letters):
-    records = {}
+    ledger = Ledger()
     recipe, corpus = load(letters)
-    run(recipe, corpus, records=records)
-    assert len(records) == 20
+    run(recipe, corpus, ledger)
+    assert len(ledger.records) == 20
     renamed = changed(corpus, lambda _, u: replace(u, name=f"take-{u.name}"))
-    run(load(letters, "scoring.groups=[[C, D]]", "decoding.penalty=-3")[0], renamed, records=records)
-    assert len(records) == 20
+    run(load(letters, "scoring.groups=[[C, D]]")[0], renamed, ledger)
+    assert len(ledger.records) == 20
 
     def one_appearance(speaker, u):
         frames = u.features.frames + np.float32([0, 0, 0, 0, 0, (speaker, u.name) == ("bob", "u00")])
         return replace(u, features=replace(u.features, frames=frames))
 
-    run(recipe, changed(corpus, one_appearance), records=records)
-    assert len(records) == 25
+    run(recipe, changed(corpus, one_appearance), ledger)
+    assert len(ledger.records) == 25
 
 
 def test_a_word_that_training_lacks_is_scored_and_listed(letters):
     recipe, corpus = load(letters, "corpus.speakers=ann", "segments.features=full")
     tables = run(recipe, changed(corpus, lambda _, u: u if u.words != ("A",) or u.name == "u00" else None))
     assert [(row["n"], row["hits"]) for row in tables["trials.csv"] if row["reference"] == "A"] == [(1, 0)]
-    assert [(row[1], "has A" in row[2]) for row in tables["left-out"]] == [("u00", True)]
+    assert [(row["utterance"], "has A" in row["reason"]) for row in tables["left-out.csv"]] == [("u00", True)]
 
 
 @pytest.mark.parametrize(
@@ -198,24 +182,24 @@ def test_a_word_that_training_lacks_is_scored_and_listed(letters):
         (["corpus.utterances=[u00, u04]"], "says only A"),
         (["corpus.utterances=[u00, u01, u02]", "folds.test=1"], "no training clip of their fold says"),
         (["scoring.groups=[[C, Z]]"], "no clip says Z"),
-        (["segments.search.penalties=[0, -5]"], "Remove decoding.network and segments.search.penalties"),
+        (["segments.search.penalties=[0, -5]"], "segments.search.penalties is for `study: segmented-phones`"),
         (["study=segmented-phones"], "has no time-marked phones. Point corpus.labels"),
         (["study=segmented-phones", "decoding.network=words.slf"], "no word list"),
     ],
 )
 def test_mistakes_are_explained_before_any_work(letters, tmp_path, overrides, message):
     with pytest.raises(HtkwrapError, match=message):
-        conduct(htkwrap.load_recipe(letters, overrides), tmp_path / "run", 1, None, print)
+        htkwrap.run(letters, tmp_path / "run", overrides, jobs=1)
     assert not (tmp_path / "run").exists()
 
 
 def test_the_plan_says_what_will_be_stretched_and_what_gets_fewer_mixtures(letters):
     recipe, corpus = load(letters, "corpus.speakers=ann")
     short = sum(len(u.features.frames) < 16 for u in corpus.speakers[0].utterances)
-    plan = "".join(study_of(recipe, corpus).plan())
+    plan = htkwrap.check(recipe)
     assert f"{short} of 20 segments have fewer frames than 16 states" in plan
     assert "4 of 4 models have too few frames for 3 mixtures" in plan
-    assert "fewer" not in "".join(study_of(*load(letters, "model={states: 2, mixtures: 2}")).plan())
+    assert "fewer" not in htkwrap.check(letters, "model={states: 2, mixtures: 2}")
 
 
 def test_segmented_phones_end_in_table_4(tmp_path):
@@ -259,7 +243,7 @@ def test_a_test_clips_time_marks_dont_help_to_read_it():
 def test_both_engines_give_the_same_tables(htk, letters, tmp_path, study):
     words = letters, "corpus.speakers=ann", "segments.features=shape", "model.states=4"
     recipe, corpus = load(*words) if study == "words" else load(PHONES, "segments.features=full")
-    assert run(recipe, corpus) == run(recipe.model_copy(update={"engine": "htk"}), corpus, tmp_path)
+    assert run(recipe, corpus) == run(recipe.model_copy(update={"engine": "htk"}), corpus, Ledger(tmp_path))
 
 
 def test_grid_letters_are_read_better_with_appearance(shared_data):

@@ -2,17 +2,16 @@ import io
 
 import numpy as np
 import pytest
-from htkwrap.corpus.loading import load_corpus
 
 import htkwrap
 from htkwrap import HtkwrapError
-from htkwrap.formats.archive import read_archive
 from htkwrap.formats.tables import read_own_table
-from htkwrap.runner.job import Workspace
+from htkwrap.recogniser.recogniser import Recogniser
+from htkwrap.recogniser.steps import Projection
+from htkwrap.recogniser.stored import TRAINED_FILE
 from htkwrap.runner.keys import digest
-from htkwrap.studies import trial
-from htkwrap.studies.recognition import Recognition
 from tests.recogniser.spoken import BEST, DICTIONARY, GRAMMAR, say, write_corpus
+from tests.studies.in_process import Ledger, grid_of
 
 FILES = {
     "words.grammar": GRAMMAR,
@@ -30,19 +29,12 @@ def recipe(tmp_path_factory):
     return write_corpus(folder)
 
 
-def conduct(recipe, scratch, settings):
-    """The study, its one trial and that trial's outcome, with every job run in this process."""
-    loaded = htkwrap.load_recipe(recipe, settings)
-    study, outcomes = Recognition(loaded, load_corpus(loaded.corpus, loaded.seed)), {}
-
-    def record(key):
-        return outcomes[key].record if key in outcomes else None
-
-    for _, jobs in study.stages(record):
-        for job in jobs:
-            outcomes[job.key] = job.function(job.shared.value, job.arguments, Workspace(scratch / job.key))
-    [only] = study.trials(study.subjects[0], record)
-    return study, only, outcomes[only.job.key]
+def recognise(recipe, scratch, settings):
+    """The study's one result, its record and its saved models."""
+    grid, ledger = grid_of(recipe, settings), Ledger(scratch)
+    ledger.run(grid)
+    [only] = grid.experiments[0].results
+    return only, ledger.records[only.job.key], ledger.saved[only.job.reuse_key]
 
 
 @pytest.mark.parametrize(
@@ -62,29 +54,33 @@ def test_units_and_networks_read_alike_on_both_engines(
     recipe, tmp_path, monkeypatch, engine_name, settings, units, size
 ):
     monkeypatch.chdir(recipe.parent)
-    _, only, outcome = conduct(recipe, tmp_path, [*settings, f"engine={engine_name}"])
-    hits, *errors = np.sum(outcome.record["words"], axis=0)
-    assert (only.units, only.size) == (units, size)
+    only, record, _ = recognise(recipe, tmp_path, [*settings, f"engine={engine_name}"])
+    hits, *errors = np.sum(record["words"], axis=0)
+    assert (only.condition.units, only.condition.size) == (units, size)
     assert hits >= 22 and sum(errors) <= 2
     if engine_name == "htk":
-        builtin = conduct(recipe, tmp_path, settings)[2].record
-        assert outcome.record["hypotheses"] == builtin["hypotheses"]
-        assert outcome.record["log_likelihoods"] == pytest.approx(builtin["log_likelihoods"], abs=0.01)
+        builtin = recognise(recipe, tmp_path, settings)[1]
+        assert record["hypotheses"] == builtin["hypotheses"]
+        assert record["log_likelihoods"] == pytest.approx(builtin["log_likelihoods"], abs=0.01)
 
 
 def test_a_lattice_allows_only_its_sentences(recipe, tmp_path, engine_name):
     settings = [f"decoding.network={recipe.parent / 'words.slf'}", f"engine={engine_name}"]
-    study, _, outcome = conduct(recipe, tmp_path, settings)
-    words = study.subjects[0].vocabulary.words
-    assert {tuple(words[word] for word in read) for read in outcome.record["hypotheses"]} == {("MA", "COO")}
+    _, record, _ = recognise(recipe, tmp_path, settings)
+    assert set(map(tuple, record["hypotheses"])) == {("MA", "COO")}
 
 
 @pytest.mark.parametrize("change", ["transcripts", "features"])
 def test_nothing_fitted_depends_on_the_test_utterances(tmp_path, monkeypatch, change):
     """The clustered map, the projection, the models, the bigram, and the tuned scale and penalty."""
     settings, decoded = [*BEST, "model.start_from=4", "features.normalise=mean", "decoding.tune={}"], []
-    evaluate = trial.evaluate
-    monkeypatch.setattr(trial, "evaluate", lambda *given: decoded.append(digest(given[3:])) or evaluate(*given))
+    best_paths = Recogniser.best_paths
+
+    def watched(self, batch):
+        decoded.append(digest(self.network, self.scale, self.penalty))
+        return best_paths(self, batch)
+
+    monkeypatch.setattr(Recogniser, "best_paths", watched)
 
     def fitted(name, changed):
         utterances = [say(seed) for seed in range(50)]
@@ -92,9 +88,9 @@ def test_nothing_fitted_depends_on_the_test_utterances(tmp_path, monkeypatch, ch
             words, frames, phones = utterances[number]
             other = (("MA", "MA", "COO"), frames) if change == "transcripts" else (words, 3 * frames[::-1] + 5)
             utterances[number] = *other, phones
-        _, only, outcome = conduct(write_corpus(tmp_path / name, utterances), tmp_path, settings)
-        assert "matrices" in read_archive(io.BytesIO(outcome.saved), "trained models", 1)[1]
-        return (only.job.reuse_key, outcome.saved, decoded[-1]), outcome.record
+        only, record, saved = recognise(write_corpus(tmp_path / name, utterances), tmp_path, settings)
+        assert isinstance(TRAINED_FILE.read(io.BytesIO(saved)).steps[-1], Projection)
+        return (only.job.reuse_key, saved, decoded[-1]), record
 
     (plain, record), (other_tests, other_record) = fitted("plain", []), fitted("tests", range(10))
     assert plain == other_tests
@@ -119,8 +115,8 @@ def test_a_run_lists_the_tuned_values(recipe, tmp_path):
         (["decoding.network=grammar"], "needs the grammar's text"),
         (["model.silence_mixtures=64"], "raise passes"),
         (["model.silence_mixtures=2", "model.mixture_start=identical"], "needs mixture_start: stepwise"),
-        (["study=isolated-words", "lda={}"], "lda is for"),
-        (["study=segmented-phones", "decoding.tune={}"], r"decoding\.tune is for"),
+        (["study=isolated-words", "lda={}"], r"lda\S* is for"),
+        (["study=segmented-phones", "decoding.tune={}"], r"decoding\.tune\S* is for"),
     ],
 )
 def test_check_names_a_wrong_setting(recipe, settings, message):

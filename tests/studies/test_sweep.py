@@ -4,13 +4,10 @@ import json
 import shutil
 from collections import Counter, defaultdict
 from itertools import combinations
-from pkgutil import resolve_name
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from htkwrap.corpus.loading import load_corpus
-from htkwrap.studies.conduct import conduct
 
 import htkwrap
 from htkwrap.cli import main
@@ -21,10 +18,9 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.features import read_features, write_htk
 from htkwrap.formats.tables import read_own_table
 from htkwrap.recipe.corpus import SyntheticSettings
-from htkwrap.recipe.studies import STUDIES
 from htkwrap.resources import RECIPES
-from htkwrap.runner.job import Workspace
-from htkwrap.studies import trial
+from htkwrap.studies.registry import STUDIES
+from tests.studies.in_process import Ledger, grid_of, run_unreported
 
 SMALL = ["folds={count: 2, test: 6}", "model.mixtures=2", "maps={from: pooled, sizes: [2, 9]}"]
 
@@ -42,34 +38,12 @@ def recipe(clean, tmp_path):
 
 
 def run(recipe, out, *overrides, workers=1):
-    conduct(htkwrap.load_recipe(recipe, [*SMALL, *overrides]), out, workers, None, report=lambda folder: None)
+    run_unreported(recipe, out, [*SMALL, *overrides], workers)
     return table(out, "results.csv")
 
 
 def table(out, name):
     return list(read_own_table(out / name))
-
-
-class Ledger:
-    """Runs a study in this process, and counts the jobs and the trainings that each run needs."""
-
-    def __init__(self, recipe, monkeypatch, folder):
-        self.recipe, self.folder, self.records, self.saved, self.counts = recipe, folder, {}, {}, Counter()
-        fit = trial.fit
-        monkeypatch.setattr(trial, "fit", lambda *given: self.counts.update(["trained"]) or fit(*given))
-
-    def run(self, *overrides):
-        self.counts.clear()
-        recipe = htkwrap.load_recipe(self.recipe, [*SMALL, *overrides])
-        self.study = resolve_name(STUDIES[recipe.study].code)(recipe, load_corpus(recipe.corpus, recipe.seed))
-        for _, jobs in self.study.stages(self.records.get):
-            for job in jobs:
-                if job.key not in self.records:
-                    workspace = Workspace(self.folder, self.saved.get(job.reuse_key))
-                    outcome = job.function(job.shared.value, job.arguments, workspace)
-                    self.records[job.key], self.saved[job.reuse_key] = outcome.record, outcome.saved
-                    self.counts["jobs"] += 1
-        return self.counts["jobs"], self.counts["trained"]
 
 
 def test_the_command_writes_the_fixed_files(clean, tmp_path):
@@ -114,36 +88,41 @@ def test_both_engines_give_the_same_study(htk, clean, tmp_path):
         assert table(tmp_path / "builtin", name) == table(tmp_path / "htk", name)
 
 
-def test_only_what_depends_on_a_change_is_redone(recipe, tmp_path, monkeypatch):
-    ledger = Ledger(recipe, monkeypatch, tmp_path / "job")
-    assert ledger.run("corpus.speakers=s01") == (6, 6)
-    assert ledger.run() == (6, 6)
-    assert ledger.run() == (0, 0)
-    assert ledger.run("maps.sizes=[2, 5, 9]") == (4, 4)
-    assert ledger.run("model.viseme_passes=12") == (8, 8)
-    assert ledger.run("maps.sizes=[2]", "decoding.penalty=-3") == (8, 0)
+def test_only_what_depends_on_a_change_is_redone(recipe):
+    ledger = Ledger()
+
+    def redone(*overrides):
+        return ledger.run(grid_of(recipe, [*SMALL, *overrides]))
+
+    assert redone("corpus.speakers=s01") == (6, 6)
+    assert redone() == (6, 6)
+    assert redone() == (0, 0)
+    assert redone("maps.sizes=[2, 5, 9]") == (4, 4)
+    assert redone("model.viseme_passes=12") == (8, 8)
+    assert redone("maps.sizes=[2]", "decoding.penalty=-3") == (8, 0)
 
     changed = sorted((recipe.parent / "s02").glob("*.htk"))[0]
     frames, rate = read_features(changed, None)
     write_htk(changed, frames + 1e-3, rate)
-    assert ledger.run("maps.sizes=[]")[0] == 2
+    assert redone("maps.sizes=[]")[0] == 2
     labels = recipe.parent / "s01" / "words.mlf"
     lines = labels.read_text().splitlines()
     labels.write_text("\n".join([*lines[:2], *lines[3:]]))
-    assert ledger.run("maps.sizes=[]")[0] == 2
+    assert redone("maps.sizes=[]")[0] == 2
     dictionary = recipe.parent / "dictionary.txt"
     dictionary.write_text("".join(f"{line} t\n" for line in dictionary.read_text().splitlines()))
-    assert ledger.run("maps.sizes=[]") == (4, 4)
+    assert redone("maps.sizes=[]") == (4, 4)
 
 
 @pytest.mark.parametrize(("source", "same"), [("training", True), ("pooled", False)])
-def test_only_pooled_maps_depend_on_the_test_utterances(recipe, tmp_path, monkeypatch, source, same):
-    ledger, trees = Ledger(recipe, monkeypatch, tmp_path / "job"), []
+def test_only_pooled_maps_depend_on_the_test_utterances(recipe, source, same):
+    settings, trees = [*SMALL, "corpus.speakers=s01", "folds.count=1", f"maps.from={source}", "maps.inner_folds=2"], []
     for _ in range(2):
-        ledger.run("corpus.speakers=s01", "folds.count=1", f"maps.from={source}", "maps.inner_folds=2")
-        [subject] = ledger.study.subjects
-        trees.append(subject.tree(subject.folds[0], ledger.records.get))
-        for utterance in (subject.speaker.utterances[u] for u in subject.folds[0].test):
+        Ledger().run(grid := grid_of(recipe, settings))
+        [experiment] = grid.experiments
+        [(tree, _)] = experiment.trees.values()
+        trees.append(tree)
+        for utterance in (experiment.corpus.utterances[row] for row in experiment.splits["s01"][0].test):
             write_htk(utterance.source, utterance.features.frames[::-1], 60)
     assert (trees[0] == trees[1]) == same
 

@@ -1,8 +1,6 @@
 """A small drawn corpus, in which each clip's grey level tells which it is, and scripted ways to sit its tests."""
 
 import json
-import threading
-from contextlib import contextmanager
 from http.client import HTTPConnection
 
 import numpy as np
@@ -86,21 +84,13 @@ def right(utterance, look=None):
     return {"vcv": text[1:2].lower(), "cvc": {"PEEP": "iy"}.get(text, "ae")}.get(kind, text)
 
 
-@contextmanager
 def serving(folder, port=0, **options):
-    with ViewerServer(Sitting(folder, **options), port=port) as server:
-        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
-        thread.start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-            thread.join()
+    return ViewerServer(Sitting(folder, **options), port=port)
 
 
 def request(server, path, values=None, **headers):
     """Status, headers and body. With ``values`` it is a POST, and a JSON reply is decoded."""
-    connection = HTTPConnection(*server.server_address)
+    connection = HTTPConnection(*server.address)
     body = None if values is None else json.dumps(values)
     headers = {"Content-Type": "application/json"} | {name.replace("_", "-"): text for name, text in headers.items()}
     connection.request("POST" if body else "GET", path, body, headers)

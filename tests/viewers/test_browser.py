@@ -100,7 +100,7 @@ def test_a_second_tab_and_a_stopped_server_lose_and_double_nothing(prepare, page
         page.locator("#respond:not([disabled])").wait_for()
     page.get_by_role("button", name="D", exact=True).click()
     page.get_by_text("does not answer").wait_for()
-    with serving(folder, server.server_address[1]) as server:
+    with serving(folder, server.address[1]) as server:
         other = page.context.new_page()
         other.goto(f"{server.url}#P1")
         begin(other, "Test")

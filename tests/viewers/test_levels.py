@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation.levels import Heading, make_scorer, trial_rows
-from htkwrap.recipe.loading import recipe_from
+from htkwrap.recipe.loading import load_recipe
 from htkwrap.recipe.segments import ScoringSettings
 
 SPELT = {
@@ -89,7 +89,7 @@ def test_class_names_do_not_depend_on_the_inventory_and_uncovered_phonemes_keep_
 
 def test_a_map_file_is_found_beside_the_recipe(tmp_path):
     (tmp_path / "own.txt").write_text("P B\nt d\n")
-    recipe = recipe_from({"corpus": {}, "scoring": {"map": "own.txt"}}, tmp_path)
+    recipe = load_recipe({"corpus": {}, "scoring": {"map": tmp_path / "own.txt"}})
     visemes = make_scorer(recipe.scoring, DICTIONARY, (), ()).visemes
     assert [visemes[phoneme] for phoneme in "pbtd"] == ["V01", "V01", "V02", "V02"]
 
@@ -100,4 +100,4 @@ def test_settings_that_fit_nothing_are_refused():
     with pytest.raises(HtkwrapError, match="none of the phonemes"):
         make_scorer(ScoringSettings(map="lee"), {}, (), ["æ"])
     with pytest.raises(HtkwrapError, match="one group only"):
-        recipe_from({"corpus": {}, "scoring": {"groups": [["A", "B"], ["b", "C"]]}})
+        load_recipe({"corpus": {}, "scoring": {"groups": [["A", "B"], ["b", "C"]]}})

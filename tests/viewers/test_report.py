@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from htkwrap import Run
 from htkwrap.evaluation.levels import Heading, Scorer, TrialRow, make_scorer, trial_rows
 from htkwrap.evaluation.t_tests import against_chance, against_machine, holm, paired, score
 from htkwrap.formats.tables import read_own_table, write_table
 from htkwrap.formats.text import read_text
 from htkwrap.recipe.segments import ScoringSettings
-from htkwrap.report.build import build_report, headline
+from htkwrap.report.build import build_report
 from htkwrap.report.figures import Figure
 from htkwrap.viewers.results import read_results
 from tests.viewers.experiment import CVC, LETTERS, OPEN, TRAINED, right, sit
@@ -110,7 +111,7 @@ def test_table_1_follows_the_stored_answers_and_keeps_scripted_ones_apart(prepar
     monkeypatch.setattr("htkwrap.frontends.aam.front_end.tracked_points", lambda *_: (np.full((4, 3, 2), 20.0), 50.0))
     folder = prepare({**LETTERS, "stimuli": ["shape", "full"]}, landmarks=True)
     build_report(folder.run_folder)
-    assert headline(folder.run_folder) == "No test has any answers yet."
+    assert Run(folder.run_folder).headline == "No test has any answers yet."
     # These stand in for people, to test the rows that people's answers make.
     sit(folder, "P1", "test", lambda clip, look: right(clip) if look == "full" else "C", scripted=False)
     sit(folder, "P2", "test", lambda clip, look: "D" if look == "full" else "A", scripted=False)
@@ -135,7 +136,7 @@ def test_table_1_follows_the_stored_answers_and_keeps_scripted_ones_apart(prepar
     against = cells(folder, "tests-machine", "viewers", "machine", "difference")
     assert against["Human. Closed test, shape and appearance, word level"] == [0.667, 1, -0.333]
     assert cells(folder, "tests-appearance", "difference", "p")["Human. Closed test, word level"] == [0.333, 0.5]
-    assert headline(folder.run_folder).startswith("Scripted answers")
+    assert Run(folder.run_folder).headline.startswith("Scripted answers")
 
 
 def test_table_4_and_a_machine_scored_under_another_map(prepare):

@@ -5,12 +5,10 @@ from types import SimpleNamespace
 from urllib.parse import urlencode, urlsplit
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.viewers.results import read_results
-from htkwrap.viewers.server import ViewerServer, byte_range
+from htkwrap.viewers.server import ViewerServer, _secret, make_app
 from htkwrap.viewers.sitting import Sitting
 from tests.viewers.experiment import LETTERS, TRAINED, request, right, serving, sit
 
@@ -98,15 +96,17 @@ def test_videos_are_served_in_ranges(server):
     assert video(server, FIRST, Range="bytes=0-1,4-5")[::2] == (200, whole)
 
 
-@given(st.from_regex(r"bytes=\d{0,20}-\d{0,20}", fullmatch=True) | st.text(), st.integers(0, 99))
-def test_a_range_stays_inside_the_file(header, size):
-    wanted = byte_range(header, size)
-    assert not wanted or 0 <= wanted[0] <= wanted[-1] < size
+def test_a_range_stays_inside_the_file(server):
+    whole = video(server, FIRST)[2]
+    assert video(server, FIRST, Range=f"bytes=5-{10**20}")[::2] == (206, whole[5:])
+    for header in "bytes=-", "bytes=9-3", "bytes=-0", f"bytes=-{10**20}", f"bytes={10**20}-", "frames=1-2", "x":
+        status, _, body = video(server, FIRST, Range=header)
+        assert status == 416 or (status in (200, 206) and body == whole), header
 
 
 def test_other_sites_other_files_and_bad_requests_are_refused(server):
-    assert server.server_address[0] == "127.0.0.1"
-    assert request(server, "/", Host=f"localhost:{server.server_address[1]}")[0] == 200
+    assert server.address[0] == "127.0.0.1"
+    assert request(server, "/", Host=f"localhost:{server.address[1]}")[0] == 200
     assert request(server, "/", Host="other.example")[0] == 403
     assert request(server, "/step", FIRST, Origin="http://other.example")[0] == 403
     assert request(server, "/step", FIRST, Content_Type="text/plain")[0] == 415
@@ -118,14 +118,16 @@ def test_other_sites_other_files_and_bad_requests_are_refused(server):
 
 
 def test_a_secret_prefix_guards_every_address(server):
-    server.prefix = f"/{server._secret()}/"
-    assert server.prefix == f"/{server._secret()}/" and server.url.endswith(server.prefix)
-    assert [request(server, path)[0] for path in ("/", "/page.js", f"{server.prefix}page.js")] == [403, 403, 200]
+    prefix = f"/{_secret(server.sitting)}/"
+    assert prefix == f"/{_secret(server.sitting)}/"
+    client = make_app(server.sitting, "localhost", prefix).test_client()
+    paths = "/", "/page.js", f"{prefix}page.js"
+    assert [client.get(path, buffered=True).status_code for path in paths] == [403, 403, 200]
 
 
 def test_a_port_in_use_is_named(server):
     with pytest.raises(HtkwrapError, match="Change --port"):
-        ViewerServer(server.sitting, port=server.server_address[1])
+        ViewerServer(server.sitting, port=server.address[1])
 
 
 def test_an_answer_outlives_a_killed_server(prepare):
@@ -144,7 +146,7 @@ def test_an_answer_outlives_a_killed_server(prepare):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             address = urlsplit(process.stdout.readline().split()[-1])
-            server = SimpleNamespace(server_address=(address.hostname, address.port))
+            server = SimpleNamespace(address=(address.hostname, address.port))
             request(server, "/step", FIRST)
             assert request(server, "/answer", FIRST | {"answer": "C"})[0] == 200
         finally:
