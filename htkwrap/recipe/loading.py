@@ -46,9 +46,10 @@ def changed_recipe(
     reader = Reader({(): source})
     values = reader.shape(document, Recipe, ())
     for change in changes:
-        _merge(values, change := reader.shape(change, Recipe, ()), Recipe, reader.places, ())
-        for key, _ in dotted(change):
-            values.get("grid", {}).pop(key, None)
+        change = reader.shape(_by_name(change, values.get("grid", {})), Recipe, ())
+        _merge(values, change, Recipe, reader.places, ())
+        for key in [key for key, named in values.get("grid", {}).items() if _pins(change, key, named)]:
+            del values["grid"][key]
     recipe = _validated(Recipe, values, reader, folder)
     if command:
         _check_read(recipe, command, reader.places)
@@ -75,6 +76,20 @@ def nested(key: str, value: Any) -> dict[str, Any]:
     for name in reversed(key.split(".")):
         value = {Typed(name, key.place, key.folder) if isinstance(key, Typed) else name: value}
     return value
+
+
+def _by_name(change: Mapping[str, Any], grid: Mapping[str, Mapping[str, Any]]) -> Mapping[str, Any]:
+    """An override may choose one of a grid's values by its name."""
+    match list(dotted(change)):
+        case [(key, Typed() as name)] if name in grid.get(key, ()):
+            return nested(Typed(key, name.place, name.folder), grid[key][name])
+    return change
+
+
+def _pins(change: Mapping[str, Any], key: str, named: Mapping[str, Any]) -> bool:
+    """Whether a change sets what a key of the grid varies, or removes the section that holds it."""
+    varied = {key, *(inner for value in named.values() for inner, _ in dotted({key: value}))}
+    return any(name in varied or (value is None and key.startswith(f"{name}.")) for name, value in dotted(change))
 
 
 def _validated(section: type[_Section], values: Any, reader: Reader, folder: Path) -> _Section:

@@ -75,7 +75,7 @@ class Reader:
                 annotation = fields_of(inner)[names[-1]]
             self.places["grid", axis := ".".join(names)] = place
             inner = section_in(choices_of(annotation))
-            if inner and isinstance(values, Mapping) and all(str(k).split(".")[0] in fields_of(inner) for k in values):
+            if inner and isinstance(values, Mapping) and _holds_keys(values, inner):
                 yield from self._axes(values, inner, names)
                 continue
             if isinstance(values, Typed) and not values.quoted:
@@ -119,6 +119,12 @@ class Reader:
 def _wanted(fault: Any) -> str:
     plain = {"model_type": "hold keys and their values", "tuple_type": "be a list", "path_type": "be one path"}
     return plain.get(fault["type"]) or re.sub(r"^\w+ should |, (unable|got) .*| after validation.*", "", fault["msg"])
+
+
+def _holds_keys(values: Mapping, section: type[BaseModel]) -> bool:
+    """Whether a grid's mapping holds keys of a section, rightly spelt or not, rather than names for whole sections."""
+    whole = all(isinstance(value, Mapping) or value in (None, "", "~", "null") for value in values.values())
+    return not whole or all(str(key).split(".")[0] in fields_of(section) for key in values)
 
 
 def as_typed(value: Any) -> str:
@@ -178,14 +184,16 @@ def _literals(choices: list[Any]) -> list[Any]:
 
 
 def _single(value: Any, choices: list[Any]) -> Any:
-    """One value, ready for validation."""
+    """One value, ready for validation. Paths become absolute here, since a grid's are not validated until later."""
+    if isinstance(value, Path) and Path in choices:
+        return beside("", value)
     if not isinstance(value, str):
         return str(value) if choices[0] is str and type(value) is int else value
     for option in _literals(choices):
         if str(option).lower() == value.lower().replace("_", "-") or option == value:
             return option
-    if Path in choices and isinstance(value, Typed) and not (int in choices and value.isdigit()):
-        return beside(value.folder, value) if value else None
+    if Path in choices and not (int in choices and value.isdigit()):
+        return beside(getattr(value, "folder", ""), value) if value else None
     if float in choices and _DECIMAL_COMMA.fullmatch(value):
         return value.replace(",", ".")
     return value[:]  # Plain text, which can be pickled.
