@@ -49,15 +49,18 @@ def page(run: RunTables, study_page: Callable[[RunTables], Page]) -> Page:
     what = "the mean over phonemes and the maps that every point tried" if swept else f"for {scored[best].name}"
     what = "for each point's own units" if not swept and len({each.name for each in scored.values()}) > 1 else what
     caption = f"Correctness and accuracy at each point of the grid, {what}, with 95% intervals."
+    every = [tuple(point[key] for key in keys) for point in run.points]
     blocks: list[Block] = [
         Figure("grid", caption, partial(_draw, keys, scored), 3.2),
-        _table(keys, scored, best, tests, caption),
+        _table(keys, every, scored, best, tests, caption),
     ]
     worse = sum(test.worse for (_, other), test in tests.items() if other == best)
+    missing = len(every) - len(scored)
     return replace(
         own,
         title=f"{own.title}: a grid of {counted(len(run.points), 'setting')}",
-        finding=_finding(names[best], scored[best], held_out, worse, len(scored) - 1),
+        finding=_finding(names[best], scored[best], held_out, worse, len(scored) - 1)
+        + f" No results have come from {counted(missing, 'point')}." * bool(missing),
         details=[
             f"The sections after the grid's are of the best point alone, whose scores are flattered. {own.finding}"
         ],
@@ -102,12 +105,21 @@ def _finding(name: str, best: Point, held_out: Estimate, worse: int, others: int
 
 
 def _table(
-    keys: Sequence[str], scored: Mapping[Values, Point], best: Values, tests: Mapping[object, Comparison], caption: str
+    keys: Sequence[str],
+    every: Sequence[Values],
+    scored: Mapping[Values, Point],
+    best: Values,
+    tests: Mapping[object, Comparison],
+    caption: str,
 ) -> Table:
     rows = [
-        (*values, point.correctness, point.accuracy, *((test.gain, test.p) if test else (None, None)))
-        for values, point in scored.items()
-        for test in [tests.get((values, best))]
+        (
+            *values,
+            *((point.correctness, point.accuracy) if point else (None, None)),
+            *((test.gain, test.p) if test else (None, None)),
+        )
+        for values in every
+        for point, test in [(scored.get(values), tests.get((values, best)))]
     ]
     columns = [*(Column(key, key=key) for key in keys), Column("Correctness", percent), Column("Accuracy", percent)]
     columns += [Column("Accuracy less the best", points), Column("Corrected p", p_value)]
@@ -124,12 +136,12 @@ def _draw(keys: Sequence[str], scored: Mapping[Values, Point], canvas: "Canvas")
     along = max(range(len(keys)), key=lambda key: (numeric[key], len(axes_values[key])))
     lines: dict[str, dict[int, Point]] = {}
     for values, point in scored.items():
-        name = ", ".join(
-            f"{key.rpartition('.')[2]} {value}" for key, value in zip(keys, values, strict=True) if key != keys[along]
-        )
+        name = ", ".join(f"{key}={value}" for key, value in zip(keys, values, strict=True) if key != keys[along])
         lines.setdefault(name, {})[axes_values[along].index(values[along])] = point
     named = sorted(lines, key=lambda name: -max(point.accuracy.value for point in lines[name].values()))[:_MOST_LINES]
-    for axes, measure in zip(canvas.subplots(1, 2), WORD_MEASURES, strict=True):
+    inserted = any(point.correctness.value != point.accuracy.value for point in scored.values())
+    measures = WORD_MEASURES if inserted else WORD_MEASURES[-1:]  # a closed choice would give two equal panels
+    for axes, measure in zip(canvas.subplots(1, len(measures), sharey=True, squeeze=False)[0], measures, strict=True):
         styles = zip(cycle(COLOURS), cycle(MARKERS))
         for number, (name, line) in enumerate(lines.items()):
             found = [getattr(point, measure) for point in line.values()]
@@ -141,10 +153,11 @@ def _draw(keys: Sequence[str], scored: Mapping[Values, Point], canvas: "Canvas")
             colour, marker = next(styles)
             axes.vlines(at, low, high, color=colour, linewidth=0.65)
             axes.plot(
-                at, value, color=colour, marker=marker, linestyle="-" if numeric[along] else "", label=label(name, 48)
+                at, value, color=colour, marker=marker, linestyle="-" if numeric[along] else "", label=label(name, 64)
             )
         ticks = [label(value, 16) for value in axes_values[along]]
         axes.set_xticks(range(len(ticks)), ticks, rotation=30 * (len("".join(ticks)) > 36))
         axes.set(xlabel=keys[along], ylabel=f"{measure.capitalize()} (%)", xlim=(-0.5, len(ticks) - 0.5))
+        axes.tick_params(labelleft=True)
         axes.grid(axis="y")
     legend_below(canvas)
