@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from htkwrap.recogniser.recogniser import Recogniser
+    from htkwrap.report.page import Page
     from htkwrap.runner.status import Status
     from htkwrap.visemes.maps import VisemeMap
 
@@ -31,9 +32,7 @@ class Run(RunTables):
         if not self.point:
             with suppress(OSError, ValueError, KeyError):
                 return json.loads((self.folder / SUMMARY).read_bytes())["headline"]
-        from htkwrap.report.build import page_of
-
-        return page_of(self).headline
+        return self._page().headline
 
     @property
     def results(self) -> list[dict[str, Any]]:
@@ -45,11 +44,9 @@ class Run(RunTables):
         """Each difference that the report tests, ``first`` less ``second``, with its 95% interval and corrected p."""
         import pandas as pd
 
-        from htkwrap.report.build import page_of
-
         rows = [
             (*each[:4], each.estimate.value, each.estimate.low, each.estimate.high, each.p)
-            for each in page_of(self).differences()
+            for each in self._page().differences()
         ]
         return pd.DataFrame(rows, columns=["scope", "first", "second", "measure", "difference", "low", "high", "p"])
 
@@ -97,11 +94,12 @@ class Run(RunTables):
         speaker: str | None = None,
         units: str | None = None,
         size: int | None = None,
-        features: str = "full",
+        features: str | None = None,
     ) -> "Recogniser":
         """The recogniser that a fold tested. The corpus is read again, and models that were not kept are trained again.
 
         Without ``units`` and ``size`` it is that of the study's first units; a ``size`` alone means a clustered map.
+        ``features`` is ``full`` by default, if the run tried them.
         """
         from htkwrap.experiment.fitting import recogniser_of, reopened
         from htkwrap.studies.registry import STUDIES
@@ -109,6 +107,7 @@ class Run(RunTables):
         grid, store = reopened(self, STUDIES[self.manifest["study"]])
         results = grid.experiments[0].results
         units = units or (results[0].condition.units if size is None and results else "clustered")
+        features = features or min((r.condition.examples.feature_set for r in results), default=None)
         found = [
             (
                 {
@@ -128,6 +127,12 @@ class Run(RunTables):
                 f"{self.folder}: that fold has not run, or its inputs have changed. Repeat `htkwrap run`."
             )
         return recogniser_of(grid, result, store.saved(result.job.reuse_key or ""))[0]
+
+    def _page(self) -> "Page":
+        """The report reads plain tables, in which a speaker may have no confusions."""
+        from htkwrap.report.build import page_of
+
+        return page_of(RunTables(self.folder).at(self.point))
 
     def _only(self, noun: str, found: list[tuple[dict[str, Any], Any]], **wanted: object) -> Any:
         asked = {key: str(value) for key, value in wanted.items() if value is not None}

@@ -38,7 +38,8 @@ def train_whole(grid: Grid) -> Training:
     """The recogniser of a grid of one point that trains on all its utterances, with full features if it has any."""
     if len(names := grid.experiments[0].groups) > 1:
         raise HtkwrapError(
-            f"A model reads one speaker, but the corpus has {listed(names, 30)}. Choose one with --speaker."
+            f"A model reads one speaker, but the corpus has {listed(names, 30)}. Choose one with --speaker, "
+            "or in Python with corpus.where(speaker=...)."
         )
     grid.track()
     with TemporaryDirectory(prefix="htkwrap-") as scratch, threadpool_limits(1):

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from htkwrap.corpus.listing import list_corpus
-from htkwrap.corpus.records import Corpus
+from htkwrap.corpus.records import Corpus, Utterance
 from htkwrap.corpus.spelling import check_spelt
 from htkwrap.engines.registry import engine_versions
+from htkwrap.errors import HtkwrapError
 from htkwrap.experiment.experiment import Experiment, Study
 from htkwrap.experiment.queue import JobQueue, Records
 from htkwrap.formats.text import files_read
@@ -96,4 +97,14 @@ class Grid:
         needs = {"needs_dictionary": self.study.needs_dictionary, "needs_classes": self.study.needs_classes(recipe)}
         if given is None:
             return list_corpus(recipe.corpus, recipe.seed, **needs)
-        return replace(given, vowels=check_spelt(given, recipe.corpus, **needs))
+        if not isinstance(given, Corpus):
+            raise HtkwrapError(f"Expected a corpus, not a {type(given).__name__}. Make one with htkwrap.make_corpus.")
+        utterances = tuple(map(_on_its_own, given.utterances))
+        return replace(given, utterances=utterances, vowels=check_spelt(given, recipe.corpus, **needs))
+
+
+def _on_its_own(utterance: Utterance) -> Utterance:
+    """A part of a clip has been cut out already, so it must not be cut again."""
+    if utterance.span_seconds is None:
+        return utterance
+    return replace(utterance, source=utterance.source / utterance.name, span_seconds=None, labelled_seconds=0)

@@ -21,7 +21,7 @@ JOB = ("speaker", "units", "size", "fold")
 COUNTS = ("n", "hits", "deletions", "substitutions", "insertions")
 _WHOLE = "size unit_n unit_hits unit_insertions examples least_examples stretched states mixtures chosen covered"
 _FRACTIONS = ("correctness", "accuracy", "chance", "q", "scale", "penalty")
-_TYPES = dict.fromkeys((*COUNTS, *_WHOLE.split()), "int64") | dict.fromkeys(_FRACTIONS, "float64")
+_TYPES = dict.fromkeys((*COUNTS, *_WHOLE.split()), "int64")
 
 
 def confusions_name(speaker: str, point: int | None) -> str:
@@ -100,21 +100,18 @@ class RunTables:
         import pandas as pd
 
         if not (path := self.folder / name).is_file():
+            if not read_manifest(self.folder):
+                raise not_a_run(self.folder)
             return pd.DataFrame(columns=list(needed))
         try:
             types = defaultdict(lambda: "object", _TYPES)
-            table = pd.read_csv(
-                path,
-                dtype=types,
-                keep_default_na=False,
-                na_values={"chance": [""]},
-                float_precision="round_trip",
-                index_col=False,
-            )
+            table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values={"chance": [""]}, index_col=False)
             if missing := [column for column in needed if column not in table]:
                 raise KeyError(missing[0])
             for column in table.columns.difference(list(_TYPES)):
-                if any(cell[:1] == "'" for cell in table[column].unique()):
+                if column in _FRACTIONS:  # the parser of pandas 2 may change the last digit
+                    table[column] = table[column].astype(float)
+                elif any(cell[:1] == "'" for cell in table[column].unique()):
                     table[column] = table[column].map(as_typed_cell)
             for key, value in self.point.items():
                 table = table[table[key] == value]

@@ -54,6 +54,8 @@ class Recogniser:
 
     def decode(self, clips: Corpus | Iterable[Clip], frame_rate: float | None = None) -> list[tuple[str, ...]]:
         """The likeliest words of each clip. A clip that is too short for any sentence has none."""
+        if isinstance(clips, str | Path) or (isinstance(clips, np.ndarray) and clips.ndim == 2):
+            raise HtkwrapError("decode takes a corpus or a list of clips. Use transcribe for one clip.")
         given = clips.utterances if isinstance(clips, Corpus) else list(clips)
         if not given:
             return []

@@ -108,6 +108,8 @@ def make_app(sitting: Sitting, host: str, prefix: str) -> Flask:
         path = sitting.video(asked.participant, (asked.phase, asked.trial), asked.step)
         if path is None or not path.is_file():
             abort(HTTPStatus.NOT_FOUND, "That clip is not due.")
+        if "," in request.headers.get("Range", ""):  # several ranges get the whole file, where Flask would refuse
+            del request.environ["HTTP_RANGE"]
         return send_file(path.absolute(), "video/mp4", etag=False)
 
     @app.post(f"{prefix}<any(state, step, answer):action>")
