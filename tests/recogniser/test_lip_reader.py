@@ -94,13 +94,15 @@ def test_htk_trains_a_model_and_gets_its_hmms(recipe, tmp_path, htk):
     np.testing.assert_allclose(exported.means[exported.states[0]], reader.models.means[:3], rtol=1e-6)
 
 
-def test_train_replaces_a_model_and_nothing_else(recipe, tmp_path):
+def test_train_replaces_its_own_model_and_nothing_else(recipe, tmp_path):
     notes, model = tmp_path / "notes", shutil.copy(RELEASED, tmp_path / "model")
     notes.write_text("mine")
-    assert "is not a model" in command("train", recipe, "-o", notes).stderr
-    assert "is not a model" in command("train", recipe, "-o", tmp_path).stderr
-    assert "is taken" in command("train", recipe, "-o", model, "--mmf", notes).stderr
+    assert "exists already" in command("train", recipe, "-o", notes).stderr
+    assert "folder" in command("train", recipe, "-o", tmp_path).stderr
+    assert "exists already" in command("train", recipe, "-o", model, "--mmf", notes).stderr
     assert (notes.read_text(), model.read_bytes()) == ("mine", RELEASED.read_bytes())
+    assert "--force" in command("train", recipe, "-o", model).stderr
+    assert not command("train", recipe, "-o", model, "--force", "--set", "model.mixtures=1").exit_code
     assert "from 50 utterances" in command("train", recipe, "-o", model).stdout
     htkwrap.train(recipe, tmp_path / "again")
     assert RELEASED.read_bytes() != model.read_bytes() == (tmp_path / "again").read_bytes()
@@ -142,10 +144,12 @@ def test_align_writes_every_format_and_replaces_none_unasked(clips, tmp_path):
     text.write_text("a sil ma coo\nb meek 42\nc ma\n")
     assert not command("align", RELEASED, clips, "--transcripts", text, "-o", out).exit_code
     own = {f"{name}.{suffix}" for name in "ab" for suffix in ("TextGrid", "srt", "vtt")}
-    assert {path.name for path in out.iterdir()} == {"alignments.mlf", "words.ctm", "phones.ctm", *own}
+    assert {path.name for path in out.glob("[!.]*")} == {"alignments.mlf", "words.ctm", "phones.ctm", *own}
     assert [*read_transcripts(out / "alignments.mlf").values()] == [("MA", "COO"), ("MEEK", "42")]
     assert [line.split()[4] for line in (out / "words.ctm").read_text().splitlines()] == ["MA", "COO", "MEEK", "42"]
-    assert "exists already" in command("align", RELEASED, clips, "-o", out).stderr
+    (out / "a.srt").write_text("edited")
+    assert "--force" in command("align", RELEASED, clips, "-o", out).stderr
+    assert (out / "a.srt").read_text() == "edited"
     assert not command("align", RELEASED, clips / "a.htk", "-o", out / "a.TextGrid", "--force").exit_code
     assert read_transcript(out / "a.TextGrid").words == ("sil", *UNSEEN[0][0], "sil")
 
@@ -184,7 +188,8 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path, version):
     data, arrays = read_archive(whole, kind, version)[:2]
     changes = [{name: array[:-1]} for name, array in arrays.items() if "floor" not in name]
     changes += [{name: a + 1000} for name, a in arrays.items() if a.dtype.kind == "i" and "shifts" not in name]
-    for change in (*changes, {"models/variances": 0 * arrays["models/variances"]}):
+    [variances] = [name for name in arrays if name.endswith("variances")]
+    for change in (*changes, {variances: 0 * arrays[variances]}):
         write_archive(path, kind, version, data, arrays | change)
         with pytest.raises(HtkwrapError, match="damaged"):
             htkwrap.load_model(path)

@@ -116,7 +116,8 @@ def test_rebuilding_repeats_itself_and_removes_only_its_own_stale_files(tmp_path
     build_report(tmp_path)
     assert contents() == first
     (tmp_path / "figures" / "mine.svg").write_text("mine")
-    (tmp_path / "utterances.csv").unlink()
+    for name in "utterances.csv", "results.csv":
+        (tmp_path / name).unlink()
     build_report(tmp_path)
     assert [path.name for path in (tmp_path / "figures").iterdir()] == ["mine.svg"]
 
@@ -136,7 +137,7 @@ def edit_manifest(**changes):
         (lambda folder: (folder / "manifest.json").unlink(), "is not a run folder"),
         (lambda folder: (folder / "manifest.json").write_text("{"), "line 1: is not JSON"),
         (lambda folder: (folder / "manifest.json").write_text("[]"), "is not the manifest of a run"),
-        (edit_manifest(format=2), "has format 2, and this htkwrap reads up to 1"),
+        (edit_manifest(format=3), "has format 3, and this htkwrap reads up to 2"),
         (edit_manifest(study="other"), "'other'"),
         (lambda folder: (folder / "utterances.csv").write_text("speaker\ns1\n"), "utterances.csv: is not as htkwrap"),
         (lambda folder: (folder / "transcripts.csv").unlink(), "transcripts.csv"),

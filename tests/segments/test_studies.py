@@ -99,9 +99,10 @@ def test_features_are_those_that_the_corpus_has(letters, columns, looks):
 
 def test_pooled_speakers_keep_the_columns_that_they_share(letters):
     recipe, corpus = load(letters, "segments.speakers=pooled")
+    recipe = htkwrap.load_recipe(recipe, "corpus.shape_columns=null")
 
     def widened(speaker, u):
-        wider = Features(np.insert(u.features.frames, [2, 6], 9.0, axis=1), 50, 3)
+        wider = Features(np.insert(u.features.frames, [2, 6], 9 * u.features.frames[:, :2], axis=1), 50, 3)
         return replace(u, features=wider) if speaker == "bob" else u
 
     assert run(recipe, changed(corpus, widened)) == run(recipe, corpus)

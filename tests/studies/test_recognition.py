@@ -77,7 +77,7 @@ def test_nothing_fitted_depends_on_the_test_utterances(tmp_path, monkeypatch, ch
     best_paths = Recogniser.best_paths
 
     def watched(self, batch):
-        decoded.append(digest(self.network, self.scale, self.penalty))
+        decoded.append(digest(self.models, self.network, self.scale, self.penalty))
         return best_paths(self, batch)
 
     monkeypatch.setattr(Recogniser, "best_paths", watched)

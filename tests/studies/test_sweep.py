@@ -102,7 +102,7 @@ def test_only_what_depends_on_a_change_is_redone(recipe):
     assert redone("maps.sizes=[2]", "decoding.penalty=-3") == (8, 0)
 
     changed = sorted((recipe.parent / "s02").glob("*.htk"))[0]
-    frames, rate = read_features(changed, None)
+    frames, rate, _ = read_features(changed, None)
     write_htk(changed, frames + 1e-3, rate)
     assert redone("maps.sizes=[]")[0] == 2
     labels = recipe.parent / "s01" / "words.mlf"
@@ -144,7 +144,7 @@ def test_short_utterances_are_listed_and_never_shrink_n(recipe, tmp_path, engine
     [before] = run(recipe, tmp_path / "out", *settings)
     first = {row["role"]: row["utterance"] for row in table(tmp_path / "out", "folds.csv")}
     for name in first.values():
-        frames, rate = read_features(path := recipe.parent / "s01" / f"{name}.htk", None)
+        frames, rate, _ = read_features(path := recipe.parent / "s01" / f"{name}.htk", None)
         write_htk(path, frames[:3], rate)
     [after] = run(recipe, tmp_path / "out", *settings)
     assert after["n"] == before["n"]

@@ -22,7 +22,7 @@ SCRIPTED = "Scripted (not human)"
 @pytest.fixture
 def blank_figures(monkeypatch):
     """Drawing is slow, and the browser test does it."""
-    monkeypatch.setattr(Figure, "write", lambda self, folder, synthetic: [folder.parent / "manifest.json"])
+    monkeypatch.setattr(Figure, "write", lambda self, outputs, synthetic: [outputs.folder / "manifest.json"])
 
 
 def rows_of(hits, n=1):
@@ -108,7 +108,7 @@ def test_always_naming_the_largest_group_is_not_above_chance():
 
 
 def test_table_1_follows_the_stored_answers_and_keeps_scripted_ones_apart(prepare, monkeypatch):
-    monkeypatch.setattr("htkwrap.frontends.aam.front_end.tracked_points", lambda *_: (np.full((4, 3, 2), 20.0), 50.0))
+    monkeypatch.setattr("htkwrap.viewers.preparing.tracked_points", lambda *_: (np.full((4, 3, 2), 20.0), 50.0))
     folder = prepare({**LETTERS, "stimuli": ["shape", "full"]}, landmarks=True)
     build_report(folder.run_folder)
     assert Run(folder.run_folder).headline == "No test has any answers yet."

@@ -111,7 +111,8 @@ def test_other_sites_other_files_and_bad_requests_are_refused(server):
     assert request(server, "/step", FIRST, Origin="http://other.example")[0] == 403
     assert request(server, "/step", FIRST, Content_Type="text/plain")[0] == 415
     assert request(server, "/step", FIRST, Content_Length="99999999")[0] == 413
-    assert {request(server, path)[0] for path in ("/plan.json", "/../plan.json", "/stimuli/", "/step")} == {404}
+    assert {request(server, path)[0] for path in ("/plan.json", "/../plan.json", "/stimuli/")} == {404}
+    assert request(server, "/step")[0] == 405
     wrong = [{}, [1], {"participant": " "}, {"participant": "x" * 65}, FIRST | {"answer": "x" * 501}]
     assert {request(server, "/answer", values)[0] for values in wrong} == {400}
     assert server.sitting.folder.fixed_plan() is None
