@@ -112,7 +112,7 @@ def test_several_speakers_need_a_choice(tmp_path):
     recipe = {"corpus": {"synthetic": {"speakers": 2, "sentences": 12, "vocabulary": 10, "dimensions": 4}}}
     with pytest.raises(HtkwrapError, match=r"the corpus has (\S+), (\S+)\. Choose one with --speaker") as error:
         htkwrap.train(recipe, tmp_path / "model")
-    second = str(error.value).split(", ")[-1].split(".")[0]
+    second = str(error.value).split(".")[0].split(", ")[-1]
     training = htkwrap.train(recipe, tmp_path / "model", speaker=second)
     assert (training.speaker, training.utterances, training.reader.synthetic) == (second, 12, True)
 
