@@ -43,7 +43,7 @@ def changed_recipe(
     command: str | None = None,
 ) -> Recipe:
     """The recipe of ``document`` after nested ``changes``. Changing a key of the grid takes it out of the grid."""
-    reader = Reader({(): source})
+    reader = Reader({(): source}, folder)
     values = reader.shape(document, Recipe, ())
     for change in changes:
         change = reader.shape(_by_name(change, values.get("grid", {})), Recipe, ())

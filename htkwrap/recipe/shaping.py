@@ -25,11 +25,15 @@ class Reader:
     """Brings values as people type them into the shapes that the schema expects, noting where each was typed."""
 
     places: dict[Keys, str] = field(default_factory=dict)
+    folder: Path = Path()
 
     def shape(self, value: Any, annotation: Any, keys: Keys) -> Any:
         choices = choices_of(annotation)
         section = section_in(choices)
         items = next((get_args(choice) for choice in choices if get_origin(choice) in _LISTS), ())
+        if keys[:1] == ("grid",) and isinstance(value, str | Path) and not isinstance(value, Typed):
+            # A grid is validated only later, so its paths must become absolute here.
+            value = Typed(str(value), self._place(("grid", str(keys[1]))), self.folder, quoted=True)
         if isinstance(value, Typed):
             self.places[keys] = value.place
             if not value.quoted and value in ("", "~", "null") and (NoneType in choices or section or items):
@@ -184,16 +188,14 @@ def _literals(choices: list[Any]) -> list[Any]:
 
 
 def _single(value: Any, choices: list[Any]) -> Any:
-    """One value, ready for validation. Paths become absolute here, since a grid's are not validated until later."""
-    if isinstance(value, Path) and Path in choices:
-        return beside("", value)
+    """One value, ready for validation."""
     if not isinstance(value, str):
         return str(value) if choices[0] is str and type(value) is int else value
     for option in _literals(choices):
         if str(option).lower() == value.lower().replace("_", "-") or option == value:
             return option
-    if Path in choices and not (int in choices and value.isdigit()):
-        return beside(getattr(value, "folder", ""), value) if value else None
+    if Path in choices and isinstance(value, Typed) and not (int in choices and value.isdigit()):
+        return beside(value.folder, value) if value else None
     if float in choices and _DECIMAL_COMMA.fullmatch(value):
         return value.replace(",", ".")
     return value[:]  # Plain text, which can be pickled.
