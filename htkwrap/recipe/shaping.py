@@ -25,11 +25,15 @@ class Reader:
     """Brings values as people type them into the shapes that the schema expects, noting where each was typed."""
 
     places: dict[Keys, str] = field(default_factory=dict)
+    folder: Path = Path()
 
     def shape(self, value: Any, annotation: Any, keys: Keys) -> Any:
         choices = choices_of(annotation)
         section = section_in(choices)
         items = next((get_args(choice) for choice in choices if get_origin(choice) in _LISTS), ())
+        if keys[:1] == ("grid",) and isinstance(value, str | Path) and not isinstance(value, Typed):
+            # A grid is validated only later, so its paths must become absolute here.
+            value = Typed(str(value), self._place(("grid", str(keys[1]))), self.folder, quoted=True)
         if isinstance(value, Typed):
             self.places[keys] = value.place
             if not value.quoted and value in ("", "~", "null") and (NoneType in choices or section or items):
@@ -75,7 +79,7 @@ class Reader:
                 annotation = fields_of(inner)[names[-1]]
             self.places["grid", axis := ".".join(names)] = place
             inner = section_in(choices_of(annotation))
-            if inner and isinstance(values, Mapping) and all(str(k).split(".")[0] in fields_of(inner) for k in values):
+            if inner and isinstance(values, Mapping) and _holds_keys(values, inner):
                 yield from self._axes(values, inner, names)
                 continue
             if isinstance(values, Typed) and not values.quoted:
@@ -119,6 +123,12 @@ class Reader:
 def _wanted(fault: Any) -> str:
     plain = {"model_type": "hold keys and their values", "tuple_type": "be a list", "path_type": "be one path"}
     return plain.get(fault["type"]) or re.sub(r"^\w+ should |, (unable|got) .*| after validation.*", "", fault["msg"])
+
+
+def _holds_keys(values: Mapping, section: type[BaseModel]) -> bool:
+    """Whether a grid's mapping holds keys of a section, rightly spelt or not, rather than names for whole sections."""
+    whole = all(isinstance(value, Mapping) or value in (None, "", "~", "null") for value in values.values())
+    return not whole or all(str(key).split(".")[0] in fields_of(section) for key in values)
 
 
 def as_typed(value: Any) -> str:

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from htkwrap.recogniser.reader_files import FORMAT, KIND
 
 import htkwrap
 from htkwrap import HtkwrapError
@@ -15,6 +14,7 @@ from htkwrap.formats.features import write_htk
 from htkwrap.formats.tables import write_table
 from htkwrap.formats.transcripts import read_transcript, read_transcripts
 from htkwrap.hmm.model_files import read_models
+from htkwrap.recogniser.stored import RECOGNISER_FILE
 from tests.aam import faces
 from tests.aam.faces import write_clip
 from tests.recogniser.spoken import BEST, RATE, say, write_corpus
@@ -61,7 +61,7 @@ def test_every_kind_of_unit_gives_words_and_phone_times(recipe, tmp_path, settin
     assert [phone.end_seconds * RATE for phone in timed.phones] == pytest.approx([end for _, end in phones], abs=3.01)
     assert timed.seconds == len(frames) / RATE
     assert htkwrap.transcribe(tmp_path / "model", frames) == words
-    assert trained.decoding.scale == (2 if "tune" in str(settings) else 1)
+    assert trained.scale == (2 if "tune" in str(settings) else 1)
 
 
 def test_scores_add_up_and_favour_the_true_words(recipe, tmp_path):
@@ -94,13 +94,15 @@ def test_htk_trains_a_model_and_gets_its_hmms(recipe, tmp_path, htk):
     np.testing.assert_allclose(exported.means[exported.states[0]], reader.models.means[:3], rtol=1e-6)
 
 
-def test_train_replaces_a_model_and_nothing_else(recipe, tmp_path):
+def test_train_replaces_its_own_model_and_nothing_else(recipe, tmp_path):
     notes, model = tmp_path / "notes", shutil.copy(RELEASED, tmp_path / "model")
     notes.write_text("mine")
-    assert "is not a model" in command("train", recipe, "-o", notes).stderr
-    assert "is not a model" in command("train", recipe, "-o", tmp_path).stderr
-    assert "is taken" in command("train", recipe, "-o", model, "--mmf", notes).stderr
+    assert "exists already" in command("train", recipe, "-o", notes).stderr
+    assert "folder" in command("train", recipe, "-o", tmp_path).stderr
+    assert "exists already" in command("train", recipe, "-o", model, "--mmf", notes).stderr
     assert (notes.read_text(), model.read_bytes()) == ("mine", RELEASED.read_bytes())
+    assert "--force" in command("train", recipe, "-o", model).stderr
+    assert not command("train", recipe, "-o", model, "--force", "--set", "model.mixtures=1").exit_code
     assert "from 50 utterances" in command("train", recipe, "-o", model).stdout
     htkwrap.train(recipe, tmp_path / "again")
     assert RELEASED.read_bytes() != model.read_bytes() == (tmp_path / "again").read_bytes()
@@ -110,7 +112,7 @@ def test_several_speakers_need_a_choice(tmp_path):
     recipe = {"corpus": {"synthetic": {"speakers": 2, "sentences": 12, "vocabulary": 10, "dimensions": 4}}}
     with pytest.raises(HtkwrapError, match=r"the corpus has (\S+), (\S+)\. Choose one with --speaker") as error:
         htkwrap.train(recipe, tmp_path / "model")
-    second = str(error.value).split(", ")[-1].split(".")[0]
+    second = str(error.value).split(".")[0].split(", ")[-1]
     training = htkwrap.train(recipe, tmp_path / "model", speaker=second)
     assert (training.speaker, training.utterances, training.reader.synthetic) == (second, 12, True)
 
@@ -142,10 +144,12 @@ def test_align_writes_every_format_and_replaces_none_unasked(clips, tmp_path):
     text.write_text("a sil ma coo\nb meek 42\nc ma\n")
     assert not command("align", RELEASED, clips, "--transcripts", text, "-o", out).exit_code
     own = {f"{name}.{suffix}" for name in "ab" for suffix in ("TextGrid", "srt", "vtt")}
-    assert {path.name for path in out.iterdir()} == {"alignments.mlf", "words.ctm", "phones.ctm", *own}
+    assert {path.name for path in out.glob("[!.]*")} == {"alignments.mlf", "words.ctm", "phones.ctm", *own}
     assert [*read_transcripts(out / "alignments.mlf").values()] == [("MA", "COO"), ("MEEK", "42")]
     assert [line.split()[4] for line in (out / "words.ctm").read_text().splitlines()] == ["MA", "COO", "MEEK", "42"]
-    assert "exists already" in command("align", RELEASED, clips, "-o", out).stderr
+    (out / "a.srt").write_text("edited")
+    assert "--force" in command("align", RELEASED, clips, "-o", out).stderr
+    assert (out / "a.srt").read_text() == "edited"
     assert not command("align", RELEASED, clips / "a.htk", "-o", out / "a.TextGrid", "--force").exit_code
     assert read_transcript(out / "a.TextGrid").words == ("sil", *UNSEEN[0][0], "sil")
 
@@ -177,16 +181,19 @@ def test_align_says_what_is_wrong(clips, monkeypatch, arguments, message):
     assert [*clips.parent.iterdir()] == [clips]
 
 
-def test_a_damaged_or_newer_model_is_refused(tmp_path):
-    data, arrays = read_archive(RELEASED, KIND, FORMAT)
-    path = tmp_path / "model"
+@pytest.mark.parametrize("version", [1, RECOGNISER_FILE.version])
+def test_a_damaged_or_newer_model_is_refused(tmp_path, version):
+    whole = RELEASED if version == 1 else htkwrap.load_model(RELEASED).save(tmp_path / "whole")
+    kind, path = RECOGNISER_FILE.kind, tmp_path / "model"
+    data, arrays = read_archive(whole, kind, version)[:2]
     changes = [{name: array[:-1]} for name, array in arrays.items() if "floor" not in name]
     changes += [{name: a + 1000} for name, a in arrays.items() if a.dtype.kind == "i" and "shifts" not in name]
-    for change in (*changes, {"models/variances": 0 * arrays["models/variances"]}):
-        write_archive(path, KIND, FORMAT, data, arrays | change)
+    [variances] = [name for name in arrays if name.endswith("variances")]
+    for change in (*changes, {variances: 0 * arrays[variances]}):
+        write_archive(path, kind, version, data, arrays | change)
         with pytest.raises(HtkwrapError, match="damaged"):
             htkwrap.load_model(path)
-    write_archive(path, KIND, FORMAT + 1, data, arrays)
+    write_archive(path, kind, RECOGNISER_FILE.version + 1, data, arrays)
     assert "Upgrade htkwrap" in command("transcribe", path, "clip.htk").stderr
     path.write_bytes(RELEASED.read_bytes()[:-100])
     assert "damaged" in command("transcribe", path, "clip.htk").stderr
@@ -250,5 +257,6 @@ def test_a_grammar_may_use_the_dictionarys_name_for_silence(tmp_path):
 
 def test_a_long_video_is_refused_before_it_is_tracked(tmp_path):
     clip = write_clip(tmp_path / "long.mkv", [np.zeros((16, 16), np.uint8)] * 2, seconds=[0, 700])
+    reader = htkwrap.load_model(RELEASED)
     with pytest.raises(htkwrap.HtkwrapError, match="lasts 700 s"):
-        replace(htkwrap.load_model(RELEASED), aam=object()).transcribe(clip)
+        replace(reader, clips=replace(reader.clips, aam=object())).transcribe(clip)

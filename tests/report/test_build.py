@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 import pytest
 from click.testing import CliRunner
 
+from htkwrap import Run
 from htkwrap.cli import main
 from htkwrap.formats.tables import read_own_table
-from htkwrap.report.build import build_report, headline
+from htkwrap.report.build import build_report
 from tests.report.reading import table, text
 from tests.report.simulate import HOSTILE, small, speakers
 
@@ -51,7 +52,7 @@ def test_the_planted_merge_is_named_and_marked(planted_run):
     assert made == sorted(merge["left"].split() + merge["right"].split())
     assert "Merge improves: corrected test" in (planted_run / "figures" / "figure-2-speakers.svg").read_text()
     assert [row["beats_phonemes"] for row in table(planted_run, "best-sizes")[:2]] == ["yes", "no"]
-    assert "beats phonemes significantly for 1 of 2 speakers" in headline(planted_run)
+    assert "beats phonemes significantly for 1 of 2 speakers" in Run(planted_run).headline
 
 
 @pytest.mark.parametrize(
@@ -115,7 +116,8 @@ def test_rebuilding_repeats_itself_and_removes_only_its_own_stale_files(tmp_path
     build_report(tmp_path)
     assert contents() == first
     (tmp_path / "figures" / "mine.svg").write_text("mine")
-    (tmp_path / "utterances.csv").unlink()
+    for name in "utterances.csv", "results.csv":
+        (tmp_path / name).unlink()
     build_report(tmp_path)
     assert [path.name for path in (tmp_path / "figures").iterdir()] == ["mine.svg"]
 
@@ -135,7 +137,7 @@ def edit_manifest(**changes):
         (lambda folder: (folder / "manifest.json").unlink(), "is not a run folder"),
         (lambda folder: (folder / "manifest.json").write_text("{"), "line 1: is not JSON"),
         (lambda folder: (folder / "manifest.json").write_text("[]"), "is not the manifest of a run"),
-        (edit_manifest(format=2), "has format 2, and this htkwrap reads up to 1"),
+        (edit_manifest(format=3), "has format 3, and this htkwrap reads up to 2"),
         (edit_manifest(study="other"), "'other'"),
         (lambda folder: (folder / "utterances.csv").write_text("speaker\ns1\n"), "utterances.csv: is not as htkwrap"),
         (lambda folder: (folder / "transcripts.csv").unlink(), "transcripts.csv"),
