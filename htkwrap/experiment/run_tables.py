@@ -12,7 +12,8 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.tables import as_typed_cell, read_own_table
 from htkwrap.formats.text import file_name
-from htkwrap.runner.manifest import damaged, not_a_run, read_manifest
+from htkwrap.runner.manifest import MANIFEST, damaged, not_a_run, read_manifest
+from htkwrap.runner.old_tables import find_cut_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -148,8 +149,13 @@ class RunTables:
         except (KeyError, ValueError, csv.Error) as error:
             raise self.not_as_written(name, error) from None
 
+    @property
+    def files(self) -> list[Path]:
+        """The manifest and the tables, which a report reads."""
+        return [self.folder / name for name in (MANIFEST, *self.manifest.get("tables", []))]
+
     def verify(self) -> None:
-        """Refuse, by name, a table that is missing or has been changed. In format 1, only its sums can show that."""
+        """Refuse, by name, a table that is missing or has been changed. Without a ledger, the other tables show it."""
         outputs = Outputs(self.folder, "results")
         for name in self.manifest.get("tables", []):
             path = self.folder / name
@@ -158,7 +164,10 @@ class RunTables:
                     raise self.not_as_written(name, "it is missing")
                 if path in outputs.files:
                     raise self.not_as_written(name, "it has been changed or cut off")
-        if self.manifest["format"] == 1 and self.manifest["state"] != "running":
+        unhashed, state = self.manifest["format"] == 1 or not outputs.files, self.manifest["state"]
+        if unhashed and state == "finished" and (cut := find_cut_table(self.folder, self.manifest.get("tables", []))):
+            raise self.not_as_written(cut, "it has been cut off")
+        if unhashed and state != "running":
             names = self._scores_name, "results.csv"
             sums = [self.table(name, "n")["n"].sum() for name in names]
             if sums[0] != sums[1]:

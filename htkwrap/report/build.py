@@ -16,7 +16,7 @@ PAGES = {SWEEP: sweep.page, RECOGNITION: recognition.page, WORDS: hilder.page, P
 
 def build_report(folder: Path, force: bool = False) -> Path:
     """Write the report of a run, finished or not, into its folder. Returns the page's path."""
-    return write_page(page_of(RunTables(folder)), folder_outputs(folder, force))
+    return write_page(page_of(run := RunTables(folder)), folder_outputs(folder, force, run.files))
 
 
 def page_of(run: RunTables) -> Page:

@@ -36,7 +36,10 @@ Tests = dict[tuple[Point, Measure], Comparison]
 def compare_runs(folders: Sequence[Path], out: Path, force: bool = False) -> Path:
     """Write a report that compares each run with the first. Returns the page's path."""
     runs = _named(folders)
-    if (out / MANIFEST).exists() or not ((outputs := folder_outputs(out, force)).files or not any(out.glob("[!.]*"))):
+    inputs = [path for run in runs.values() for path in run.files]
+    if (out / MANIFEST).exists() or not (
+        (outputs := folder_outputs(out, force, inputs)).files or not any(out.glob("[!.]*"))
+    ):
         raise HtkwrapError(f"{out}: holds files that are not an earlier comparison. Give a new folder with --out.")
     corpus = Utterances.of(*runs.values())
     resampler = Resampler(corpus.cluster_count, next(iter(runs.values())).seed)
