@@ -3,6 +3,7 @@
 # Paths are relative to this file. Leave out {speaker} if there is one speaker.
 study: viseme-sweep                           # section 3: the three steps
 engine: htk                                   # 3.1. `--engine builtin` agrees closely, far sooner
+preset: classic                               # the keys that are left out get the HTK tutorial's values
 seed: 1                                       # assumption
 corpus:
   features: data/{speaker}/{utterance}.htk    # 2: 12 speakers, 200 sentences each, AAM shape and appearance

@@ -2,6 +2,7 @@
 # Each value has its section of the paper, or is marked as our assumption. Bring your own recordings and labels.
 study: segmented-phones
 engine: htk                                   # 2. `--engine builtin` agrees closely, far sooner
+preset: classic                               # the keys that are left out get the HTK tutorial's values
 seed: 1                                       # assumption
 corpus:
   video: data/{utterance}.mp4                 # 4.1: one speaker says 225 words

@@ -88,11 +88,10 @@ def align(
 
 
 def _whole(recipe: "Recipe", cache: Path, workers: int | None = None, corpus: "Corpus | None" = None) -> "Grid":
-    """A sweep's recipe trains its phonemes."""
+    """A sweep's recipe is taken as one of recognition."""
     from htkwrap.experiment.grid import Grid
     from htkwrap.recipe.studies import RECOGNITION, SWEEP
     from htkwrap.studies.registry import STUDIES
 
-    return Grid(
-        STUDIES[RECOGNITION if recipe.study == SWEEP else recipe.study], recipe, cache, workers, corpus, whole=True
-    )
+    recipe = recipe.model_copy(update={"study": RECOGNITION}) if recipe.study == SWEEP else recipe
+    return Grid(STUDIES[recipe.study], recipe, cache, workers, corpus, whole=True)

@@ -108,14 +108,14 @@ class Run(RunTables):
 
         grid, store = reopened(self, STUDIES[self.manifest["study"]])
         results = grid.experiments[0].results
-        units = units or (results[0].condition.units if size is None and results else "clustered")
+        units = units or (results[0].units if size is None and results else "clustered")
         found = [
             (
                 {
                     "speaker": r.split.speaker,
                     "fold": r.split.name,
-                    "units": r.condition.units,
-                    "size": r.condition.size,
+                    "units": r.units,
+                    "size": r.size,
                     "features": r.condition.examples.feature_set,
                 },
                 r,

@@ -37,6 +37,8 @@ def train(recipe: Path, out: Path, overrides: tuple[str, ...], **options: Any) -
     training = htkwrap.train(recipe, out, overrides, **options)
     for note in training.notes:
         click.echo(note, err=True)
+    if training.chosen:
+        click.echo(f"Chosen: {'; '.join(training.chosen)}")
     reader = training.reader
     click.echo(
         f"Wrote {out}: {len(reader.vocabulary.words):,} words, from {training.utterances:,} "
@@ -49,14 +51,23 @@ def train(recipe: Path, out: Path, overrides: tuple[str, ...], **options: Any) -
 @_model_argument
 @_clips_argument
 @_rate_option
-def transcribe(model: Path, clips: tuple[Path, ...], frame_rate: float | None) -> None:
-    """Print an "id words" line for each of CLIPS: videos, feature files or folders of them."""
+@click.option("--confidence", is_flag=True, help="Put each word's chance of being right after it, as in BLUE(0.98).")
+def transcribe(model: Path, clips: tuple[Path, ...], frame_rate: float | None, confidence: bool) -> None:
+    """Print an "id words" line for each of CLIPS: videos, feature files or folders of them.
+
+    A doubtful clip is named on standard error. One with no speech has no words.
+    """
     from htkwrap.recogniser.clip_files import find_clips
 
     reader, faults = htkwrap.load_model(model), _Faults()
+    if confidence and reader.calibration is None:
+        raise HtkwrapError(f"{model}: has no confidences. Train it again, on 20 utterances or more.")
     for clip in find_clips(clips):
         with faults.noted():
-            click.echo(" ".join([_id(clip), *reader.transcribe(clip, frame_rate)]))
+            reading = reader.read(clip, frame_rate, confidences=confidence)
+            sure = [f"({chance:.2f})" for chance in reading.confidences] or [""] * len(reading.words)
+            click.echo(" ".join([_id(clip), *map(str.__add__, reading.words, sure)]))
+            _name_doubtful(clip, reading.doubt)
     faults.exit()
 
 
@@ -106,6 +117,7 @@ def align(
             if transcripts and not entry:
                 raise HtkwrapError(f"{clip}: has no transcript in {transcripts}.")
             alignments.append(timed := reader.align(clip, entry.read().words if entry else text, frame_rate))
+            _name_doubtful(clip, timed.doubt)
             for word, score in () if files else zip(timed.words, timed.word_scores, strict=True):
                 click.echo(f"{_id(clip)} {word.start_seconds:.3f} {word.end_seconds:.3f} {word.name} {score:.2f}")
     if files and alignments:
@@ -130,6 +142,11 @@ class _Faults:
     def exit(self) -> None:
         if self.count:
             sys.exit(1)
+
+
+def _name_doubtful(clip: Path, doubt: str) -> None:
+    if doubt:
+        click.echo(f"Doubtful {clip}: {doubt}.", err=True)
 
 
 def _id(clip: Path) -> str:

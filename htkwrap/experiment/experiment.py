@@ -7,7 +7,7 @@ the tables of a run that has not finished.
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import product
 from typing import Any, TypeVar
@@ -42,6 +42,7 @@ class Condition:
     designs, decodings: with more than one of either, each split uses the pair that is most accurate on its ``inner``
         splits. There is no design while the condition waits for other jobs, as a clustered map does.
     levels: compares an utterance with the labels read for it. Without it, the job's own counts of words stand.
+    recipes: for each design, the recipe with the keys set that ``preset: auto`` chooses.
     """
 
     units: str
@@ -51,6 +52,7 @@ class Condition:
     decodings: tuple[Decoding, ...]
     inner: Callable[[Split], Sequence[Split]]
     levels: Callable[[Utterance, Sequence[str]], list[Comparison]] | None = None
+    recipes: Sequence[Recipe] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,16 @@ class Result:
     condition: Condition
     split: Split
     job: Job
+    units: str
+    size: int
     tried: dict[tuple[Design, Decoding], tuple[int, int]] = field(default_factory=dict)
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """By dotted key, the settings that this split was run with."""
+        task, condition = self.job.arguments, self.condition
+        recipe = condition.recipes[condition.designs.index(task.design) % len(condition.recipes)]
+        return recipe.by_key() | {f"decoding.{key}": getattr(task.decodings[0], key) for key in ("scale", "penalty")}
 
 
 class Experiment:
@@ -129,22 +140,29 @@ class Experiment:
         """Splits of a split's training utterances, dealt out in this order, with no recording on both sides."""
         return [inner.purged(self.overlaps) for inner in inner_splits(split, order, count)]
 
-    def evaluate(self, condition: Condition, split: Split) -> None:
-        """Train on the split and test, for a row of the results."""
+    def held_out_fifth(self, split: Split) -> list[Split]:
+        """The one inner split of ``decoding.tune`` and of ``auto``, which tests every fifth training utterance."""
+        return self.once(("fifth", split), lambda: self.inner_splits(split, split.train, 5)[:1])
+
+    def evaluate(self, condition: Condition, split: Split, names: Sequence[tuple[str, int]] = ()) -> None:
+        """Train on the split and test, for a row of the results. ``names`` are each design's own units and size."""
         self.examples.setdefault(split.speaker, condition.examples)
         if result := self._result(condition, split):
-            self.results.append(result)
+            units, size = (
+                names[condition.designs.index(result.job.arguments.design)] if names else (result.units, result.size)
+            )
+            self.results.append(replace(result, units=units, size=size))
 
-    def summed(self, condition: Condition, splits: Sequence[Split], field: str) -> NDArray | None:
-        """The same on several splits, for the study's own use: the sum of a field of their records."""
-        keys = tuple(result.job.key for split in splits if (result := self._result(condition, split)))
+    def summed(self, trials: Sequence[tuple[Condition, Split]], field: str) -> NDArray | None:
+        """The same of several conditions and splits, for the study's own use: the sum of a field of their records."""
+        keys = tuple(result.job.key for trial in trials if (result := self._result(*trial)))
 
         def add_up() -> NDArray | None:
-            if len(keys) < len(splits) or not all(key in self.queue.records for key in keys):
+            if len(keys) < len(trials) or not all(key in self.queue.records for key in keys):
                 return None
             return np.sum([(self.queue.records.get(key) or {})[field] for key in keys], axis=0)
 
-        return self.once((field, keys, len(splits)), add_up)
+        return self.once((field, keys, len(trials)), add_up)
 
     def _result(self, condition: Condition, split: Split) -> Result | None:
         candidates, tried = list(product(condition.designs, condition.decodings)), {}
@@ -157,7 +175,7 @@ class Experiment:
         design, decoding = max(tried, key=lambda candidate: tried[candidate][1], default=candidates[0])
         title = f"{condition.units} ({condition.size}), fold {split.name}"
         job = self._job(jobs.test, title, condition.examples, split, split.train, split.test, design, (decoding,))
-        return Result(condition, split, job, tried)
+        return Result(condition, split, job, condition.units, condition.size, tried)
 
     def _cross_validate(self, condition: Condition, split: Split) -> dict[tuple[Design, Decoding], tuple[int, int]]:
         """Each candidate's N, and hits less insertions, on the inner splits; empty until all their jobs have ended."""

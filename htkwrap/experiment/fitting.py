@@ -1,5 +1,6 @@
 """The recognisers behind results: one trained on a whole corpus, or the one that a fold of a run tested."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,13 +11,16 @@ from threadpoolctl import threadpool_limits
 
 from htkwrap.engines.protocol import MIN_EXAMPLES
 from htkwrap.errors import HtkwrapError
-from htkwrap.experiment.experiment import Result, Study
+from htkwrap.experiment.choices import chosen_rows
+from htkwrap.experiment.experiment import Experiment, Result, Study
 from htkwrap.experiment.format_1 import migrate
 from htkwrap.experiment.grid import Grid
 from htkwrap.experiment.jobs import Fitted
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.text import listed
 from htkwrap.recipe.loading import load_recipe
+from htkwrap.recogniser.calibration import LEAST_HELD_OUT, calibrate
+from htkwrap.recogniser.confidence import Calibration
 from htkwrap.recogniser.recogniser import Recogniser
 from htkwrap.recogniser.training import Trained
 from htkwrap.runner.job import Workspace
@@ -26,12 +30,16 @@ from htkwrap.runner.store import Store
 
 @dataclass(frozen=True)
 class Training:
-    """``notes`` name the utterances that were left out and the models that had too few examples."""
+    """``notes`` name the utterances that were left out and the models that had too few examples.
+
+    ``chosen`` has what ``preset: auto`` chose, as overrides.
+    """
 
     reader: Recogniser
     speaker: str
     utterances: int
     notes: tuple[str, ...]
+    chosen: tuple[str, ...]
 
 
 def train_whole(grid: Grid) -> Training:
@@ -42,10 +50,11 @@ def train_whole(grid: Grid) -> Training:
         )
     grid.track()
     with TemporaryDirectory(prefix="htkwrap-") as scratch, threadpool_limits(1):
-        grid.run_here({}, Path(scratch))
+        saved = grid.run_here({}, Path(scratch))
     [experiment] = grid.experiments
     result = min(experiment.results, key=lambda result: result.condition.examples.feature_set)
     (recogniser, trained), utterances = recogniser_of(grid, result), experiment.corpus.utterances
+    recogniser = replace(recogniser, calibration=_calibration(experiment, result, saved))
     with suppress(HtkwrapError):  # compile the reading kernels now, so that the first transcription is quick
         recogniser.align(next(utterance for row, utterance in enumerate(utterances) if row not in trained.skipped))
     notes = [f"Left out {gone.utterance}: {gone.reason}" for gone in experiment.corpus.left_out]
@@ -55,7 +64,34 @@ def train_whole(grid: Grid) -> Training:
         name for name, count in zip(trained.units.names, trained.examples, strict=True) if count < MIN_EXAMPLES
     ]:
         notes.append(f"With under {MIN_EXAMPLES} examples, too few to train: {listed(rare)}.")
-    return Training(recogniser, result.split.speaker, len(utterances) - len(short), tuple(notes))
+    if recogniser.calibration is None:
+        notes.append("There are too few utterances to learn when to doubt a clip, so words will have no confidence.")
+    chosen = tuple(
+        f"{key}={value}"
+        for *place, key, value in chosen_rows(experiment)
+        if place[1] == result.condition.examples.feature_set
+    )
+    return Training(recogniser, result.split.speaker, len(utterances) - len(short), tuple(notes), chosen)
+
+
+def _calibration(
+    experiment: Experiment, result: Result, saved: Mapping[str | None, bytes | None]
+) -> Calibration | None:
+    """By the same design without a fifth of the utterances, which tuning has often trained already."""
+    keyed, task = result.condition.examples, result.job.arguments
+    if len(task.train) < 5 * LEAST_HELD_OUT:
+        return None
+    [inner] = experiment.held_out_fifth(result.split)
+    task = replace(task, train=keyed.rows(inner.train), test=keyed.rows(inner.test))
+    tuning = (
+        job for job in experiment.queue.wanted.values() if replace(job.arguments, decodings=task.decodings) == task
+    )
+    kept, examples = next((saved.get(job.reuse_key) for job in tuning), None), keyed.examples
+    with TemporaryDirectory(prefix="htkwrap-") as scratch, threadpool_limits(1):
+        held_out = Fitted(examples, task, Workspace(Path(scratch, "job"), kept)).recogniser(task.decodings[0])
+        return calibrate(
+            held_out, [examples.frames[row] for row in task.test], [examples.labels[row] for row in task.test]
+        )
 
 
 def reopened(run: RunTables, study: Study) -> tuple[Grid, Store]:

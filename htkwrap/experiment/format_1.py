@@ -32,7 +32,7 @@ _IN_STAGES = {"units": "phonemes", "start_from": None, "passes": 11, "viseme_pas
 
 def migrate(store: Store, recipe: Recipe, job: Job, examples: KeyedExamples, split: Split) -> None:
     """``split`` is the one that the job tests, or chooses for."""
-    if job.key not in store:
+    if job.key not in store and not (recipe.features.reduce or (recipe.lda and examples.examples.segments)):
         convert = _of_segments if examples.examples.segments else _of_sentences
         if record := convert(store, recipe, job, examples, split):
             store.add(job.key, as_json(record))
@@ -43,6 +43,7 @@ def _of_segments(
 ) -> dict[str, Any] | None:
     task, testing = job.arguments, job.function is jobs.test
     network, scale = task.decodings[0].network, recipe.decoding.scale
+    network = "one" if network == "word" else network
     method = _fields(features=recipe.features, network=network, scale=scale, engine=task.engine, htk=task.htk)
     parts, penalties = (examples.key(task.train), examples.key(task.test)), [each.penalty for each in task.decodings]
     design = _fields(**vars(task.design.stages[-1]))

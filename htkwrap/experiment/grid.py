@@ -13,6 +13,7 @@ from htkwrap.experiment.queue import JobQueue, Records
 from htkwrap.formats.text import files_read
 from htkwrap.frontends.loading import make_front_end, with_features
 from htkwrap.frontends.protocol import FrontEnd
+from htkwrap.recipe.aam import auto_values
 from htkwrap.recipe.grid import points
 from htkwrap.recipe.schema import Recipe
 from htkwrap.runner.job import Workspace
@@ -72,14 +73,17 @@ class Grid:
             experiment.clear()
             self.study.steps(experiment)
 
-    def run_here(self, records: dict[str, Any], scratch: Path) -> None:
-        """Run the jobs that ``records`` lacks in this process."""
+    def run_here(self, records: dict[str, Any], scratch: Path) -> dict[str | None, bytes | None]:
+        """Run the jobs that ``records`` lacks in this process. Returns the models that they saved, by reuse key."""
+        saved = {}
         self.advance(records)
         while taken := self.queue.take():
             for job in (job for job in taken if job.key not in records):
                 outcome = job.function(job.shared.value, job.arguments, Workspace(scratch / job.key))
                 records.update(zip((job.key, *job.also), (outcome.record, *outcome.also), strict=True))
+                saved[job.reuse_key] = outcome.saved
             self.advance()
+        return saved
 
     def _make_experiments(self) -> None:
         corpora = (self._sources[self._source_key(point.recipe)][0] for point in self.points)
@@ -90,7 +94,12 @@ class Grid:
 
     def _source_key(self, recipe: Recipe) -> str:
         seeded = recipe.corpus.synthetic or recipe.corpus.repetitions
-        return digest(recipe.corpus, recipe.aam, recipe.seed if seeded else None, self.study.needs_classes(recipe))
+        return digest(
+            recipe.corpus,
+            recipe.chosen(auto_values(recipe.aam)).aam,
+            recipe.seed if seeded else None,
+            self.study.needs_classes(recipe),
+        )
 
     def _listed(self, recipe: Recipe, given: Corpus | None) -> Corpus:
         needs = {"needs_dictionary": self.study.needs_dictionary, "needs_classes": self.study.needs_classes(recipe)}

@@ -70,7 +70,7 @@ class Fitted:
             counted = range(len(examples.labels)) if decoding.bigram_from == "all" else self.task.train
             network = bigram_network(vocabulary.number([examples.labels[row] for row in counted]), *size)
         elif network is None:
-            network = (one_word if decoding.network == "one" else word_loop)(*size)
+            network = (one_word if decoding.network == "word" else word_loop)(*size)
         parts = trained.steps, trained.models, vocabulary, lexicon, network, decoding.scale, decoding.penalty
         return Recogniser(examples.clips, self.task.design.transforms, *parts, examples.synthetic)
 

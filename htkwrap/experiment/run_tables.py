@@ -17,6 +17,7 @@ from htkwrap.runner.manifest import damaged, not_a_run, read_manifest
 if TYPE_CHECKING:
     import pandas as pd
 
+CHOSEN = "chosen.csv"
 JOB = ("speaker", "units", "size", "fold")
 COUNTS = ("n", "hits", "deletions", "substitutions", "insertions")
 _WHOLE = "size unit_n unit_hits unit_insertions examples least_examples stretched states mixtures chosen covered"
@@ -89,7 +90,8 @@ class RunTables:
     @property
     def recipe(self) -> dict[str, Any]:
         """The recipe with every default filled in; of a grid, that of the chosen point."""
-        return self.manifest["points"][number - 1] if (number := self._number) else self.manifest["recipe"]
+        found = self.manifest["points"][number - 1] if (number := self._number) else self.manifest["recipe"]
+        return {"preset": "classic", **found}  # format 1 knew no other
 
     @property
     def seed(self) -> int:

@@ -12,6 +12,7 @@ from pathlib import Path
 from htkwrap.corpus.arrays import write_corpus
 from htkwrap.corpus.records import Corpus
 from htkwrap.errors import HtkwrapError
+from htkwrap.experiment.choices import as_comments, forecast
 from htkwrap.experiment.format_1 import migrate
 from htkwrap.experiment.grid import Grid
 from htkwrap.formats.outputs import Outputs, file_digest
@@ -46,7 +47,7 @@ def describe(grid: Grid) -> list[str]:
         size = "video" if corpus.video else f"{sum(map(len, frames)):,} frames of {frames[0].shape[1]} features"
         lines.append(f"{speaker.name}: {len(frames):,} utterances, {size}")
     lines += [f"Left out: {gone.speaker} {gone.utterance}: {gone.reason}" for gone in corpus.left_out]
-    return [*lines, *first.notes(), *grid.study.plan(first), f"Up to {len(grid.queue):,} jobs"]
+    return [*lines, *first.notes(), *grid.study.plan(first), *forecast(first), f"Up to {len(grid.queue):,} jobs"]
 
 
 def run_study(
@@ -121,6 +122,11 @@ class _Writer:
             with self._outputs.writing(path := self._place(name), mend=True) as partial:
                 write_table(partial, columns, rows)
             names.append(path.relative_to(self._folder.path).as_posix())
+        if (chosen := as_comments(self._grid.experiments)) and self._outputs.may_replace(
+            path := self._folder.path / RECIPE
+        ):
+            with self._outputs.writing(path) as partial:
+                write_text(partial, recipe_text(self._grid.recipe) + chosen)
         self._folder.write_manifest(tables=names)
 
     def _place(self, name: str) -> Path:
@@ -137,7 +143,7 @@ class _Writer:
         folder, outputs, grid = self._folder, self._outputs, self._grid
         files = [(str(path), file_digest(path)) for path in sorted(grid.inputs) if not path.is_relative_to(_PACKAGE)]
         corpus, earlier = grid.experiments[0].corpus, read_manifest(folder.path)
-        fields = {"recipe": grid.recipe.model_dump(mode="json", by_alias=True), "inputs": _fingerprints(corpus, files)}
+        fields = {"recipe": grid.recipe.written(), "inputs": _fingerprints(corpus, files)}
         same, tables = all(earlier.get(name) == value for name, value in fields.items()), earlier.get("tables", [])
         report = [path for path in outputs.files if is_of_report(path.relative_to(folder.path))]
         stale = [] if same else [path for path in outputs.files if path.relative_to(folder.path).as_posix() in tables]
@@ -160,7 +166,7 @@ class _Writer:
             synthetic=any(experiment.corpus.synthetic for experiment in grid.experiments),
             versions={"htkwrap": __version__, "Python": platform.python_version(), **libraries, **grid.versions},
             **fields,
-            points=[point.recipe.model_dump(mode="json", by_alias=True) for point in grid.points if point.values],
+            points=[point.recipe.written() for point in grid.points if point.values],
             notes=notes,
             tables=tables if same else [],
         )

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from htkwrap.evaluation.levels import Heading, TrialRow, trial_rows
+from htkwrap.experiment.choices import chosen_rows
 from htkwrap.experiment.experiment import Experiment, Result
-from htkwrap.experiment.run_tables import COUNTS, JOB, confusions_name
+from htkwrap.experiment.run_tables import CHOSEN, COUNTS, JOB, confusions_name
 from htkwrap.recipe.studies import SEGMENT_STUDIES, WORDS
 
 Rows = Iterable[Sequence[object]]
@@ -55,7 +56,7 @@ def score_table(experiment: Experiment, ended: _Ended) -> pd.DataFrame:
             ):
                 found.append((*head, "word", sum(words[:3]), *words, " ".join(u.words), " ".join(read), None))
                 found.append((*head, "unit", sum(units[:3]), *units, "", "", None))
-        rows += [(*row, condition.units, condition.size) for row in found]
+        rows += [(*row, result.units, result.size) for row in found]
     table = pd.DataFrame(rows, columns=[*TrialRow._fields, "units", "size"], dtype=object)
     return table.astype(dict.fromkeys(COUNTS, int))
 
@@ -81,6 +82,7 @@ def _tables(experiment: Experiment, point: int | None) -> Tables:
             ((u.speaker, u.name, " ".join(u.words)) for u in utterances),
         ),
         **(_of_segments(experiment, ended, scores) if on_segments else _of_sentences(experiment, ended, scores, point)),
+        **({CHOSEN: ((*_FOLD, "key", "value"), chosen_rows(experiment))} if experiment.recipe.open_keys else {}),
         "left-out.csv": (("speaker", "utterance", "reason", "jobs"), _left_out(experiment, ended)),
     }
 
@@ -132,7 +134,7 @@ def _of_segments(experiment: Experiment, ended: _Ended, scores: pd.DataFrame) ->
 
 def _of_sentences(experiment: Experiment, ended: _Ended, scores: pd.DataFrame, point: int | None) -> Tables:
     def job(result: Result) -> tuple[object, ...]:
-        return result.split.speaker, result.condition.units, result.condition.size, result.split.name
+        return result.split.speaker, result.units, result.size, result.split.name
 
     def spaced(values: Iterable[object]) -> str:
         return " ".join(map(str, values))
@@ -162,7 +164,7 @@ def _of_sentences(experiment: Experiment, ended: _Ended, scores: pd.DataFrame, p
             phonemes = examples.examples.vocabulary.phonemes
             counts = [(phoneme, *row) for phoneme, row in zip(phonemes, np.sum(own, axis=0).tolist(), strict=True)]
             tables[confusions_name(speaker, point)] = ("", *phonemes), counts
-    if experiment.recipe.decoding.tune:
+    if any(result.condition.recipes[0].decoding.tune for result in experiment.results):
         chosen = (
             (*job(result), each.scale, each.penalty) for result, _ in ended for each in result.job.arguments.decodings
         )

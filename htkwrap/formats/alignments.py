@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from htkwrap.formats import mlf
@@ -16,6 +17,7 @@ class Alignment:
     """One utterance's words, without silences, and its phones, with them. Both are in order of time.
 
     Each list of scores is empty, or has a log-likelihood for each mark.
+    confidences: each word's chance of being right, if known. doubt: why the whole is doubtful, or empty.
     """
 
     name: str
@@ -24,6 +26,8 @@ class Alignment:
     phones: Sequence[Mark] = ()
     word_scores: Sequence[float] = ()
     phone_scores: Sequence[float] = ()
+    confidences: Sequence[float] = ()
+    doubt: str = ""
 
 
 def write_alignment_textgrid(path: Path, alignment: Alignment) -> None:
@@ -44,14 +48,12 @@ def write_alignment_mlf(path: Path, alignments: Sequence[Alignment]) -> None:
 
 
 def write_ctm(path: Path, alignments: Sequence[Alignment], *, phones: bool = False) -> None:
-    """Lines of utterance, channel, start, duration and word or phone.
-
-    A CTM's last column is a probability, which a log-likelihood is not, so there are no scores.
-    """
+    """Lines of utterance, channel, start, duration, and a phone or a word with its confidence."""
     lines = [
-        f"{_one_token(a.name)} 1 {m.start_seconds:.3f} {m.end_seconds - m.start_seconds:.3f} {_one_token(m.name)}\n"
+        f"{_one_token(a.name)} 1 {m.start_seconds:.3f} {m.end_seconds - m.start_seconds:.3f} {_one_token(m.name)}"
+        + ("\n" if sure is None else f" {sure:.3f}\n")
         for a in alignments
-        for m in (a.phones if phones else a.words)
+        for m, sure in (zip_longest(a.phones, ()) if phones else zip_longest(a.words, a.confidences))
         if m.end_seconds > m.start_seconds
     ]
     write_text(path, "".join(lines))

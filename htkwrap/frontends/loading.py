@@ -12,6 +12,7 @@ from htkwrap.corpus.records import Corpus, Features, Utterance
 from htkwrap.corpus.swaps import check_not_swapped
 from htkwrap.errors import HtkwrapError
 from htkwrap.frontends.feature_files import FeatureFiles
+from htkwrap.recipe.presets import WIDE
 from htkwrap.recipe.schema import Recipe
 
 if TYPE_CHECKING:
@@ -67,13 +68,14 @@ def _check_alike(speaker: str, files: Mapping[Path, Features]) -> None:
 
 
 def _check_varied(speaker: str, files: Mapping[Path, Features]) -> None:
-    """A column with no variance would give infinite likelihoods."""
+    """A column with no variance would give infinite likelihoods. An encoder's wide features often have a few."""
     constant = {
         path: (features.frames == features.frames[0]).all(axis=0)
         for path, features in files.items()
         if len(features.frames) > 1
     }
-    if constant and (always := np.flatnonzero(np.all(list(constant.values()), axis=0))).size:
+    narrow = next(iter(files.values())).frames.shape[1] <= WIDE
+    if constant and narrow and (always := np.flatnonzero(np.all(list(constant.values()), axis=0))).size:
         raise HtkwrapError(
             f"{next(iter(constant))}: column {always[0] + 1} is constant, here and in each of speaker {speaker}'s "
             "other files, so it has no variance to model. Remove the column."

@@ -45,8 +45,6 @@ class ClipReader:
                 f"{title(clip)}: has {len(frames):,} frames at {rate:g} a second; the limit is {MAX_SECONDS} s. "
                 "Check the rate, or cut it into sentences."
             )
-        if len(frames) > 1 and (frames == frames[0]).all():
-            raise HtkwrapError(f"{title(clip)}: every frame is the same, so there is nothing to read.")
         if abs(rate / self.frame_rate - 1) > _SAME_RATE:
             from htkwrap.formats.video import ticks
 

@@ -45,3 +45,13 @@ class AamSettings(FeatureModelSettings):
     """A clip with a larger share of lost or missing frames is unusable."""
     frame_rate: float | None = Field(None, ge=1, le=1000)
     """Frames a second of the features. Unset: the commonest rate among the speaker's clips."""
+
+
+def auto_values(given: AamSettings) -> dict[str, object]:
+    """What ``preset: auto`` measures of a tracked face. A recipe that asks for an AAM's own parameters gets those."""
+    if given.parameters == "shape" or (given.appearance == "pca" and "appearance" in given.model_fields_set):
+        return {}
+    resolution = given.resolution if "resolution" in given.model_fields_set else 64
+    region = "lower-face" if given.warp == "shape" else "face-and-neck"
+    modes = min(250, resolution**2 // 4)
+    return {"aam.region": region, "aam.appearance": "dct", "aam.appearance_modes": modes, "aam.resolution": resolution}

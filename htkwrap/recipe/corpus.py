@@ -99,6 +99,8 @@ class FeatureSettings(Section):
     """Orders of HTK's regression coefficients to append."""
     normalise: Literal["none", "mean", "mean-variance"] = "none"
     """Remove each utterance's mean, and perhaps divide by its standard deviation."""
+    reduce: int | None = Field(None, ge=1, le=4096)
+    """Keep this many principal components of the training frames, before any deltas. Narrower features stay whole."""
 
 
 class FoldSettings(Section):

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import read_text
 from htkwrap.recipe.document import MAX_BYTES, MAX_DEPTH, Typed, parse
+from htkwrap.recipe.presets import AUTO, AUTO_KEYS
 from htkwrap.recipe.schema import Recipe
 from htkwrap.recipe.shaping import Keys, Reader, choices_of, fields_of, section_in
 from htkwrap.recipe.studies import RECOGNITION, SWEEP, dotted, is_read, studies_that_read
@@ -49,6 +50,9 @@ def changed_recipe(
         _merge(values, change := reader.shape(change, Recipe, ()), Recipe, reader.places, ())
         for key, _ in dotted(change):
             values.get("grid", {}).pop(key, None)
+    for name, _, key in (each.rpartition(".") for each in AUTO_KEYS):  # `auto` leaves a key out
+        if isinstance(section := values.get(name) if name else values, dict) and section.get(key) == AUTO:
+            del section[key]
     recipe = _validated(Recipe, values, reader, folder)
     if command:
         _check_read(recipe, command, reader.places)
@@ -122,7 +126,7 @@ def _override(override: str) -> dict[str, Any]:
 def _merge(values: dict, changes: dict, annotation: Any, places: dict[Keys, str], keys: Keys) -> None:
     section = section_in(choices_of(annotation))
     for key, change in changes.items():
-        if change is not None:
+        if change not in (None, AUTO):
             for rival in getattr(section, "replaces", {}).get(key, ()):
                 if rival != key and not places.get((*keys, rival), "").startswith("--set "):
                     values.pop(rival, None)

@@ -62,8 +62,8 @@ class ModelSettings(Section):
                 counts[number] = count = min(wanted, 2 * count, self.mixtures)
         return counts
 
-    @model_validator(mode="after")
-    def _can_be_trained(self) -> Self:
+    def check(self) -> None:
+        """Raises ValueError if these settings can't be trained together."""
         needed = max(self.splits, default=0)
         if min(self.passes, self.viseme_passes) < needed:
             raise ValueError(f"growing {self.mixtures} mixtures takes {needed} passes; raise passes or lower mixtures")
@@ -73,7 +73,6 @@ class ModelSettings(Section):
             raise ValueError("silence_mixtures can only double with each pass; raise passes or lower silence_mixtures")
         if self.start_from is not None and self.units not in ("phonemes", "word-phonemes"):
             raise ValueError("start_from needs units: phonemes or word-phonemes")
-        return self
 
 
 class LdaSettings(Section):
@@ -109,8 +108,9 @@ class DecodingSettings(Section):
         **dict.fromkeys(("scale", "penalty"), ("tune",)),
     }
 
-    network: Literal["bigram", "loop", "grammar"] | RecipePath = Field("bigram", union_mode="left_to_right")
-    """A `bigram` counted on the sentences, a `loop` of equally likely words, or an ARPA, SLF or grammar file."""
+    network: Literal["bigram", "loop", "word", "grammar"] | RecipePath = Field("bigram", union_mode="left_to_right")
+    """A `bigram` counted on the sentences, a `loop` of equally likely words, exactly one `word`,
+    or an ARPA, SLF or grammar file."""
     grammar: str | None = None
     """The text of a grammar, in place of `network`."""
     scale: float = Field(1.0, ge=0, le=1000)

@@ -1,17 +1,18 @@
 """The whole recipe."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from htkwrap.recipe.aam import AamSettings
 from htkwrap.recipe.base import Section
 from htkwrap.recipe.corpus import CorpusSettings, FeatureSettings, FoldSettings
+from htkwrap.recipe.presets import AUTO, AUTO_KEYS
 from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings, LdaSettings, MapSettings, ModelSettings
 from htkwrap.recipe.running import ClusterSettings, KeepSettings
 from htkwrap.recipe.segments import ScoringSettings, SegmentSettings
-from htkwrap.recipe.studies import StudyName, study_defaults
+from htkwrap.recipe.studies import SEGMENT_STUDIES, StudyName, dotted, is_read, study_defaults
 from htkwrap.recipe.viewers import ViewerSettings
 
 
@@ -20,6 +21,8 @@ class Recipe(Section):
     """The experiment to run."""
     engine: Literal["builtin", "htk"] = "builtin"
     """What trains and decodes."""
+    preset: Literal["auto", "classic"] = "auto"
+    """What the keys that are left out get: values [chosen for the corpus](presets.md), or the HTK tutorial's."""
     seed: int = Field(1, ge=0)
     """Seeds the folds, ties in clustering and every other random choice."""
     grid: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -50,6 +53,49 @@ class Recipe(Section):
         for name, own in defaults.items():
             getattr(recipe, name).model_fields_set.difference_update(own)
         return recipe
+
+    @field_validator("model")
+    @classmethod
+    def _can_be_trained(cls, model: ModelSettings, info: ValidationInfo) -> ModelSettings:
+        """What ``auto`` may still choose is taken at its least demanding."""
+        easiest = {"mixtures": 1, "passes": 200, "viseme_passes": 200} if info.data.get("preset") == AUTO else {}
+        model.model_copy(update={k: v for k, v in easiest.items() if k not in model.model_fields_set}).check()
+        return model
+
+    @property
+    def open_keys(self) -> list[str]:
+        """The dotted keys that are left for ``auto`` to choose."""
+        if self.preset != AUTO:
+            return []
+        given = {f"{name}.{key}" for name, part in self if isinstance(part, Section) for key in part.model_fields_set}
+        given |= self.model_fields_set | ({"decoding.scale", "decoding.penalty"} if self.decoding.tune else set())
+        if self.study in SEGMENT_STUDIES:
+            given |= {"model.mixtures", "decoding.network", "decoding.scale"}  # their own defaults stand
+        given |= {"decoding.penalty"} if self.segments.search.penalties else set()
+        given |= {"decoding.tune"} if {"decoding.scale", "decoding.penalty"} <= given else set()
+        return [key for key in AUTO_KEYS if key not in given and is_read(key, self.study, False)]
+
+    def chosen(self, values: Mapping[str, Any]) -> Self:
+        """The recipe with those of these dotted values that it leaves open."""
+        changes: dict[str, Any] = {}
+        for key in (key for key in self.open_keys if key in values):
+            name, _, inner = key.partition(".")
+            changes[name] = (
+                changes.get(name, getattr(self, name)).model_copy(update={inner: values[key]}) if inner else values[key]
+            )
+        return self.model_copy(update=changes)
+
+    def by_key(self) -> dict[str, Any]:
+        """The values by dotted key. The keys inside ``lda`` and ``decoding.tune`` are also there together."""
+        values = self.model_dump(by_alias=True, exclude={"corpus", "grid", "viewers"})
+        return dict(dotted(values)) | {"lda": values["lda"], "decoding.tune": values["decoding"]["tune"]}
+
+    def written(self) -> dict[str, Any]:
+        """Every setting as JSON data. One that is left open is ``auto``."""
+        values = self.model_dump(mode="json", by_alias=True)
+        for name, _, inner in (key.partition(".") for key in self.open_keys):
+            values[name] = values[name] | {inner: AUTO} if inner else AUTO
+        return values
 
     @property
     def pooled(self) -> bool:

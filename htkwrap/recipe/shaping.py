@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from htkwrap.errors import HtkwrapError
 from htkwrap.recipe.base import beside
 from htkwrap.recipe.document import Typed
+from htkwrap.recipe.presets import AUTO, AUTO_KEYS
 from htkwrap.recipe.schema import Recipe
 
 Keys = tuple[str | int, ...]
@@ -49,14 +50,16 @@ class Reader:
     def _mapping(self, mapping: Mapping, choices: list[Any], keys: Keys) -> dict:
         section = section_in(choices)
         kind = next((get_args(choice)[1] for choice in choices if get_origin(choice) in (dict, Mapping)), Any)
-        shaped = {}
+        shaped: dict[str, Any] = {}
         for key, value in mapping.items():
             place = key.place if isinstance(key, Typed) else self._place(keys)
             name = _key(str(key), section, keys, place) if section else str(key)
             if name in shaped:
                 raise HtkwrapError(f"{place}: {name} is given twice (also at {self.places[*keys, name]}). Keep one.")
             self.places[*keys, name] = place
-            if section is Recipe and name == "grid":
+            if isinstance(value, str) and value.lower() == AUTO and ".".join(map(str, (*keys, name))) in AUTO_KEYS:
+                shaped[name] = AUTO
+            elif section is Recipe and name == "grid":
                 shaped[name] = dict(self._axes(value or {}, Recipe, ()))
             else:
                 shaped[name] = self.shape(value, fields_of(section)[name] if section else kind, (*keys, name))
@@ -87,7 +90,12 @@ class Reader:
                 values = named
             yield (
                 axis,
-                {str(name): self.shape(value, annotation, ("grid", axis, str(name))) for name, value in values.items()},
+                {
+                    str(name): AUTO
+                    if value == AUTO and axis in AUTO_KEYS
+                    else self.shape(value, annotation, ("grid", axis, str(name)))
+                    for name, value in values.items()
+                },
             )
 
     def _place(self, keys: Keys) -> str:

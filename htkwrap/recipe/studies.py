@@ -18,10 +18,12 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     PHONES: {"folds": {"test": "partition"}, "decoding": {"network": "loop"}},
 }
 _READ_BY: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("lda", "model", "decoding", "maps.from", "maps.inner_folds"), SENTENCE_STUDIES),
+    **dict.fromkeys(("model", "decoding", "maps.from", "maps.inner_folds"), SENTENCE_STUDIES),
     **dict.fromkeys(("model.states", "model.mixtures", "model.variance_floor"), STUDY_NAMES),
     **dict.fromkeys(("model.units", "model.start_from"), (RECOGNITION,)),
-    **dict.fromkeys(("decoding.network", "decoding.scale", "decoding.penalty"), (*SENTENCE_STUDIES, PHONES)),
+    **dict.fromkeys(
+        ("decoding.network", "decoding.scale", "decoding.penalty", "decoding.tune"), (*SENTENCE_STUDIES, PHONES)
+    ),
     **dict.fromkeys(("segments", "scoring", "viewers"), SEGMENT_STUDIES),
     "model.word_states": (RECOGNITION, WORDS),
     "maps": (SWEEP,),
@@ -69,7 +71,7 @@ def settings_in_effect(recipe: Mapping[str, Any], video: bool) -> dict[str, Any]
         "folds.test": drawn,
         "maps.from": clustered,
         "maps.inner_folds": clustered and get("maps.from") == "training",
-        "model.viseme_passes": study == SWEEP or not set(units) <= {"phonemes", "word-phonemes", "words"},
+        "model.viseme_passes": study == SWEEP or not set(units) <= {"auto", "phonemes", "word-phonemes", "words"},
         "model.word_states": study == WORDS or "words" in units,
         "model.states": not get("segments.search.states"),
         "model.mixtures": not get("segments.search.mixtures"),

@@ -23,7 +23,7 @@ def recipe_text(recipe: Recipe) -> str:
         }
         return {key: value for key, value in kept.items() if value != {}}
 
-    values = recipe.model_dump(mode="json", by_alias=True)
+    values = recipe.written()
     grid = {key: _axis(named) for key, named in values.pop("grid").items()}
     values = read(values, "") | ({"grid": grid} if grid else {})
     return _OPENING + yaml.safe_dump(values, allow_unicode=True, sort_keys=False, width=1000)

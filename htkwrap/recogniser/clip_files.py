@@ -69,7 +69,9 @@ class AlignmentFiles:
         return files
 
     def write(self, alignments: Sequence[Alignment]) -> None:
-        for suffix in self.suffixes:
+        """A clip with no words gets no labels."""
+        alignments = [alignment for alignment in alignments if alignment.words]
+        for suffix in self.suffixes if alignments else ():
             for number, path in enumerate(self._paths(suffix, [alignment.name for alignment in alignments])):
                 with self.outputs.writing(path) as partial:
                     if suffix in FILE_PER_UTTERANCE:

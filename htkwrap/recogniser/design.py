@@ -8,7 +8,7 @@ from htkwrap.engines.protocol import Rounds
 from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recipe.recogniser import ModelSettings
 from htkwrap.recipe.schema import Recipe
-from htkwrap.recogniser.lda import FirstColumns, Lda
+from htkwrap.recogniser.lda import FirstColumns, Lda, Reduce, SegmentLda
 from htkwrap.recogniser.schedule import FlatStart, Inherit, Reestimate
 from htkwrap.recogniser.segments import Segments
 from htkwrap.recogniser.steps import Columns
@@ -27,7 +27,7 @@ class Design:
 
 @dataclass(frozen=True)
 class Decoding:
-    """network: a counted ``bigram``, a ``loop``, exactly ``one`` word, or the one that the recipe has ``given``."""
+    """network: a counted ``bigram``, a ``loop``, exactly one ``word``, or the one that the recipe has ``given``."""
 
     network: str
     scale: float
@@ -48,34 +48,51 @@ def sentence_design(recipe: Recipe, units: Sequence[UnitChoice]) -> Design:
     stages.append(_reestimate(first, units[0]))
     for finer in units[1:]:
         stages += [Inherit(finer), _reestimate(first, finer)]
-    if lda is None:
-        return Design(features, tuple(stages))
-    narrow = FirstColumns(Columns(lda.first_columns, features.deltas))
-    stages = [narrow, *stages, Lda(lda, features.upsample), _reestimate(model, units[-1])]
-    return Design(features.model_copy(update={"deltas": 0}), tuple(stages))
+    if lda:
+        narrow = FirstColumns(Columns(lda.first_columns, features.deltas))
+        stages = [narrow, *stages, Lda(lda, features.upsample), _reestimate(model, units[-1])]
+    return _design(recipe, stages)
 
 
 def segment_designs(recipe: Recipe) -> tuple[Design, ...]:
     """One for each topology that ``segments.search`` tries. Those with fewest Gaussians come first, and win ties."""
     model, settings = recipe.model, recipe.segments
-    states, mixtures = settings.search.states or [model.word_states or model.states], settings.search.mixtures
-    topologies = sorted(set(product(states, mixtures or [model.mixtures])), key=lambda pair: (pair[0] * pair[1], pair))
+    lengths = settings.search.states or [model.word_states or model.states]
+    topologies = sorted(
+        set(product(lengths, settings.search.mixtures or [model.mixtures])), key=lambda pair: (pair[0] * pair[1], pair)
+    )
     rounds = Rounds(settings.viterbi_rounds, settings.baum_welch_rounds)
+    floor, upsample = model.variance_floor, recipe.features.upsample
     return tuple(
-        Design(recipe.features, (Segments(*topology, model.variance_floor, settings.frames_per_gaussian, rounds),))
-        for topology in topologies
+        _design(
+            recipe,
+            [
+                *([SegmentLda(recipe.lda, upsample, states)] if recipe.lda else []),
+                Segments(states, mixtures, floor, settings.frames_per_gaussian, rounds),
+            ],
+        )
+        for states, mixtures in topologies
     )
 
 
-def decodings(recipe: Recipe, network: str | None = None) -> tuple[Decoding, ...]:
+def decodings(recipe: Recipe) -> tuple[Decoding, ...]:
     """One for each scale and penalty that ``decoding.tune`` or ``segments.search`` tries. The first wins a tie."""
     settings = recipe.decoding
     searched = sorted(set(recipe.segments.search.penalties), key=lambda penalty: (abs(penalty), penalty))
     pairs = product([settings.scale], searched or [settings.penalty])
     if settings.tune:
-        pairs = product(settings.tune.scales, settings.tune.penalties)
-    network = network or (settings.network if settings.network in ("bigram", "loop") else "given")
+        pairs = product(settings.tune.scales, searched or settings.tune.penalties)
+    network = settings.network if settings.network in ("bigram", "loop", "word") else "given"
     return tuple(Decoding(str(network), float(scale), float(penalty), settings.bigram_from) for scale, penalty in pairs)
+
+
+def _design(recipe: Recipe, stages: Sequence[Stage]) -> Design:
+    """Deltas are taken after a reduction, and an LDA takes their place."""
+    features, first = recipe.features, list[Stage]()
+    if features.reduce:
+        first = [Reduce(features.reduce), *[FirstColumns(Columns(features.reduce, features.deltas))] * (not recipe.lda)]
+    plain = {"reduce": None} | ({"deltas": 0} if features.reduce or recipe.lda else {})
+    return Design(features.model_copy(update=plain), (*first, *stages))
 
 
 def _reestimate(model: ModelSettings, units: UnitChoice) -> Reestimate:

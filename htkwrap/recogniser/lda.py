@@ -1,6 +1,7 @@
-"""The stages of LDA: align the states, project the frames, and move the models to the projected frames."""
+"""The stages that project the frames: onto principal components, or by LDA of the states that they belong to."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,18 +12,33 @@ from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.recogniser import LdaSettings
 from htkwrap.recogniser.alignment import StateModels
-from htkwrap.recogniser.projection import fit_projection
+from htkwrap.recogniser.projection import fit_projection, principal_components
+from htkwrap.recogniser.segments import cut
 from htkwrap.recogniser.steps import Columns
 from htkwrap.recogniser.training import Trained, TrainingSet
 from htkwrap.recogniser.units import Units
+from htkwrap.recogniser.vocabulary import Vocabulary
 
 _PRIOR_FRAMES = 10  # of the average variance, in each Gaussian's own
 _LEAST_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True)
+class Reduce:
+    """Frames of more columns than this become their principal components."""
+
+    components: int
+
+    def fit(self, data: TrainingSet, earlier: Trained) -> Trained:
+        features = data.features(earlier.steps)
+        if features.values.shape[1] <= self.components:
+            return earlier
+        return replace(earlier, steps=(*earlier.steps, principal_components(features, self.components)))
+
+
+@dataclass(frozen=True)
 class FirstColumns:
-    """The stages before the LDA see only these columns."""
+    """The later stages see only these columns, until an LDA takes their place."""
 
     columns: Columns
 
@@ -47,6 +63,26 @@ class Lda:
         steps = (*before, fit_projection(data.features(before), speech, self.spacing, self.settings))
         models = refitted(models, units, data.features(steps).values, states, components, self.settings.variance_floor)
         return replace(earlier, models=models, steps=steps)
+
+
+@dataclass(frozen=True)
+class SegmentLda:
+    """The same before any model is trained. Each segment's frames are shared evenly among its ``states``."""
+
+    settings: LdaSettings
+    spacing: int
+    states: int
+
+    def fit(self, data: TrainingSet, earlier: Trained) -> Trained:
+        features, vocabulary = data.features(earlier.steps), Vocabulary.of_labels(chain(*data.labels))
+        places = cut(replace(features, values=np.arange(len(features.values))), data.bounds)
+        first, length, label = (
+            np.repeat(each, places.lengths)
+            for each in (places.offsets[:-1], places.lengths, vocabulary.number(data.labels).values)
+        )
+        classes = np.full(len(features.values), -1)
+        classes[places.values] = label * self.states + (np.arange(len(first)) - first) * self.states // length
+        return replace(earlier, steps=(*earlier.steps, fit_projection(features, classes, self.spacing, self.settings)))
 
 
 def frame_gaussians(

@@ -1,4 +1,4 @@
-"""Fitting a projection of stacked frames by linear discriminant analysis."""
+"""Fitting projections: of stacked frames by linear discriminant analysis, and onto principal components."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,18 +6,20 @@ from numpy.typing import NDArray
 from htkwrap.errors import HtkwrapError
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.recogniser import LdaSettings
+from htkwrap.recipe.schema import Recipe
 from htkwrap.recogniser.steps import Projection, neighbours
 
 MAX_STACKED = 4096
-_CHUNK = 8192
+_CHUNK, _MOST_FRAMES = 8192, 20_000
 _LEAST_VARIANCE = 1e-6  # of standardised columns, so that a constant one is harmless
 
 
-def check_width(columns: int, settings: LdaSettings) -> None:
-    if (stacked := columns * (2 * settings.context + 1)) > MAX_STACKED:
+def check_width(columns: int, recipe: Recipe) -> None:
+    settings, columns = recipe.lda, min(columns, recipe.features.reduce or columns)
+    if settings and (stacked := columns * (2 * settings.context + 1)) > MAX_STACKED:
         raise HtkwrapError(
             f"lda.context: {settings.context} stacks {stacked:,} features; the limit is {MAX_STACKED:,}. "
-            "Lower it, or use fewer features."
+            "Lower it, or set features.reduce."
         )
 
 
@@ -51,5 +53,29 @@ def discriminants(means: NDArray, counts: NDArray, within: NDArray, dimensions: 
     spread = (means - np.average(means, axis=0, weights=counts)) * np.sqrt(counts)[:, None]
     directions, strengths, _ = np.linalg.svd(np.linalg.solve(root, spread.T), full_matrices=False)
     kept = max(1, min(dimensions, int((strengths > 1e-4 * strengths[0]).sum())))
-    matrix = np.linalg.solve(root.T, directions[:, :kept])
-    return matrix * np.sign(matrix[np.abs(matrix).argmax(axis=0), np.arange(kept)])  # libraries differ in signs
+    return _signed(np.linalg.solve(root.T, directions[:, :kept]))
+
+
+def principal_components(features: Ragged, count: int) -> Projection:
+    """The directions in which frames vary most. A constant column has no part in them.
+
+    Each column is measured against its change from frame to frame, so its unit doesn't matter and noise counts little.
+    """
+    step = -(-len(features.values) // _MOST_FRAMES)
+    frames = features.values[::step].astype(np.float64)
+    changes = np.delete(np.diff(features.values, axis=0), features.offsets[1:-1] - 1, axis=0)[::step]
+    centre, jitter = (
+        frames.mean(axis=0),
+        np.sqrt(np.square(changes, dtype=np.float64).mean(axis=0)) if len(changes) else frames.std(axis=0),
+    )
+    weights = np.divide(1, jitter, out=np.zeros_like(jitter), where=jitter > 0)
+    frames = (frames - centre) * weights
+    variances, directions = np.linalg.eigh(frames.T @ frames)
+    kept = max(1, min(count, int((variances > 1e-9 * variances[-1]).sum())))
+    matrix = _signed(directions[:, ::-1][:, :kept]) * weights[:, None]
+    return Projection(np.zeros(1, np.int64), centre.astype(np.float32), matrix[None].astype(np.float32))
+
+
+def _signed(matrix: NDArray) -> NDArray:
+    """Libraries differ in the signs of their directions, so each column's largest value is made positive."""
+    return matrix * np.sign(matrix[np.abs(matrix).argmax(axis=0), np.arange(matrix.shape[1])])

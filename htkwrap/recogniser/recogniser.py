@@ -1,7 +1,7 @@
 """The recogniser that studies test and ``htkwrap train`` saves."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -25,12 +25,28 @@ from htkwrap.hmm.models import ModelSet
 from htkwrap.language.network import Network
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import FeatureSettings
+from htkwrap.recogniser import confidence
 from htkwrap.recogniser.alignment import StateModels, timed
 from htkwrap.recogniser.steps import Step, through
 from htkwrap.recogniser.vocabulary import Vocabulary
 
 MAX_CELLS = 250_000_000
 """Of an alignment: frames times states."""
+
+
+NO_SPEECH = "seems to hold no speech"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """confidences: each word's chance of being right. doubt: why the whole clip is doubtful, or empty.
+
+    A recogniser with no calibration has neither.
+    """
+
+    words: tuple[str, ...]
+    confidences: tuple[float, ...]
+    doubt: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,42 +67,52 @@ class Recogniser:
     scale: float
     penalty: float
     synthetic: bool
+    calibration: confidence.Calibration | None = None
 
     def decode(self, clips: Corpus | Iterable[Clip], frame_rate: float | None = None) -> list[tuple[str, ...]]:
-        """The likeliest words of each clip. A clip that is too short for any sentence has none."""
+        """The likeliest words of each clip, as a study reads them. One that is too short for any sentence has none."""
         given = clips.utterances if isinstance(clips, Corpus) else list(clips)
         if not given:
             return []
+        frames = Ragged.of(
+            [transform(self.clips.frames(clip, frame_rate), self.transforms) for clip in given], np.float32
+        )
         with naming([title(clip) for clip in given]):
-            paths = self.best_paths(make_engine().load(self._prepared(given, frame_rate)))
+            paths = self.best_paths(make_engine().load(through(self.steps, frames)))
         return [tuple(word for word in self.words(path) if word != SILENCE) for path in paths]
 
+    def read(self, clip: Clip, frame_rate: float | None = None, *, confidences: bool = True) -> Reading:
+        """The likeliest words of one clip, how sure each is, and any doubt. A clip with no speech has no words."""
+        viewing = self._view(clip, frame_rate)
+        if viewing.is_silent:
+            return Reading((), (), NO_SPEECH)
+        words, sure = self.words(viewing.read), viewing.confidences(viewing.read) if confidences else ()
+        spoken = [place for place, word in enumerate(words) if word != SILENCE]
+        return Reading(
+            tuple(words[at] for at in spoken), tuple(sure[at] for at in spoken if sure), viewing.doubt(viewing.read)
+        )
+
     def transcribe(self, clip: Clip, frame_rate: float | None = None) -> tuple[str, ...]:
-        """The likeliest words of one clip."""
-        path = self._best_path(clip, make_engine().load(self._prepared([clip], frame_rate)))
-        return tuple(word for word in self.words(path) if word != SILENCE)
+        """The words of ``read``."""
+        return self.read(clip, frame_rate, confidences=False).words
 
     def align(self, clip: Clip, text: str | Sequence[str] | None = None, frame_rate: float | None = None) -> Alignment:
-        """The times and log-likelihoods of the words of ``text``, or else of the likeliest, and of their phones."""
-        given = None if text is None else self._number(clip, text.split() if isinstance(text, str) else text)
-        inputs = self._inputs([clip], frame_rate)
-        frames, lexicon = through(self.steps, inputs), self._by_state.lexicon
-        batch = make_engine().load(frames)
-        words = self._best_path(clip, batch).words if given is None else given
-        if not len(words):
+        """The times and scores of the words of ``text``, or else of the likeliest, and of their phones."""
+        given = None if text is None else self.number(title(clip), text.split() if isinstance(text, str) else text)
+        viewing = self._view(clip, frame_rate)
+        rate = self.clips.frame_rate * len(viewing.frames) / len(viewing.raw)
+        if given is None and viewing.is_silent:
+            return Alignment(name(clip), len(viewing.frames) / rate, (), (), doubt=NO_SPEECH)
+        path = viewing.read if given is None else viewing.aligned(given)
+        if not len(path.words):
             raise HtkwrapError(f"{title(clip)}: has no words to align.")
-        if len(frames.values) * lexicon.pronunciations.lengths[lexicon.first[words]].sum() > MAX_CELLS:
-            raise HtkwrapError(f"{title(clip)}: is too long to align with {len(words):,} words. Cut it into parts.")
-        with naming([title(clip)]):
-            [path] = self._by_state.align(batch, Ragged.of([words]))
-        if path is None:
-            raise HtkwrapError(f"{title(clip)}: is too short for its {len(words):,} words. Are they its own?")
-        rate = self.clips.frame_rate * self.transforms.upsample * (len(frames.values) / len(inputs.values))
-        return timed(name(clip), path, self._by_state, self.vocabulary, rate)
+        doubt = NO_SPEECH if viewing.is_silent else viewing.doubt(path)
+        found = timed(name(clip), path, self.by_state, self.vocabulary, rate)
+        return replace(found, confidences=viewing.confidences(path), doubt=doubt)
 
     def features(self, clip: Clip, frame_rate: float | None = None) -> NDArray[np.float32]:
         """(frames, dimensions) as the models take them: resampled, transformed and projected."""
-        return self._prepared([clip], frame_rate).values
+        return self._view(clip, frame_rate).frames
 
     def save(self, path: str | Path, *, force: bool = False, inputs: Iterable[Path] = ()) -> Path:
         """Write the one file that ``htkwrap.load_model`` reads. It never takes the place of one of ``inputs``."""
@@ -107,26 +133,17 @@ class Recogniser:
     def __repr__(self) -> str:
         return f"<Recogniser: {len(self.vocabulary.words):,} words, {len(self.models.names):,} models>"
 
-    def _inputs(self, clips: Sequence[Clip], frame_rate: float | None) -> Ragged:
-        return Ragged.of(
-            [transform(self.clips.frames(clip, frame_rate), self.transforms) for clip in clips], np.float32
-        )
+    def _view(self, clip: Clip, frame_rate: float | None) -> "Viewing":
+        frames = self.clips.frames(clip, frame_rate)
+        if self.calibration is None and len(frames) > 1 and (frames == frames[0]).all():
+            raise HtkwrapError(f"{title(clip)}: every frame is the same, so there is nothing to read.")
+        return Viewing(self, title(clip), frames)
 
-    def _prepared(self, clips: Sequence[Clip], frame_rate: float | None) -> Ragged:
-        return through(self.steps, self._inputs(clips, frame_rate))
-
-    def _best_path(self, clip: Clip, batch: Batch) -> BestPath:
-        with naming([title(clip)]):
-            [path] = self.best_paths(batch)
-        if path is None:
-            raise HtkwrapError(f"{title(clip)}: is too short for any sentence that the model knows.")
-        return path
-
-    def _number(self, clip: Clip, typed: Sequence[str]) -> NDArray[np.int32]:
+    def number(self, clip_title: str, typed: Sequence[str]) -> NDArray[np.int32]:
         spelt = self._speller.spell(typed)
         if unknown := {word for word, known in zip(typed, spelt, strict=True) if known is None}:
             raise HtkwrapError(
-                f"{title(clip)}: the model doesn't know {listed(unknown)}. "
+                f"{clip_title}: the model doesn't know {listed(unknown)}. "
                 "It knows the words of its training transcripts and its network."
             )
         return self.vocabulary.number([[word for word in spelt if word]])[0]
@@ -136,8 +153,74 @@ class Recogniser:
         return Speller.of_dictionary({w: tuple(self.vocabulary.say(n)) for n, w in enumerate(self.vocabulary.words)})
 
     @cached_property
-    def _by_state(self) -> StateModels:
+    def by_state(self) -> StateModels:
         return StateModels.of(self.models, self.lexicon)
+
+
+class Viewing:
+    """One clip before a recogniser. ``raw`` are its frames as the front end gave them. Paths go state by state."""
+
+    def __init__(self, recogniser: Recogniser, title: str, raw: NDArray[np.float32]) -> None:
+        self.recogniser, self.title, self.raw, self._limits = recogniser, title, raw, recogniser.calibration
+        self.frames = through(recogniser.steps, Ragged.of([transform(raw, recogniser.transforms)], np.float32)).values
+        self._batch = make_engine().load(Ragged.from_lengths(self.frames, [len(self.frames)]))
+
+    @cached_property
+    def read(self) -> BestPath:
+        with naming([self.title]):
+            [path] = self.recogniser.best_paths(self._batch)
+        if path is None:
+            raise HtkwrapError(f"{self.title}: is too short for any sentence that the model knows.")
+        return self.aligned(path.words)
+
+    def aligned(self, words: NDArray[np.int32]) -> BestPath:
+        lexicon = self.recogniser.by_state.lexicon
+        if len(self.frames) * lexicon.pronunciations.lengths[lexicon.first[words]].sum() > MAX_CELLS:
+            raise HtkwrapError(f"{self.title}: is too long to align with {len(words):,} words. Cut it into parts.")
+        with naming([self.title]):
+            [path] = self.recogniser.by_state.align(self._batch, Ragged.of([words]))
+        if path is None:
+            raise HtkwrapError(f"{self.title}: is too short for its {len(words):,} words. Are they its own?")
+        return path
+
+    @cached_property
+    def is_silent(self) -> bool:
+        """Whether the clip hardly moves, or fits silence alone better than its likeliest words."""
+        if self._limits is None:
+            return False
+        if confidence.movement(self.raw, self._limits.spread) < self._limits.least_movement:
+            return True
+        return self.recogniser.lexicon.silence is not None and self.read.score < self.aligned(self.read.words[:0]).score
+
+    def misfit(self, path: BestPath) -> float:
+        return confidence.misfit(path, self._best)
+
+    def mismatch(self, path: BestPath) -> float:
+        """How far, a frame, given words fall short of those that are read."""
+        with suppress(HtkwrapError):
+            return max(self.read.score - path.score, 0) / len(self.frames)
+        return 0
+
+    def doubt(self, path: BestPath) -> str:
+        if self._limits and self.mismatch(path) > self._limits.most_mismatch:
+            return f"fits other words far better: {' '.join(self.recogniser.words(self.read))}"
+        if self._limits and self.misfit(path) > self._limits.most_misfit:
+            return "fits its words far worse than held-out training clips did"
+        return ""
+
+    def evidence(self, path: BestPath) -> NDArray[np.float64]:
+        own = self.recogniser
+        lexicon = replace(own.lexicon, pauses=own.lexicon.pauses[:1])
+        return confidence.word_evidence(
+            own.models, lexicon, own.network, own.scale, self.frames, path, own.by_state.speech
+        )
+
+    def confidences(self, path: BestPath) -> tuple[float, ...]:
+        return self._limits.confidences(self.evidence(path)) if self._limits else ()
+
+    @cached_property
+    def _best(self) -> NDArray[np.float64]:
+        return confidence.best_scores(self.recogniser.models, self.frames)
 
 
 @contextmanager

@@ -33,7 +33,9 @@ class FlatStart:
         mean, variance = data.batch(earlier.steps).moments()
         if not (variance > 0).all():
             column = int(np.argmin(variance > 0)) + 1
-            raise HtkwrapError(f"Feature column {column} is constant in the training utterances. Leave it out.")
+            raise HtkwrapError(
+                f"Feature column {column} is constant in the training utterances. Leave it out, or set features.reduce."
+            )
         models = flat_start((*units.names, "sil"), units.sizes, self.mixtures, mean, variance, self.variance_floor)
         if self.start == "long-silences":
             model, place = np.nonzero(models.states >= 0)

@@ -41,9 +41,10 @@ def _is_sound(recogniser: Recogniser) -> bool:
         return False
     frames = transform(np.zeros((2, clips.columns))[:, : clips.kept], recogniser.transforms)
     width = through(recogniser.steps, Ragged.of([frames], np.float32)).values.shape[1]
-    speech = len(models.names) - len(lexicon.pauses)
+    speech, limits = len(models.names) - len(lexicon.pauses), recogniser.calibration
     return bool(
         (clips.aam is None or model_files.is_sound(clips.aam))
+        and (limits is None or (limits.spread.shape, limits.weights.shape) == ((clips.kept or clips.columns,), (3,)))
         and _models_fit(models, width, speech)
         and (lexicon.pauses, lexicon.silence) in (((speech + 1, speech), speech), ((), None))
         and (models.sizes[-1] == 1 if lexicon.pauses else SILENCE not in recogniser.network.words)

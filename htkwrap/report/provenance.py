@@ -1,10 +1,11 @@
 """What every study's page says of how the run was made and how far it got."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Any
 
-from htkwrap.experiment.run_tables import RunTables
+from htkwrap.experiment.run_tables import CHOSEN, RunTables
+from htkwrap.recipe.presets import AUTO_KEYS
 from htkwrap.recipe.shaping import as_typed
 from htkwrap.recipe.studies import dotted
 from htkwrap.report.page import Block, Page, Section, counted
@@ -87,6 +88,39 @@ def _left_out(run: RunTables) -> list[Block]:
     return blocks
 
 
+def chosen_values(run: RunTables) -> dict[str, Counter[str]]:
+    """For each key that ``auto`` chose, how many folds had each value."""
+    found = defaultdict[str, Counter[str]](Counter)
+    for key, value in run.rows(CHOSEN, "key", "value"):
+        found[key][value] += 1
+    return dict(found)
+
+
+def _chosen(run: RunTables) -> list[Block]:
+    if not (chosen := chosen_values(run)):
+        return []
+    rows = [(key, in_folds(values), AUTO_KEYS.get(key, "")) for key, values in chosen.items()]
+    caption = "What preset: auto chose, from each fold's training utterances alone."
+    each = run.table(CHOSEN)
+    return [
+        Table("chosen", caption, [*map(Column, ("Setting", "Values", "How"))], rows),
+        Table(
+            "chosen-by-fold",
+            "The same, fold by fold.",
+            [Column(name) for name in each],
+            each.to_numpy().tolist(),
+            folded=True,
+        ),
+    ]
+
+
+def in_folds(values: Counter[str]) -> str:
+    """As in ``3 (2 folds), 8 (1 fold)``, or just the value if every fold had it."""
+    if len(values) == 1:
+        return next(iter(values))
+    return ", ".join(f"{value} ({counted(count, 'fold')})" for value, count in values.most_common())
+
+
 def _settings(run: RunTables) -> list[Block]:
     def pairs(name: str, caption: str, titles: tuple[str, str], values: dict[str, Any]) -> Table:
         rows = [(key, setting_text(value)) for key, value in values.items() if value not in (None, [], {})]
@@ -94,6 +128,7 @@ def _settings(run: RunTables) -> list[Block]:
 
     versions = {"engine": run.manifest["engine"], **run.manifest.get("versions", {})}
     return [
+        *_chosen(run),
         pairs("versions", "Engine and versions.", ("Part", "Version"), versions),
         pairs(
             "settings",

@@ -1,6 +1,6 @@
 """The sentences and the note on method that the pages on word scores share."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,10 +9,16 @@ from htkwrap.evaluation.bootstrap import Estimate
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.report.analysis import Analysis, Point
 from htkwrap.report.page import Section, counted, fragment
+from htkwrap.report.provenance import chosen_values, in_folds
 from htkwrap.report.scores import PHONEMES
 from htkwrap.report.tables import percent, points, shown
 
-_MODELS = {PHONEMES: "phoneme models", "word-phonemes": "word-specific phoneme models", "words": "whole-word models"}
+_MODELS = {
+    PHONEMES: "phoneme models",
+    "word-phonemes": "word-specific phoneme models",
+    "words": "whole-word models",
+    "auto": "models of the units that each fold chose",
+}
 NO_RESULTS = "No job has ended, so there are no results."
 
 
@@ -60,5 +66,15 @@ def extent(analysis: Analysis) -> str:
 
 def method_section(run: RunTables, analysis: Analysis) -> Section:
     swept = any(curve.clustered for curve in analysis.speakers)
-    values = {"settings": run.settings, "comparisons": len(analysis.comparisons), "swept": swept}
+    chosen = {key: in_folds(values) for key, values in chosen_values(run).items()}
+    tuned = run.rows("tuning.csv", "scale", "penalty")
+    for key, column in zip(("decoding.scale", "decoding.penalty"), zip(*tuned, strict=True), strict=False):
+        chosen[key] = in_folds(Counter(f"{value:g}" for value in column))
+    values = {
+        "chosen": chosen,
+        "tuned": bool(tuned),
+        "settings": run.settings,
+        "comparisons": len(analysis.comparisons),
+        "swept": swept,
+    }
     return Section("Method and assumptions", [fragment("report/method.html.j2", **values)])

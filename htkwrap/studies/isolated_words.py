@@ -7,24 +7,21 @@ from htkwrap.corpus.records import Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation.levels import Comparison, Scorer, make_scorer
 from htkwrap.experiment.examples import Segment
-from htkwrap.experiment.experiment import Condition, Experiment, Study
-from htkwrap.recogniser.design import Decoding, segment_designs
+from htkwrap.experiment.experiment import Experiment, Study
 from htkwrap.studies import segments
 
 
 def isolated_words(experiment: Experiment) -> None:
-    recipe, inner = experiment.recipe, partial(segments.search_splits, experiment)
-    scorer = make_scorer(recipe.scoring, {}, {" ".join(each.words) for each in experiment.corpus.utterances}, ())
+    scorer = make_scorer(
+        experiment.recipe.scoring, {}, {" ".join(each.words) for each in experiment.corpus.utterances}, ()
+    )
     for speaker, splits in experiment.splits.items():
         for examples in segments.examples_of(experiment, speaker, whole_clip):
             words = segments.labels_of(examples)
             _check_words(experiment, speaker, words)
             levels = partial(closed_choice, scorer, words)
-            condition = Condition(
-                "words", len(words), examples, segment_designs(recipe), (Decoding("one", 1.0, 0.0),), inner, levels
-            )
             for split in splits:
-                experiment.evaluate(condition, split)
+                experiment.evaluate(segments.recognise(experiment, split, examples, "words", len(words), levels), split)
 
 
 def whole_clip(clip: Utterance) -> tuple[Segment, ...]:

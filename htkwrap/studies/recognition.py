@@ -1,5 +1,6 @@
 """Train and test one choice of units, perhaps starting from coarser ones."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -15,9 +16,19 @@ def recognition(experiment: Experiment) -> None:
     for speaker, splits in experiment.splits.items():
         vocabulary = sentences.examples_of(experiment, speaker).examples.vocabulary
         for split in splits:
-            names, units = zip(*(_units(experiment, split, each) for each in _asked(experiment.recipe)), strict=True)
-            size = len(make_units(units[-1], vocabulary, 1).names) if units[-1] else 0
-            experiment.evaluate(sentences.recognise(experiment, speaker, names[-1], size, units), split)
+            candidates = [
+                [_units(experiment, split, each) for each in _asked(recipe)]
+                for recipe in sentences.settings_of(experiment, split)
+            ]
+            names = [
+                (name, len(make_units(units, vocabulary, 1).names) if units else 0) for *_, (name, units) in candidates
+            ]
+            units = ([units for _, units in candidate] for candidate in candidates)
+            experiment.evaluate(sentences.recognise(experiment, split, *names[0], *units), split, names)
+    if len({result.units for result in experiment.results}) > 1:  # the folds' scores must still add up to one
+        experiment.results = [
+            replace(result, units="auto", size=result.condition.size) for result in experiment.results
+        ]
 
 
 def _asked(recipe: Recipe) -> list[str | int | Path]:

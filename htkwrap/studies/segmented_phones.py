@@ -8,8 +8,7 @@ from htkwrap.corpus.records import Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation.levels import Comparison, Scorer, make_scorer
 from htkwrap.experiment.examples import Segment
-from htkwrap.experiment.experiment import Condition, Experiment, Study
-from htkwrap.recogniser.design import decodings, segment_designs
+from htkwrap.experiment.experiment import Experiment, Study
 from htkwrap.studies import segments
 
 LEAST_SILENCE_FRAMES = 2
@@ -17,7 +16,7 @@ LEAST_SILENCE_FRAMES = 2
 
 
 def segmented_phones(experiment: Experiment) -> None:
-    recipe, corpus, inner = experiment.recipe, experiment.corpus, partial(segments.search_splits, experiment)
+    recipe, corpus = experiment.recipe, experiment.corpus
     if recipe.decoding.network not in ("loop", "bigram"):
         raise HtkwrapError(
             "segmented-phones reads with no word list: decoding.network may be loop, or bigram for a phone "
@@ -28,9 +27,8 @@ def segmented_phones(experiment: Experiment) -> None:
     for speaker, splits in experiment.splits.items():
         for examples in segments.examples_of(experiment, speaker, marked_phones):
             size, levels = len(set(segments.labels_of(examples)) - {SILENCE}), partial(open_answer, scorer)
-            condition = Condition("phonemes", size, examples, segment_designs(recipe), decodings(recipe), inner, levels)
             for split in splits:
-                experiment.evaluate(condition, split)
+                experiment.evaluate(segments.recognise(experiment, split, examples, "phonemes", size, levels), split)
 
 
 def marked_phones(clip: Utterance) -> tuple[Segment, ...]:

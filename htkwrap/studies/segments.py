@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -10,10 +11,12 @@ from htkwrap.corpus.phonemes import SILENCE
 from htkwrap.corpus.records import Utterance
 from htkwrap.corpus.splits import MOST_REPETITIONS, Split, counts_repetitions, name_seed, shuffled
 from htkwrap.errors import HtkwrapError
+from htkwrap.experiment.auto import settings_for
 from htkwrap.experiment.examples import KeyedExamples, Segment, common_columns, segment_examples
-from htkwrap.experiment.experiment import Experiment
+from htkwrap.experiment.experiment import Condition, Experiment
 from htkwrap.ragged import Ragged
-from htkwrap.recogniser.design import decodings, segment_designs
+from htkwrap.recogniser.design import Decoding, decodings, segment_designs
+from htkwrap.recogniser.projection import check_width
 from htkwrap.recogniser.segments import Segments, cut
 
 INNER_FOLDS = 5
@@ -34,6 +37,18 @@ def examples_of(
 
 def labels_of(examples: KeyedExamples) -> list[str]:
     return sorted({label for labels in examples.examples.labels for label in labels})
+
+
+def recognise(
+    experiment: Experiment, split: Split, examples: KeyedExamples, units: str, size: int, levels: Callable
+) -> Condition:
+    """Every topology and decoding that is to be tried. Without a search, a held-out fifth chooses among them."""
+    [recipe] = settings_for(experiment, examples, split)
+    check_width(examples.examples.frames[0].shape[1], recipe)
+    ways = (Decoding("word", 1.0, 0.0),) if units == "words" else decodings(recipe)
+    searched = any(value for _, value in recipe.segments.search)
+    inner = partial(search_splits, experiment) if searched else experiment.held_out_fifth
+    return Condition(units, size, examples, segment_designs(recipe), ways, inner, levels, [recipe])
 
 
 def search_splits(experiment: Experiment, split: Split) -> Sequence[Split]:
@@ -88,7 +103,7 @@ def _plan(
 
 def _shortfalls(experiment: Experiment, keyed: KeyedExamples, split: Split) -> Iterator[str]:
     """What the largest topology asks for that the clips, or the first fold's, don't have."""
-    examples, upsample = keyed.examples, experiment.recipe.features.upsample
+    examples, upsample = keyed.examples, settings_for(experiment, keyed, split)[0].features.upsample
     stage = cast(Segments, segment_designs(experiment.recipe)[-1].stages[-1])
     counts = [len(frames) * upsample for frames in examples.frames]
     lengths = cut(Ragged.from_lengths(np.empty(sum(counts)), counts), examples.bounds(upsample)).lengths

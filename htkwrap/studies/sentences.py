@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 
 from htkwrap.corpus.splits import Split, name_seed, shuffled
 from htkwrap.errors import HtkwrapError
+from htkwrap.experiment.auto import settings_for
 from htkwrap.experiment.examples import KeyedExamples, sentence_examples
 from htkwrap.experiment.experiment import Condition, Experiment
+from htkwrap.recipe.schema import Recipe
 from htkwrap.recogniser.design import decodings, sentence_design
 from htkwrap.recogniser.projection import check_width
 from htkwrap.recogniser.units import UnitChoice
@@ -17,55 +19,56 @@ from htkwrap.visemes.clustering import Tree
 from htkwrap.visemes.map_files import published_map, read_map
 from htkwrap.visemes.maps import VisemeMap
 
-HELD_OUT_EVERY = 5
-"""``decoding.tune`` tries its values on every fifth training utterance."""
-_TAKEN = ("phonemes", "clustered", "words", "word-phonemes")
+_TAKEN = ("phonemes", "clustered", "words", "word-phonemes", "auto")
 
 
 def examples_of(experiment: Experiment, speaker: str) -> KeyedExamples:
-    def make() -> KeyedExamples:
-        examples = sentence_examples(experiment.recipe, experiment.corpus, experiment.groups[speaker])
-        if experiment.recipe.lda:
-            check_width(examples.examples.clips.columns, experiment.recipe.lda)
-        return examples
-
-    return experiment.once(("examples", speaker), make)
+    group = experiment.groups[speaker]
+    return experiment.once(
+        ("examples", speaker), lambda: sentence_examples(experiment.recipe, experiment.corpus, group)
+    )
 
 
 def phonemes_of(experiment: Experiment, speaker: str) -> tuple[str, ...]:
     return examples_of(experiment, speaker).examples.vocabulary.phonemes
 
 
+def settings_of(experiment: Experiment, split: Split) -> list[Recipe]:
+    return settings_for(experiment, examples_of(experiment, split.speaker), split)
+
+
 def recognise(
-    experiment: Experiment, speaker: str, name: str, size: int, units: Sequence[UnitChoice | None]
+    experiment: Experiment, split: Split, name: str, size: int, *candidates: Sequence[UnitChoice | None]
 ) -> Condition:
-    """Train each of ``units`` in turn, and recognise words with the last. None stands for a map not yet known."""
+    """Train each of a candidate's units in turn, and recognise words with the last. None is a map not yet known.
 
-    def held_out(split: Split) -> list[Split]:
-        return experiment.once(
-            ("tuning", split), lambda: experiment.inner_splits(split, split.train, HELD_OUT_EVERY)[:1]
-        )
+    There is a candidate for each of the split's settings, or one for the first of them.
+    """
+    examples, recipes, designs = examples_of(experiment, split.speaker), settings_of(experiment, split), []
+    for recipe, units in zip(recipes, candidates, strict=False):
+        check_width(examples.examples.clips.columns, recipe)
+        if len(known := [each for each in units if each is not None]) == len(units):
+            designs.append(sentence_design(recipe, known))
+    ways = experiment.once(("decodings", split), lambda: decodings(recipes[0]))
+    return Condition(name, size, examples, tuple(designs), ways, experiment.held_out_fifth, recipes=recipes)
 
-    recipe, known = experiment.recipe, [each for each in units if each is not None]
-    designs = (sentence_design(recipe, known),) if len(known) == len(units) else ()
-    ways = experiment.once("decodings", lambda: decodings(recipe))
-    return Condition(name, size, examples_of(experiment, speaker), designs, ways, held_out)
 
-
-def with_phonemes(experiment: Experiment, speaker: str) -> Condition:
-    return recognise(experiment, speaker, "phonemes", len(phonemes_of(experiment, speaker)), ["phonemes"])
+def with_phonemes(experiment: Experiment, split: Split) -> Condition:
+    return recognise(experiment, split, "phonemes", len(phonemes_of(experiment, split.speaker)), ["phonemes"])
 
 
 def confusions(experiment: Experiment, speaker: str, split: Split | None) -> NDArray[np.int64] | None:
     """Equation 1: the phoneme confusions within a split's training utterances or, for none, over all the test folds."""
-    recipe, sources = experiment.recipe, experiment.splits[speaker]
-    if split:
-        seed = [recipe.seed, name_seed(speaker), name_seed(split.name)]
-        inner = recipe.maps.inner_folds
-        sources = experiment.once(
-            ("maps", split), lambda: experiment.inner_splits(split, shuffled(split.train, seed), inner)
-        )
-    return experiment.summed(with_phonemes(experiment, speaker), sources, "confusions")
+    if split is None:
+        trials = [(with_phonemes(experiment, fold), fold) for fold in experiment.splits[speaker]]
+        return experiment.summed(trials, "confusions")
+    seed, count = (
+        [experiment.recipe.seed, name_seed(speaker), name_seed(split.name)],
+        experiment.recipe.maps.inner_folds,
+    )
+    inner = experiment.once(("maps", split), lambda: experiment.inner_splits(split, shuffled(split.train, seed), count))
+    condition = with_phonemes(experiment, split)
+    return experiment.summed([(condition, each) for each in inner], "confusions")
 
 
 def source_of_maps(experiment: Experiment, split: Split) -> Split | None:

@@ -28,7 +28,7 @@ def viseme_sweep(experiment: Experiment) -> None:
 def phoneme_recognition(experiment: Experiment, speaker: str) -> None:
     """Step one, section 3.1."""
     for split in experiment.splits[speaker]:
-        experiment.evaluate(sentences.with_phonemes(experiment, speaker), split)
+        experiment.evaluate(sentences.with_phonemes(experiment, split), split)
 
 
 def phoneme_clustering(experiment: Experiment, speaker: str) -> Maps:
@@ -47,7 +47,7 @@ def viseme_recognition(experiment: Experiment, speaker: str, maps: Maps) -> None
     """Step three, section 3.3."""
     for (name, size), by_fold in maps.items():
         for split, visemes in zip(experiment.splits[speaker], by_fold, strict=True):
-            experiment.evaluate(recognise(experiment, speaker, name, size, [visemes]), split)
+            experiment.evaluate(recognise(experiment, split, name, size, [visemes]), split)
 
 
 def fixed_maps(experiment: Experiment, speaker: str) -> Maps:

@@ -23,7 +23,7 @@ from htkwrap.frontends.aam.kernels import Floats
 from htkwrap.frontends.aam.model import Aam
 from htkwrap.frontends.aam.summary import Outcome, tracking_digest, write_tracking_summary
 from htkwrap.frontends.new_clips import ClipReader
-from htkwrap.recipe.aam import AamSettings
+from htkwrap.recipe.aam import AamSettings, auto_values
 from htkwrap.recipe.corpus import CorpusSettings
 from htkwrap.recipe.schema import Recipe
 from htkwrap.runner.process import available_cores
@@ -33,7 +33,7 @@ class AamFrontEnd:
     """It keeps each speaker's AAM and every clip's outcome, for the summary."""
 
     def __init__(self, corpus: Corpus, recipe: Recipe, cache: Path, workers: int | None = None) -> None:
-        self.settings, self.cache, self.workers = recipe.aam, cache, workers
+        self.settings, self.cache, self.workers = recipe.chosen(auto_values(recipe.aam)).aam, cache, workers
         self.landmarks = {speaker.name: landmarks_folder(recipe.corpus, speaker.name) for speaker in corpus.speakers}
         self.aams: dict[str, Aam] = {}
         self.outcomes: list[Outcome] = []

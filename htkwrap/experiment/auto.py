@@ -1,0 +1,254 @@
+"""The rules of ``preset: auto``, which set what a recipe leaves out from a split's training utterances alone."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from htkwrap.corpus.splits import Split
+from htkwrap.experiment.examples import Examples, KeyedExamples
+from htkwrap.experiment.experiment import Experiment
+from htkwrap.frontends.new_clips import ClipReader
+from htkwrap.frontends.transforms import deltas
+from htkwrap.recipe.presets import AUTO, WIDE
+from htkwrap.recipe.recogniser import LdaSettings, TuningSettings
+from htkwrap.recipe.schema import Recipe
+from htkwrap.recogniser.projection import MAX_STACKED
+
+LEAST_RATE = 58
+"""Frames a second at which a short phoneme has a frame for each of three states."""
+PHONEME_SECONDS = 0.09
+"""About how long a phoneme of read speech lasts."""
+CONTEXT_SECONDS = 0.08
+FRAMES_A_COLUMN = 18
+"""An LDA with fewer training frames than this for each stacked column learns their noise."""
+FRAMES_A_GAUSSIAN, SILENT_FRAMES_A_GAUSSIAN = 30, 300
+_LEAST_TO_CHOOSE = 10  # training utterances, of which a fifth are held out
+_LEAST_COLUMNS, _MOST_COLUMNS, _MOST_MEASURED = 12, 200, 200
+
+
+@dataclass(frozen=True)
+class Measures:
+    """What the rules know of the training utterances.
+
+    frames: all of them, before upsampling. units: the phonemes or segments in them. kinds: the different ones.
+    lengths: (utterances or segments,) the frames that each has for one phoneme, or for itself.
+    smoothness: the correlation of a frame with the next, in the smoothest tenth of the columns.
+    offset: the share of the clips' means that lasts through a clip, and that its words don't explain.
+    """
+
+    rate: float
+    columns: int
+    frames: int
+    units: int
+    kinds: int
+    lengths: NDArray[np.float64]
+    smoothness: float
+    offset: float
+    has_deltas: bool
+    words: Counter[str]
+    one_word: bool
+    utterances: int
+
+    @classmethod
+    def of(cls, examples: Examples, rows: Sequence[int]) -> "Measures":
+        """Video that is yet to be tracked stands in with seeded noise, which is enough to count the jobs."""
+        if not examples.frames[0].size:
+            noise = np.random.default_rng(0).random((75, 2), np.float32)
+            segments = tuple(tuple((label, 0, 75) for label in labels) for labels in examples.labels)
+            examples = replace(
+                examples,
+                frames=(noise,) * len(segments),
+                segments=segments if examples.segments else (),
+                clips=ClipReader(25, 2),
+            )
+        labels, frames = [examples.labels[row] for row in rows], np.array([len(examples.frames[row]) for row in rows])
+        words = Counter(word for said in labels for word in said)
+        if examples.segments:
+            lengths = np.array([end - start for row in rows for _, start, end in examples.segments[row]])
+            units, kinds = len(lengths), len(words)
+        else:
+            vocabulary, sentences = examples.vocabulary, examples.vocabulary.number(labels)
+            phonemes = sentences.sums(vocabulary.pronunciations.lengths[vocabulary.first[:-1]])
+            lengths, units = frames / (phonemes + 2), int(phonemes.sum())
+            kinds = len(np.unique(vocabulary.pronunciations.take(vocabulary.first[sentences.values]).values))
+        sample = [row for row in rows[:: -(-len(rows) // _MOST_MEASURED)] if len(examples.frames[row]) > 3] or rows[:1]
+        clips = [examples.frames[row] for row in sample]
+        offset = min(_lasting(clips), _unexplained([examples.frames[row] for row in rows], labels))
+        signal = _smoothness(clips), offset, _has_deltas(clips[:20])
+        one_word = all(len(said) == 1 for said in labels)
+        return cls(
+            examples.clips.frame_rate,
+            clips[0].shape[1],
+            int(frames.sum()),
+            units,
+            kinds,
+            lengths,
+            *signal,
+            words,
+            one_word,
+            len(rows),
+        )
+
+    @property
+    def words_recur(self) -> bool:
+        """Whether most of what is said is words with enough examples for models of their own."""
+        common = sum(count for count in self.words.values() if count >= 3)
+        return self.utterances >= _LEAST_TO_CHOOSE and common >= 0.8 * self.words.total()
+
+
+def settings_for(experiment: Experiment, examples: KeyedExamples, split: Split) -> list[Recipe]:
+    """The recipe with its open keys set for a split. Held-out utterances are to decide among several."""
+
+    def choose() -> list[Recipe]:
+        found = Measures.of(examples.examples, examples.rows(split.train))
+        return [for_segments(recipe, found)] if examples.examples.segments else for_sentences(recipe, found)
+
+    recipe = experiment.recipe
+    return experiment.once(("settings", examples, split), choose) if recipe.preset == AUTO else [recipe]
+
+
+def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
+    """One for each choice of units."""
+    recipe = _with_features(
+        recipe, found, max(LEAST_RATE / found.rate, recipe.model.states / np.quantile(found.lengths, 0.02))
+    )
+    model, upsample = recipe.model, recipe.features.upsample
+    silent = max(0.0, found.frames - PHONEME_SECONDS * found.rate * found.units)
+    speech = max(found.frames - silent, found.frames / 4) * upsample
+    given = [getattr(model, key) for key in ("passes", "viseme_passes") if key in model.model_fields_set]
+    needed = (
+        max(model.splits, default=0) * ("mixtures" in model.model_fields_set),
+        (model.silence_mixtures or 1).bit_length(),
+    )
+    passes = given[0] if given else max(8, *needed, model.align_after + 1)
+    shared = {
+        **dict.fromkeys(("model.passes", "model.viseme_passes"), passes),
+        "model.start": "long-silences" if silent > found.frames / 3 else "even",
+        "model.variance_floor": 0.1 if speech / found.kinds > 100 * model.states else 0.3,
+        "decoding.network": "word" if found.one_word else "bigram",
+    }
+    recipe, candidates = _with_tuning(recipe.chosen(shared), found), []
+    for units in (
+        ["phonemes", "word-phonemes"] if "model.units" in recipe.open_keys and found.words_recur else ["phonemes"]
+    ):
+        own = recipe.chosen({"model.units": units})
+        models: float = found.kinds
+        if own.model.units in ("word-phonemes", "words"):
+            own = own.chosen({"model.start_from": "phonemes" if own.model.units == "word-phonemes" else None})
+            models = len(found.words) * found.units / found.words.total()
+        mixtures = _doubled(speech / models / model.states / FRAMES_A_GAUSSIAN, 8)
+        pauses = _doubled(silent * upsample / model.states / SILENT_FRAMES_A_GAUSSIAN, 32)
+        candidates.append(_with_mixtures(own, mixtures, pauses))
+    return candidates
+
+
+def for_segments(recipe: Recipe, found: Measures) -> Recipe:
+    """Models that are each trained on their own segments."""
+    states = min(recipe.segments.search.states or [recipe.model.word_states or recipe.model.states])
+    recipe = _with_features(recipe, found, min(1.2 * states / np.median(found.lengths), 4))
+    return _with_tuning(recipe.chosen({"model.variance_floor": 0.3}), found)
+
+
+def _with_features(recipe: Recipe, found: Measures, upsample: float) -> Recipe:
+    smooth = found.smoothness > 0.5
+    recipe = recipe.chosen(
+        {
+            "features.upsample": min(math.ceil(upsample - 0.05), 8) or 1,
+            "features.normalise": "mean" if found.offset > 0.3 else "none",
+            "features.deltas": 2 if smooth and not found.has_deltas else 0,
+        }
+    )
+    stacked, columns = (
+        min(found.frames // FRAMES_A_COLUMN, MAX_STACKED),
+        min(found.columns, recipe.features.reduce or found.columns),
+    )
+    context = min(max(round(CONTEXT_SECONDS * found.rate), 2), 4, max((stacked // columns - 1) // 2, 2))
+    context = 1 if found.has_deltas else context
+    fits = "features.reduce" in recipe.open_keys or columns * (2 * context + 1) <= stacked
+    lda = LdaSettings(
+        context=context, first_columns=24 if columns > WIDE or (smooth and not found.has_deltas) else WIDE
+    )
+    recipe = recipe.chosen({"lda": lda if fits and stacked >= _LEAST_COLUMNS * (2 * context + 1) else None})
+    most = stacked // (2 * recipe.lda.context + 1) if recipe.lda else 24 if found.columns > WIDE else WIDE
+    most = min(max(most, _LEAST_COLUMNS), _MOST_COLUMNS)
+    return recipe.chosen({"features.reduce": min(most, found.columns - 1) if found.columns > min(most, WIDE) else None})
+
+
+def _with_tuning(recipe: Recipe, found: Measures) -> Recipe:
+    """The first pair wins a tie, so each list starts with its most usual value. Only a bigram has a scale."""
+    decoding, unset = recipe.decoding, recipe.open_keys
+    scales: tuple[float, ...] = (3, 8, 1, 20) if recipe.lda else (8, 3, 20, 1, 50)
+    penalties: tuple[float, ...] = (0, -15)
+    if decoding.network in ("loop", "grammar"):
+        scales, penalties = (1,), (-15, 0, -40, -100)
+    if decoding.network == "word":
+        scales, penalties = (1,), (0,)
+    if found.utterances < _LEAST_TO_CHOOSE:
+        scales, penalties = scales[:1], penalties[:1]
+    scales = scales if "decoding.scale" in unset else (decoding.scale,)
+    penalties = penalties if "decoding.penalty" in unset else (decoding.penalty,)
+    return recipe.chosen({"decoding.tune": TuningSettings(scales=scales, penalties=penalties)})
+
+
+def _with_mixtures(recipe: Recipe, speech: int, silence: int) -> Recipe:
+    """As many as are wanted, or as the passes allow."""
+    for mixtures in range(speech, 0, -1):
+        own = recipe.chosen({"model.mixtures": mixtures})
+        for pauses in (*(count for count in (32, 16, 8, 4, 2) if own.model.mixtures < count <= silence), None):
+            with suppress(ValueError):
+                (found := own.chosen({"model.silence_mixtures": pauses})).model.check()
+                return found
+    return recipe.chosen({"model.mixtures": 1})
+
+
+def _doubled(count: float, most: int) -> int:
+    """The power of two that is nearest to ``count``, from 1 to ``most``."""
+    return min(2 ** round(math.log2(max(count, 1))), most)
+
+
+def _smoothness(clips: Sequence[NDArray]) -> float:
+    centred = [clip - clip.mean(axis=0, dtype=np.float64) for clip in clips]
+    spread, change = (sum(np.square(np.diff(clip, order, axis=0)).sum(axis=0) for clip in centred) for order in (0, 1))
+    return float(np.quantile(1 - _ratio(change, 2 * spread, 1), 0.9))
+
+
+def _lasting(clips: Sequence[NDArray]) -> float:
+    """The correlation, over clips, between the means of their two halves, in the median column."""
+    first = np.array([clip[: -(-len(clip) // 2)].mean(axis=0, dtype=np.float64) for clip in clips])
+    second = np.array([clip[len(clip) // 2 :].mean(axis=0, dtype=np.float64) for clip in clips])
+    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
+    return float(np.median(_ratio(2 * (first * second).sum(axis=0), (first**2 + second**2).sum(axis=0), 0)))
+
+
+def _unexplained(clips: Sequence[NDArray], labels: Sequence[tuple[str, ...]]) -> float:
+    """How far the clips' means vary among clips of the same words, against the frames' variance within clips."""
+    alike: dict[Any, list[NDArray]] = defaultdict(list)
+    for clip, said in zip(clips, labels, strict=True):
+        alike[said].append(clip)
+    if len(alike) > len(clips) * 0.6:
+        return 1.0
+    means = [np.array([clip.mean(axis=0, dtype=np.float64) for clip in own]) for own in alike.values()]
+    within = sum(np.square(own - own.mean(axis=0)).sum(axis=0) for own in means) / (len(clips) - len(alike))
+    return float(np.median(_ratio(within, np.concatenate(means).var(axis=0, ddof=1), 0))) - 0.5
+
+
+def _has_deltas(clips: Sequence[NDArray]) -> bool:
+    """Whether, in two, three or four blocks of columns, the second follows the slopes of the first."""
+    frames, slopes = np.concatenate(clips), np.concatenate([deltas(clip) for clip in clips])
+    frames, slopes = (each - each.mean(axis=0, dtype=np.float64) for each in (frames, slopes))
+    for size in {frames.shape[1] // blocks for blocks in (2, 3, 4)} - {0}:
+        ours, theirs = slopes[:, :size], frames[:, size : 2 * size]
+        norms = np.sqrt(np.square(ours).sum(axis=0) * np.square(theirs).sum(axis=0))
+        if np.median(_ratio((ours * theirs).sum(axis=0), norms, 0)) > 0.6:
+            return True
+    return False
+
+
+def _ratio(above: Any, below: Any, otherwise: float) -> NDArray[np.float64]:
+    return np.divide(above, below, out=np.full(len(above), float(otherwise)), where=below > 0)

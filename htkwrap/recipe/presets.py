@@ -1,0 +1,29 @@
+"""The keys that ``preset: auto`` chooses where a recipe leaves them out."""
+
+AUTO = "auto"
+WIDE = 64
+"""Features with more columns than this are always reduced."""
+AUTO_KEYS = {
+    "aam.region": "the lower face and the neck, since the later steps pick what helps",
+    "aam.appearance": "DCT coefficients, since a few labelled frames give only a few principal components",
+    "aam.appearance_modes": "more than the training utterances are likely to support",
+    "aam.resolution": "enough for those coefficients",
+    "features.upsample": "about 60 frames a second or more, and enough frames for every state",
+    "features.normalise": "the mean is removed if clips have lasting offsets that their words don't explain",
+    "features.deltas": "two orders, unless the features have deltas already or are too noisy to have slopes",
+    "features.reduce": "as many components as the training frames support, if the features are wider",
+    "lda": "if the training frames support it, over about 80 ms each way",
+    "model.units": "phonemes or, if words recur, word-phonemes: whichever reads held-out training utterances better",
+    "model.start_from": "word-phonemes start from phonemes",
+    "model.start": "long-silences if clips last much longer than their phonemes take",
+    "model.mixtures": "by the training frames that a state has",
+    "model.silence_mixtures": "by the training frames that are likely to be silent",
+    "model.variance_floor": "higher where states have few frames",
+    "model.passes": "the same for phonemes and for every map",
+    "model.viseme_passes": "the same for phonemes and for every map",
+    "decoding.network": "one word if every training transcript is one word, and otherwise a bigram",
+    "decoding.tune": "the scale and the penalty that read held-out training utterances best",
+    "decoding.scale": "see decoding.tune",
+    "decoding.penalty": "see decoding.tune",
+}
+"""Each key, and how it is chosen. Rules look only at a fold's training utterances."""
