@@ -54,6 +54,7 @@ class Measures:
     words: Counter[str]
     one_word: bool
     utterances: int
+    ordered: bool
 
     @classmethod
     def of(cls, examples: Examples, rows: Sequence[int]) -> "Measures":
@@ -93,6 +94,7 @@ class Measures:
             words,
             one_word,
             len(rows),
+            examples.ordered,
         )
 
     @property
@@ -164,20 +166,19 @@ def _with_features(recipe: Recipe, found: Measures, upsample: float) -> Recipe:
             "features.deltas": 2 if smooth and not found.has_deltas else 0,
         }
     )
-    stacked, columns = (
-        min(found.frames // FRAMES_A_COLUMN, MAX_STACKED),
-        min(found.columns, recipe.features.reduce or found.columns),
-    )
+    stacked, columns = min(found.frames // FRAMES_A_COLUMN, MAX_STACKED), recipe.features.width(found.columns)
     context = min(max(round(CONTEXT_SECONDS * found.rate), 2), 4, max((stacked // columns - 1) // 2, 2))
     context = 1 if found.has_deltas else context
-    fits = "features.reduce" in recipe.open_keys or columns * (2 * context + 1) <= stacked
+    narrower = "features.first_columns" if found.ordered else "features.reduce"
+    fits = narrower in recipe.open_keys or columns * (2 * context + 1) <= stacked
     lda = LdaSettings(
         context=context, first_columns=24 if columns > WIDE or (smooth and not found.has_deltas) else WIDE
     )
     recipe = recipe.chosen({"lda": lda if fits and stacked >= _LEAST_COLUMNS * (2 * context + 1) else None})
     most = stacked // (2 * recipe.lda.context + 1) if recipe.lda else 24 if found.columns > WIDE else WIDE
     most = min(max(most, _LEAST_COLUMNS), _MOST_COLUMNS)
-    return recipe.chosen({"features.reduce": min(most, found.columns - 1) if found.columns > min(most, WIDE) else None})
+    given = recipe.features.first_columns or recipe.features.reduce
+    return recipe.chosen({narrower: min(most, columns - 1)} if columns > min(most, WIDE) and not given else {})
 
 
 def _with_tuning(recipe: Recipe, found: Measures) -> Recipe:

@@ -28,6 +28,7 @@ class Examples:
     """Each utterance's frames, and its words or the labels of its ``segments``. Rows count from the first of them.
 
     vocabulary: of the words, and empty for segments. network: the recipe's, if it gives one.
+    ordered: whether columns are known to be an appearance model's, which has the most telling first.
     """
 
     titles: tuple[str, ...]
@@ -38,6 +39,7 @@ class Examples:
     network: Network | None
     clips: ClipReader
     synthetic: bool
+    ordered: bool
 
     def bounds(self, upsample: int) -> list[NDArray[np.float64]]:
         """For each utterance, (segments, 2) where its segments start and end once it is upsampled."""
@@ -132,4 +134,5 @@ def _examples(corpus: Corpus, speakers: Sequence[Speaker], feature_set: str) -> 
         network=None,
         clips=ClipReader(rate, first.frames.shape[1], first.names, shape if feature_set == "shape" else None),
         synthetic=corpus.synthetic,
+        ordered=first.shape_columns is not None,
     )

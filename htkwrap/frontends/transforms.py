@@ -14,6 +14,7 @@ _REACH = 14
 
 def transform(frames: NDArray, settings: FeatureSettings) -> NDArray[np.float32]:
     """(frames, dimensions) -> (frames * upsample, dimensions * (1 + deltas)): upsampled, normalised, with deltas."""
+    frames = frames[:, : settings.first_columns]
     if settings.upsample > 1:
         frames = upsample(frames, settings.upsample)
     if settings.normalise != "none":

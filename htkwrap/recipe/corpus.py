@@ -93,6 +93,8 @@ class CorpusSettings(Section):
 
 
 class FeatureSettings(Section):
+    first_columns: int | None = Field(None, ge=1)
+    """Use only this many of the first columns."""
     upsample: int = Field(1, ge=1, le=16)
     """Multiply the frame rate by this, with a cubic spline."""
     deltas: int = Field(0, ge=0, le=3)
@@ -101,6 +103,10 @@ class FeatureSettings(Section):
     """Remove each utterance's mean, and perhaps divide by its standard deviation."""
     reduce: int | None = Field(None, ge=1, le=4096)
     """Keep this many principal components of the training frames, before any deltas. Narrower features stay whole."""
+
+    def width(self, columns: int) -> int:
+        """What is left of this many columns, before any deltas."""
+        return min(columns, self.first_columns or columns, self.reduce or columns)
 
 
 class FoldSettings(Section):

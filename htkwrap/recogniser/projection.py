@@ -15,7 +15,7 @@ _LEAST_VARIANCE = 1e-6  # of standardised columns, so that a constant one is har
 
 
 def check_width(columns: int, recipe: Recipe) -> None:
-    settings, columns = recipe.lda, min(columns, recipe.features.reduce or columns)
+    settings, columns = recipe.lda, recipe.features.width(columns)
     if settings and (stacked := columns * (2 * settings.context + 1)) > MAX_STACKED:
         raise HtkwrapError(
             f"lda.context: {settings.context} stacks {stacked:,} features; the limit is {MAX_STACKED:,}. "
@@ -59,16 +59,11 @@ def discriminants(means: NDArray, counts: NDArray, within: NDArray, dimensions: 
 def principal_components(features: Ragged, count: int) -> Projection:
     """The directions in which frames vary most. A constant column has no part in them.
 
-    Each column is measured against its change from frame to frame, so its unit doesn't matter and noise counts little.
+    Each column is first divided by its standard deviation, so its unit doesn't matter.
     """
-    step = -(-len(features.values) // _MOST_FRAMES)
-    frames = features.values[::step].astype(np.float64)
-    changes = np.delete(np.diff(features.values, axis=0), features.offsets[1:-1] - 1, axis=0)[::step]
-    centre, jitter = (
-        frames.mean(axis=0),
-        np.sqrt(np.square(changes, dtype=np.float64).mean(axis=0)) if len(changes) else frames.std(axis=0),
-    )
-    weights = np.divide(1, jitter, out=np.zeros_like(jitter), where=jitter > 0)
+    frames = features.values[:: -(-len(features.values) // _MOST_FRAMES)].astype(np.float64)
+    centre, deviation = frames.mean(axis=0), (frames - frames[0]).std(axis=0)
+    weights = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
     frames = (frames - centre) * weights
     variances, directions = np.linalg.eigh(frames.T @ frames)
     kept = max(1, min(count, int((variances > 1e-9 * variances[-1]).sum())))
