@@ -106,15 +106,15 @@ class Run(RunTables):
 
         grid, store = reopened(self, STUDIES[self.manifest["study"]])
         results = grid.experiments[0].results
-        units = units or (results[0].condition.units if size is None and results else "clustered")
+        units = units or (results[0].units if size is None and results else "clustered")
         features = features or min((r.condition.examples.feature_set for r in results), default=None)
         found = [
             (
                 {
                     "speaker": r.split.speaker,
                     "fold": r.split.name,
-                    "units": r.condition.units,
-                    "size": r.condition.size,
+                    "units": r.units,
+                    "size": r.size,
                     "features": r.condition.examples.feature_set,
                 },
                 r,

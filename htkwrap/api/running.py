@@ -87,7 +87,7 @@ def read_corpus(recipe: RecipeSource, overrides: Overrides = (), *, jobs: int | 
     listed = list_corpus(settings.corpus, settings.seed, needs_dictionary=needs_dictionary, needs_classes=False)
     with TemporaryDirectory(prefix="htkwrap-") as cache:
         return replace(
-            with_features(listed, make_front_end(listed, settings, Path(cache), as_workers(jobs))), video=False
+            with_features(listed, make_front_end(listed, settings, Path(cache), as_workers(jobs))), clips="features"
         )
 
 

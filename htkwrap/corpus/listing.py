@@ -5,7 +5,7 @@ from dataclasses import replace
 from htkwrap.corpus.cutting import cut_words, deal_repetitions
 from htkwrap.corpus.records import Corpus, Utterance
 from htkwrap.corpus.selection import Selection
-from htkwrap.corpus.sources import clips_by_pattern, clips_in_table
+from htkwrap.corpus.sources import CLIP_KINDS, clips_by_pattern, clips_in_table
 from htkwrap.corpus.spelling import find_vowels, spell_clips, spell_phones
 from htkwrap.corpus.synthetic import synthesise
 from htkwrap.corpus.synthetic_files import MARKER
@@ -32,7 +32,11 @@ def list_corpus(
     found = _find_clips(settings, seed)
     selection = Selection(settings, list(found.utterances))
     clips = selection.clips()
-    if missing := [clip for clip in clips if settings.table and not clip.source.is_file()]:
+    if missing := [
+        clip
+        for clip in clips
+        if settings.table and not (clip.source.is_file() or (found.clips == "crops" and clip.source.is_dir()))
+    ]:
         raise HtkwrapError(f"{missing[0].place}: {missing[0].source} is not a file ({len(missing)} such rows).")
     if settings.transcripts:
         clips = [_with_words(*pair) for pair in selection.pairs(clips, settings.transcripts, "corpus.transcripts")]
@@ -57,7 +61,7 @@ def list_corpus(
         tuple(sorted(clips, key=lambda clip: (clip.speaker, clip.name))),
         dictionary,
         find_vowels(dictionary, clips, settings, needs_classes and needs_transcripts),
-        found.video,
+        found.clips,
         found.synthetic or any((folder / MARKER).is_file() for folder in {clip.source.parent for clip in clips}),
         tuple(selection.left_out),
         frozenset(
@@ -67,16 +71,15 @@ def list_corpus(
 
 
 def _find_clips(settings: CorpusSettings, seed: int) -> Corpus:
-    if settings.features:
-        return Corpus(tuple(clips_by_pattern(settings.features, "corpus.features", settings.speaker)))
-    if settings.video:
-        return Corpus(tuple(clips_by_pattern(settings.video, "corpus.video", settings.speaker)), video=True)
+    for kind in CLIP_KINDS:
+        if pattern := getattr(settings, kind):
+            return Corpus(tuple(clips_by_pattern(pattern, f"corpus.{kind}", settings.speaker)), clips=kind)
     if settings.table:
-        clips, video = clips_in_table(settings.table, settings.speaker, prefer_video=bool(settings.landmarks))
-        return Corpus(tuple(clips), video=video)
+        clips, kind = clips_in_table(settings.table, settings.speaker, prefer_video=bool(settings.landmarks))
+        return Corpus(tuple(clips), clips=kind)
     if not settings.synthetic:
         raise HtkwrapError(
-            "The corpus has no clips. Set corpus.features, corpus.video, corpus.table or corpus.synthetic."
+            "The corpus has no clips. Set corpus.features, corpus.video, corpus.crops, corpus.table or corpus.synthetic."
         )
     return synthesise(settings.synthetic, seed)
 

@@ -12,10 +12,11 @@ SPEAKER, UTTERANCE = "{speaker}", "{utterance}"
 _SPECIAL = re.compile(r"(\{speaker\}|\{utterance\}|\*+)")
 
 
-def find(pattern: Path, key: str) -> dict[tuple[str, str], Path]:
+def find(pattern: Path, key: str, folders: bool = False) -> dict[tuple[str, str], Path]:
     """The files that match, by speaker and utterance, either of which is empty if the pattern lacks it.
 
     Hidden files never match, and the suffix's case doesn't matter. ``key`` is the recipe's, for errors.
+    With ``folders``, a folder matches as a file does.
     """
     fixed = next((number for number, part in enumerate(pattern.parts) if _SPECIAL.search(part)), len(pattern.parts))
     root = Path(*pattern.parts[:fixed])
@@ -24,7 +25,7 @@ def find(pattern: Path, key: str) -> dict[tuple[str, str], Path]:
             f"{key}: {pattern} is a folder. Give a pattern, such as {pattern}/{UTTERANCE}{_suffix(root)}."
         )
     found: dict[tuple[str, str], Path] = {}
-    for path, names in _walk(root, pattern.parts[fixed:], {}) if root.exists() else ():
+    for path, names in _walk(root, pattern.parts[fixed:], {}, folders) if root.exists() else ():
         other = found.setdefault((names.get(SPEAKER, ""), names.get(UTTERANCE, "")), path)
         if other != path:
             raise HtkwrapError(f"{key}: both {other} and {path} match for one utterance. Narrow the pattern.")
@@ -41,7 +42,9 @@ def for_speaker(pattern: Path, speaker: str) -> Path:
     return Path(str(pattern).replace(SPEAKER, speaker))
 
 
-def _walk(folder: Path, parts: tuple[str, ...], names: dict[str, str]) -> Iterator[tuple[Path, dict[str, str]]]:
+def _walk(
+    folder: Path, parts: tuple[str, ...], names: dict[str, str], folders: bool
+) -> Iterator[tuple[Path, dict[str, str]]]:
     if not parts:
         yield folder, names
         return
@@ -49,9 +52,11 @@ def _walk(folder: Path, parts: tuple[str, ...], names: dict[str, str]) -> Iterat
     with os.scandir(folder) as children:
         matches = [(child, found) for child in children if (found := regex.fullmatch(child.name))]
     for child, found in matches:
-        if child.is_dir() == (len(parts) > 1) and (child.name[0] != "." or parts[0][0] == "."):
+        if (child.is_dir() == (len(parts) > 1) or (folders and child.is_dir())) and (
+            child.name[0] != "." or parts[0][0] == "."
+        ):
             more = {f"{{{group}}}": name for group, name in found.groupdict().items()}
-            yield from _walk(folder / child.name, parts[1:], names | more)
+            yield from _walk(folder / child.name, parts[1:], names | more, folders)
 
 
 def _regex(part: str, names: dict[str, str], last: bool) -> re.Pattern[str]:

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import Mark as Mark
+
+ClipKind = Literal["features", "video", "crops"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,16 +88,22 @@ class Corpus:
 
     dictionary: the transcripts' words at least, each with its pronunciations in file order and without pauses.
     vowels: those of its phonemes, and of the timed phones, that are vowels. The others are consonants.
+    clips: what the utterances' files hold: features, whole faces, or pictures of the mouth.
     known: the speaker and name of every utterance that was found, also of those that were not chosen.
     """
 
     utterances: tuple[Utterance, ...]
     dictionary: Mapping[str, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
     vowels: frozenset[str] = frozenset()
-    video: bool = False
+    clips: ClipKind = "features"
     synthetic: bool = False
     left_out: tuple[LeftOut, ...] = ()
     known: frozenset[tuple[str, str]] = frozenset()
+
+    @property
+    def video(self) -> bool:
+        """Whether the files hold pictures, whose features are slow to make."""
+        return self.clips != "features"
 
     @cached_property
     def speakers(self) -> tuple[Speaker, ...]:

@@ -9,7 +9,7 @@ from htkwrap.recipe.base import RecipePath, Section
 
 REPETITION = "repetition"
 MAX_SYNTHETIC_VALUES = 2_000_000_000
-_SOURCES = ("features", "video", "table", "synthetic")
+_SOURCES = ("features", "video", "crops", "table", "synthetic")
 _NOT_SYNTHETIC = ("transcripts", "labels", "dictionary", "landmarks")
 
 
@@ -47,10 +47,12 @@ class CorpusSettings(Section):
     """Pattern of the feature files (HTK, .npy, .mat or CSV), with `{utterance}` and perhaps `{speaker}`."""
     video: RecipePath | None = None
     """Pattern of the video clips, in place of `features`."""
+    crops: RecipePath | None = None
+    """Pattern of pictures of the mouth, in place of `features`: videos, arrays, or folders of numbered frames."""
     landmarks: RecipePath | None = None
     """Folder of labelled frames for `video`, perhaps with `{speaker}`."""
     table: RecipePath | None = None
-    """CSV of speaker, utterance, features (or video), text, perhaps start and end, and any other columns."""
+    """CSV of speaker, utterance, features (or video, or crops), text, perhaps start and end, and any other columns."""
     synthetic: SyntheticSettings | None = None
     """Generate a synthetic corpus in memory, in place of any files."""
     transcripts: RecipePath | None = None
@@ -93,12 +95,20 @@ class CorpusSettings(Section):
 
 
 class FeatureSettings(Section):
+    first_columns: int | None = Field(None, ge=1)
+    """Use only this many of the first columns."""
     upsample: int = Field(1, ge=1, le=16)
     """Multiply the frame rate by this, with a cubic spline."""
     deltas: int = Field(0, ge=0, le=3)
     """Orders of HTK's regression coefficients to append."""
     normalise: Literal["none", "mean", "mean-variance"] = "none"
     """Remove each utterance's mean, and perhaps divide by its standard deviation."""
+    reduce: int | None = Field(None, ge=1, le=4096)
+    """Keep this many principal components of the training frames, before any deltas. Narrower features stay whole."""
+
+    def width(self, columns: int) -> int:
+        """What is left of this many columns, before any deltas."""
+        return min(columns, self.first_columns or columns, self.reduce or columns)
 
 
 class FoldSettings(Section):

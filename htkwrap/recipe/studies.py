@@ -18,10 +18,12 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     PHONES: {"folds": {"test": "partition"}, "decoding": {"network": "loop"}},
 }
 _READ_BY: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("lda", "model", "decoding", "maps.from", "maps.inner_folds"), SENTENCE_STUDIES),
+    **dict.fromkeys(("model", "decoding", "maps.from", "maps.inner_folds"), SENTENCE_STUDIES),
     **dict.fromkeys(("model.states", "model.mixtures", "model.variance_floor"), STUDY_NAMES),
     **dict.fromkeys(("model.units", "model.start_from"), (RECOGNITION,)),
-    **dict.fromkeys(("decoding.network", "decoding.scale", "decoding.penalty"), (*SENTENCE_STUDIES, PHONES)),
+    **dict.fromkeys(
+        ("decoding.network", "decoding.scale", "decoding.penalty", "decoding.tune"), (*SENTENCE_STUDIES, PHONES)
+    ),
     **dict.fromkeys(("segments", "scoring", "viewers"), SEGMENT_STUDIES),
     "model.word_states": (RECOGNITION, WORDS),
     "maps": (SWEEP,),
@@ -61,7 +63,8 @@ def settings_in_effect(recipe: Mapping[str, Any], video: bool) -> dict[str, Any]
     clustered = swept or any(isinstance(each, int) for each in units)
     drawn, tuned = not (get("folds.file") or get("folds.leave_out")), "decoding.tune.scales" in settings
     matters = {
-        "aam": video,
+        "aam": video and not get("corpus.crops"),
+        "crops": get("corpus.crops") or get("corpus.table"),
         "htk": get("engine") == "htk",
         "corpus.labels": study == PHONES or recipe.get("viewers") or not get("corpus.transcripts"),
         "corpus.shape_columns": study in SEGMENT_STUDIES,
@@ -69,7 +72,7 @@ def settings_in_effect(recipe: Mapping[str, Any], video: bool) -> dict[str, Any]
         "folds.test": drawn,
         "maps.from": clustered,
         "maps.inner_folds": clustered and get("maps.from") == "training",
-        "model.viseme_passes": study == SWEEP or not set(units) <= {"phonemes", "word-phonemes", "words"},
+        "model.viseme_passes": study == SWEEP or not set(units) <= {"auto", "phonemes", "word-phonemes", "words"},
         "model.word_states": study == WORDS or "words" in units,
         "model.states": not get("segments.search.states"),
         "model.mixtures": not get("segments.search.mixtures"),
