@@ -78,9 +78,7 @@ def _find_clips(settings: CorpusSettings, seed: int) -> Corpus:
         clips, kind = clips_in_table(settings.table, settings.speaker, prefer_video=bool(settings.landmarks))
         return Corpus(tuple(clips), clips=kind)
     if not settings.synthetic:
-        raise HtkwrapError(
-            "The corpus has no clips. Set corpus.features, corpus.video, corpus.crops, corpus.table or corpus.synthetic."
-        )
+        raise HtkwrapError("The corpus has no clips. Give it features, video, crops, table or synthetic.")
     return synthesise(settings.synthetic, seed)
 
 

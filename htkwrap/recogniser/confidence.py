@@ -16,7 +16,7 @@ from htkwrap.language.bigram import one_word
 from htkwrap.language.network import NULL, Network
 from htkwrap.ragged import Ragged
 
-FALSE_ALARMS = 0.01
+FALSE_ALARMS = 0.002
 """The share of ordinary clips that each limit is meant to call doubtful."""
 LEAST_MOVEMENT = 0.2
 """A clip holds no speech if it moves less than this share of what the stillest training clips do."""

@@ -192,7 +192,9 @@ class Viewing:
             return False
         if confidence.movement(self.raw, self._limits.spread) < self._limits.least_movement:
             return True
-        return self.recogniser.lexicon.silence is not None and self.read.score < self.aligned(self.read.words[:0]).score
+        return (
+            self.recogniser.lexicon.silence is not None and self.read.score <= self.aligned(self.read.words[:0]).score
+        )
 
     def misfit(self, path: BestPath) -> float:
         return confidence.misfit(path, self._best)

@@ -49,7 +49,7 @@ def write_recipe(folder, study, factor=1.0):
     (folder / "dictionary").write_text("".join(f"{word} {' '.join(phones)}\n" for word, phones in WORDS.items()))
     (folder / "folds.csv").write_text("utterance,role\n" + "".join(f"s{row:02},test\n" for row in range(_TESTED)))
     corpus = {"features": "{utterance}.htk", "transcripts": "text", "dictionary": "dictionary"}
-    recipe = {"study": study, "corpus": corpus, "folds": {"file": "folds.csv"}, **STUDIES[study]}
+    recipe = {"study": study, "preset": "classic", "corpus": corpus, "folds": {"file": "folds.csv"}, **STUDIES[study]}
     (folder / "recipe.yaml").write_text(json.dumps(recipe))
     return folder / "recipe.yaml"
 

@@ -47,6 +47,7 @@ def write_corpus(folder, utterances=None):
         "folds.csv": ["utterance,role", *(f"u{n:02},{'test' if n < 10 else 'train'}" for n in range(len(utterances)))],
         "recipe.yaml": [
             "study: recognition",
+            "preset: classic",
             "corpus: {features: '{utterance}.htk', transcripts: text, dictionary: dictionary}",
             "folds: {file: folds.csv}",
             "maps: {inner_folds: 2}",

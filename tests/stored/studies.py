@@ -16,7 +16,8 @@ _WORDS = {"speakers": 2, "sentences": 18, "vocabulary": 3, "dimensions": 4, "sen
 
 def recipe(study, corpus, **sections):
     """The stored runs, and the tests of safety, all take their recipes from here."""
-    return {"study": study, "corpus": corpus, "folds": {"count": 2, "test": 4}, "model": {"mixtures": 1}} | sections
+    small = {"preset": "classic", "folds": {"count": 2, "test": 4}, "model": {"mixtures": 1}}
+    return {"study": study, "corpus": corpus} | small | sections
 
 
 SWEEP = recipe("viseme-sweep", {"synthetic": _SENTENCES}, maps={"from": "pooled", "sizes": [2, 5]})

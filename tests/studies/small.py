@@ -34,7 +34,13 @@ def write_study(folder, study):
         files["text"] += f"u{number:02} {' '.join(said)}\n"
     corpus = {"features": "{utterance}.htk", "transcripts": "text", "dictionary": "dictionary", "shape_columns": 3}
     corpus |= {"labels": "{utterance}.lab"} if study == PHONES else {}
-    recipe = {"study": study, "corpus": corpus, "folds": {"count": 2, "test": 12}, **SECTIONS[study]}
+    recipe = {
+        "study": study,
+        "preset": "classic",
+        "corpus": corpus,
+        "folds": {"count": 2, "test": 12},
+        **SECTIONS[study],
+    }
     for name, text in (files | FILES | {"small.yaml": json.dumps(recipe)}).items():
         (folder / name).write_text(text, encoding="utf-8")
     return folder / "small.yaml"

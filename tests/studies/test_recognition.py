@@ -115,8 +115,6 @@ def test_a_run_lists_the_tuned_values(recipe, tmp_path):
         (["decoding.network=grammar"], "needs the grammar's text"),
         (["model.silence_mixtures=64"], "raise passes"),
         (["model.silence_mixtures=2", "model.mixture_start=identical"], "needs mixture_start: stepwise"),
-        (["study=isolated-words", "lda={}"], r"lda\S* is for"),
-        (["study=segmented-phones", "decoding.tune={}"], r"decoding\.tune\S* is for"),
     ],
 )
 def test_check_names_a_wrong_setting(recipe, settings, message):

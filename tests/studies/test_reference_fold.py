@@ -38,6 +38,7 @@ def test_reference_fold(shared_data, tmp_path, monkeypatch, engine_name, case):
     monkeypatch.chdir(shared_data / "grid-s1")
     recipe = {
         "engine": engine_name,
+        "preset": "classic",
         "corpus": {
             "speaker": "s1",
             "features": "features/{utterance}.htk",

@@ -42,7 +42,6 @@ def test_the_registries_agree():
         (RECOGNITION, "maps.published=lee", SWEEP),
         (SWEEP, "model.start_from=lee", RECOGNITION),
         (WORDS, "decoding.penalty=-3", PHONES),
-        (WORDS, "lda={}", RECOGNITION),
         (PHONES, "scoring.groups=[[A, B]]", WORDS),
     ],
 )

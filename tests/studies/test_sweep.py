@@ -22,7 +22,7 @@ from htkwrap.resources import RECIPES
 from htkwrap.studies.registry import STUDIES
 from tests.studies.in_process import Ledger, grid_of, run_unreported
 
-SMALL = ["folds={count: 2, test: 6}", "model.mixtures=2", "maps={from: pooled, sizes: [2, 9]}"]
+SMALL = ["preset=classic", "folds={count: 2, test: 6}", "model.mixtures=2", "maps={from: pooled, sizes: [2, 9]}"]
 
 
 @pytest.fixture(scope="module")
