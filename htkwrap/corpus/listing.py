@@ -56,7 +56,7 @@ def list_corpus(
     clips = spell_phones(clips, settings)
     if settings.repetitions:
         clips = deal_repetitions(clips, settings.repetitions, seed)
-    note_read(*(clip.source for clip in clips if not settings.synthetic))
+    note_read(*(clip.source for clip in clips if not (settings.synthetic or clip.source.is_dir())))
     return Corpus(
         tuple(sorted(clips, key=lambda clip: (clip.speaker, clip.name))),
         dictionary,

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.frame_folders import IMAGE_SUFFIXES, as_bytes, read_image
 from htkwrap.formats.text import read_text
 
 MAX_POINTS = 1000
 MIN_FACE_PIXELS = 12
 _MAX_BYTES = 1 << 22
 _LANDMARK_SUFFIXES = (".pts", ".ljson")
-_IMAGE_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".jpg", ".jpeg")
 
 Points = NDArray[np.float64]
 
@@ -37,7 +37,7 @@ def labelled_files(folder: Path) -> list[tuple[Path, Path]]:
     if not folder.is_dir():
         raise HtkwrapError(f"{folder}: is not a folder. {remedy}")
     files = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    images = {path.stem: path for suffix in _IMAGE_SUFFIXES[::-1] for path in files if path.suffix.lower() == suffix}
+    images = {path.stem: path for suffix in IMAGE_SUFFIXES[::-1] for path in files if path.suffix.lower() == suffix}
     pairs: dict[str, tuple[Path, Path]] = {}
     for path in files:
         if path.suffix.lower() in _LANDMARK_SUFFIXES:
@@ -128,11 +128,6 @@ def _parse_ljson(path: Path, text: str) -> Points:
 
 
 def _read_picture(path: Path) -> NDArray[np.uint8]:
-    from PIL import Image
-
-    try:
-        with Image.open(path, formats=["PNG", "BMP", "TIFF", "PPM", "JPEG"]) as image:
-            brightness = np.asarray(image.convert("F"))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        raise HtkwrapError(f"{path}: can't be read as an image. Save it again as PNG, or remove it.") from None
-    return np.rint(brightness * (255 / max(255, brightness.max()))).astype(np.uint8)  # 16-bit images are scaled
+    if (brightness := read_image(path)) is None:
+        raise HtkwrapError(f"{path}: can't be read as an image. Save it again as PNG, or remove it.")
+    return as_bytes(brightness)

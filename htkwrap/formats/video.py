@@ -1,6 +1,7 @@
 """Video as a stream of upright, time-stamped frames, and H.264 files that a browser plays."""
 
 import heapq
+import math
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -16,10 +17,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.frame_folders import ASSUMED_RATE, MAX_FRAME_PIXELS, as_bytes, numbered_frames, read_frame
+from htkwrap.formats.frame_folders import VideoError as VideoError
 from htkwrap.formats.text import replacing
 
 SOUND_RATE = 48_000
-MAX_FRAME_PIXELS = 8192 * 4320
 _SUFFIXES = "3gp asf avi dv flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv y4m"
 VIDEO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
 # FFmpeg gets an open file, never a name, and no protocol or playlist format with which to open anything else.
@@ -36,17 +38,6 @@ _SHORTFALL_SECONDS = 0.5  # a clip that ends this long before its header says ha
 Picture = NDArray[np.uint8]
 
 
-class VideoError(HtkwrapError):
-    """A clip that can't be used. ``reason`` is the message without the path."""
-
-    def __init__(self, path: Path, reason: str) -> None:
-        super().__init__(path, reason)
-        self.reason = reason
-
-    def __str__(self) -> str:
-        return f"{self.args[0]}: {self.reason}."
-
-
 @dataclass(frozen=True)
 class Frame:
     """``seconds`` count from the clip's first frame. ``damaged`` means that the decoder patched it up.
@@ -58,7 +49,8 @@ class Frame:
     damaged: bool
     pixel_aspect: float
     _decoded: Any
-    _quarter_turns: int
+    _quarter_turns: int = 0
+    _mirrored: bool = False
 
     def grey(self) -> Picture:
         """(height, width) brightness, upright, in the file's own range."""
@@ -72,28 +64,44 @@ class Frame:
         return self._upright(self._decoded.to_ndarray(format="rgb24"))
 
     def _upright(self, picture: Picture) -> Picture:
-        return (np.rot90(picture, self._quarter_turns) if self._quarter_turns else picture).copy()
+        return np.rot90(picture[:, ::-1] if self._mirrored else picture, self._quarter_turns).copy()
 
 
 def read_frames(path: Path) -> Iterator[Frame]:
-    """The frames that can be decoded, at rising times, a few in memory at once. Raises VideoError."""
+    """The frames that can be decoded, at rising times, a few in memory at once. Raises VideoError.
+
+    A folder of numbered images is a clip too. Its frames are stamped at the assumed rate.
+    """
+    return _read_folder(path) if path.is_dir() else _read_video(path)
+
+
+def _read_folder(folder: Path) -> Iterator[Frame]:
+    for time, file in numbered_frames(folder):
+        picture = read_frame(file, colour=True)
+        decoded = av.VideoFrame.from_ndarray(
+            *((picture, "rgb24") if picture.ndim == 3 else (as_bytes(picture), "gray"))
+        )
+        yield Frame(time / ASSUMED_RATE, False, 1.0, decoded)
+
+
+def _read_video(path: Path) -> Iterator[Frame]:
     with _opened(path) as container:
         stream = _video_stream(path, container)
         stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
         stream.codec_context.thread_count = 1  # callers read a clip on each core; threads also hide damage
         period = 1 / float(stream.guessed_rate or 25)
         aspect = float(stream.sample_aspect_ratio or 1)
-        last, origin, turns = None, 0.0, 0
+        last, origin, turns, mirrored = None, 0.0, 0, False
         for stamp, decoded in _in_time_order(_decoded(container, stream)):
             if last is None:
-                seconds, origin, turns = 0.0, stamp or 0.0, round(decoded.rotation / 90) % 4
+                seconds, origin, (turns, mirrored) = 0.0, stamp or 0.0, _orientation(decoded)
             elif stamp is None:
                 seconds = last.seconds + period
             else:
                 if stamp - origin <= last.seconds:  # the clock was reset, as where files were joined
                     origin = stamp - last.seconds - period
                 seconds = stamp - origin
-            last = Frame(seconds, decoded.is_corrupt, 1 / aspect if turns % 2 else aspect, decoded, turns)
+            last = Frame(seconds, decoded.is_corrupt, 1 / aspect if turns % 2 else aspect, decoded, turns, mirrored)
             yield last
         if last is None:
             raise VideoError(path, "has no frame that can be decoded")
@@ -139,6 +147,8 @@ def steady_frames(path: Path, seconds: ArrayLike, frame_rate: float) -> Iterator
 
 def read_sound(path: Path) -> NDArray[np.float32] | None:
     """Mono samples at SOUND_RATE, starting with the first picture, or None for a clip without sound."""
+    if path.is_dir():
+        return None
     with _opened(path) as container:
         if not container.streams.audio:
             return None
@@ -207,6 +217,17 @@ def _video_stream(path: Path, container: Any) -> Any:
     if stream.width * stream.height > MAX_FRAME_PIXELS:
         raise VideoError(path, f"has frames of {stream.width}x{stream.height}; the limit is 8192x4320")
     return stream
+
+
+def _orientation(decoded: Any) -> tuple[int, bool]:
+    """The anticlockwise quarter turns that make a frame upright, and whether left and right are swapped before them."""
+    for data in decoded.side_data:
+        if data.type.name == "DISPLAYMATRIX":
+            a, b, _, c, d = np.frombuffer(bytes(data), np.int32)[:5].tolist()  # (x, y) is shown at (ax + cy, bx + dy)
+            mirrored = a * d < b * c
+            sign = -1 if mirrored else 1
+            return round(math.atan2(-sign * b, sign * a) / (math.pi / 2)) % 4, mirrored
+    return 0, False
 
 
 def _stated_seconds(container: Any, stream: Any, first_stamp: float) -> float:

@@ -27,6 +27,10 @@ def make_front_end(corpus: Corpus, recipe: Recipe, cache: Path, workers: int | N
     """The front end of the corpus's kind of clip. It keeps what is slow to make in the folder ``cache``."""
     if not corpus.video:
         return FeatureFiles(recipe.corpus)
+    if corpus.clips == "crops":
+        from htkwrap.frontends.crops.front_end import CropFrontEnd
+
+        return CropFrontEnd(corpus, recipe, cache, workers)
     from htkwrap.frontends.aam.front_end import AamFrontEnd
 
     return AamFrontEnd(corpus, recipe, cache, workers)

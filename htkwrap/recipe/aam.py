@@ -1,4 +1,4 @@
-"""The ``aam`` section."""
+"""The ``aam`` and ``crops`` sections."""
 
 from typing import Literal, Self
 
@@ -62,3 +62,34 @@ class CropSettings(Section):
 
     features: Literal["dct", "pca"] = "dct"
     """The lowest 2-D DCT frequencies, or the principal components of each fold's training clips."""
+    coefficients: int | None = Field(None, ge=1, le=1000)
+    """How many DCT coefficients are measured. Unset: 100, or as many as the resolution gives."""
+    resolution: int | None = Field(None, ge=8, le=64)
+    """Pixels along each side of the square that every picture is scaled to. Unset: 32 for `dct`, 24 for `pca`."""
+    symmetric: bool = True
+    """Measure only what the left and right halves share. Set it to false for a mouth that is seen from the side."""
+    frame_axis: Literal["first", "last"] | None = None
+    """The axis along which array files have their frames. Unset: it is told from their shapes and their pictures."""
+
+    @property
+    def side(self) -> int:
+        return self.resolution or (32 if self.features == "dct" else 24)
+
+    @property
+    def count(self) -> int:
+        """Of DCT coefficients."""
+        return self.coefficients or min(100, self._values)
+
+    @property
+    def _values(self) -> int:
+        return self.side * (-(-self.side // 2) if self.symmetric else self.side)
+
+    @model_validator(mode="after")
+    def _has_enough_pixels(self) -> Self:
+        if self.coefficients and self.features == "pca":
+            raise ValueError("coefficients counts those of `dct`; for `pca`, set features.reduce")
+        if self.count > self._values:
+            raise ValueError(
+                f"a resolution of {self.side} gives {self._values} coefficients; raise it, or ask for fewer"
+            )
+        return self

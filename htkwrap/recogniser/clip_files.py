@@ -9,6 +9,7 @@ from htkwrap.corpus.matching import Entry, find_entries, match
 from htkwrap.corpus.records import Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.alignments import FILE_FOR_ALL, FILE_PER_UTTERANCE, Alignment, write_ctm
+from htkwrap.formats.frame_folders import is_frame_folder
 from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.text import listed
 from htkwrap.formats.video import VIDEO_SUFFIXES
@@ -22,7 +23,7 @@ def find_clips(paths: Sequence[Path]) -> list[Path]:
     clips = []
     for path in paths:
         found = [path]
-        if path.is_dir():
+        if path.is_dir() and not is_frame_folder(path):
             inside = sorted(file for file in path.iterdir() if not file.name.startswith("."))
             kinds = (VIDEO_SUFFIXES, *({suffix} for suffix in _FEATURE_SUFFIXES))
             found = next(filter(None, ([f for f in inside if f.suffix.lower() in kind] for kind in kinds)), [])

@@ -1,12 +1,13 @@
 """From one clip to its track and its features. Needs only a loaded AAM: no menpo, and no cache."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.corpus.records import Features
+from htkwrap.formats.frame_folders import ASSUMED_RATE
 from htkwrap.formats.video import VideoError, constant_rate, read_frames, ticks
 from htkwrap.frontends.aam.features import measure
 from htkwrap.frontends.aam.kernels import Floats
@@ -129,9 +130,19 @@ def to_features(aam: Aam, track: Track, measurements: Floats, verdict: Verdict, 
     return Features(bridge(track, verdict.good, measurements, frame_rate), frame_rate, len(aam.features.shape_modes))
 
 
-def clip_features(aam: Aam, clip: Path, settings: AamSettings, frame_rate: float | None = None) -> Features:
+def retimed(track: Track, clip: Path, folder_rate: float | None) -> Track:
+    """A folder's frames carry no times, so its track is made at the assumed rate and then given the user's."""
+    return (
+        replace(track, seconds=track.seconds * (ASSUMED_RATE / folder_rate)) if folder_rate and clip.is_dir() else track
+    )
+
+
+def clip_features(
+    aam: Aam, clip: Path, settings: AamSettings, frame_rate: float | None = None, folder_rate: float | None = None
+) -> Features:
     """A clip's features at ``frame_rate``, else the settings' rate, else its own. Raises VideoError if unusable."""
     track, measurements = track_clip(aam, clip)
+    track = retimed(track, clip, folder_rate)
     verdict = judge(track, settings)
     if verdict.reason:
         raise VideoError(clip, verdict.reason)

@@ -1,0 +1,1 @@
+"""Pictures of the mouth, which need no landmarks and no tracking."""
