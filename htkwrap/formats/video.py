@@ -221,13 +221,16 @@ def _video_stream(path: Path, container: Any) -> Any:
 
 def _orientation(decoded: Any) -> tuple[int, bool]:
     """The anticlockwise quarter turns that make a frame upright, and whether left and right are swapped before them."""
-    for data in decoded.side_data:
-        if data.type.name == "DISPLAYMATRIX":
-            a, b, _, c, d = np.frombuffer(bytes(data), np.int32)[:5].tolist()  # (x, y) is shown at (ax + cy, bx + dy)
-            mirrored = a * d < b * c
-            sign = -1 if mirrored else 1
-            return round(math.atan2(-sign * b, sign * a) / (math.pi / 2)) % 4, mirrored
-    return 0, False
+    try:
+        matrix = decoded.side_data.get("DISPLAYMATRIX")
+    except ValueError:  # PyAV refuses all side data if one kind is new to it
+        matrix = None
+    if matrix is None:
+        return round(decoded.rotation / 90) % 4, False
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # (x, y) is shown at (ax + cy, bx + dy)
+    mirrored = a * d < b * c
+    sign = -1 if mirrored else 1
+    return round(math.atan2(-sign * b, sign * a) / (math.pi / 2)) % 4, mirrored
 
 
 def _stated_seconds(container: Any, stream: Any, first_stamp: float) -> float:
