@@ -15,11 +15,11 @@ features: {upsample: 1, deltas: 0, normalise: none}   # assumption: the paper na
 folds:
   leave_out: repetition                       # 3.2. A column of corpus.table, or else each letter's clips by name
 model:
+  speakers: pooled                            # 4: the training set held examples of all five speakers
   states: 16                                  # 3.2
   mixtures: 3                                 # 3.2
   variance_floor: 0.01                        # assumption: the HTK tutorial's
 segments:
-  speakers: pooled                            # 4: the training set held examples of all five speakers
   features: [shape, full]                     # 3.2
   viterbi_rounds: 20                          # assumption: HInit, with its default
   baum_welch_rounds: 20                       # assumption: HRest, with its default

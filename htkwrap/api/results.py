@@ -99,7 +99,7 @@ class Run(RunTables):
         """The recogniser that a fold tested. The corpus is read again, and models that were not kept are trained again.
 
         Without ``units`` and ``size`` it is that of the study's first units; a ``size`` alone means a clustered map.
-        ``features`` is ``full`` by default, if the run tried them.
+        ``features`` is ``full`` by default, if the run tried them. Adaptively trained models need a ``speaker``.
         """
         from htkwrap.experiment.fitting import recogniser_of, reopened
         from htkwrap.studies.registry import STUDIES
@@ -111,22 +111,25 @@ class Run(RunTables):
         found = [
             (
                 {
-                    "speaker": r.split.speaker,
+                    "speaker": name,
                     "fold": r.split.name,
                     "units": r.units,
                     "size": r.size,
                     "features": r.condition.examples.feature_set,
                 },
-                r,
+                (r, name),
             )
             for r in results
+            for name in grid.experiments[0].readers(r, speaker)
         ]
-        result = self._only("model", found, speaker=speaker, fold=fold, units=units, size=size, features=features)
+        result, speaker = self._only(
+            "model", found, speaker=speaker, fold=fold, units=units, size=size, features=features
+        )
         if result.job.key not in store:
             raise HtkwrapError(
                 f"{self.folder}: that fold has not run, or its inputs have changed. Repeat `htkwrap run`."
             )
-        return recogniser_of(grid, result, store.saved(result.job.reuse_key or ""))[0]
+        return recogniser_of(grid, result, store.saved(result.job.reuse_key or ""), speaker)[0]
 
     def _page(self) -> "Page":
         """The report reads plain tables, in which a speaker may have no confusions."""

@@ -27,6 +27,8 @@ PHONEME_SECONDS = 0.09
 CONTEXT_SECONDS = 0.08
 FRAMES_A_COLUMN = 18
 """An LDA with fewer training frames than this for each stacked column learns their noise."""
+LDA_SECONDS_A_SPEAKER = 120
+"""With less, an LDA of pooled speakers learns their faces. With more it still may, so held-out utterances decide."""
 FRAMES_A_GAUSSIAN, SILENT_FRAMES_A_GAUSSIAN = 30, 300
 _LEAST_TO_CHOOSE = 10  # training utterances, of which a fifth are held out
 _LEAST_COLUMNS, _MOST_COLUMNS, _MOST_MEASURED = 12, 200, 200
@@ -55,6 +57,7 @@ class Measures:
     one_word: bool
     utterances: int
     ordered: bool
+    speakers: int
 
     @classmethod
     def of(cls, examples: Examples, rows: Sequence[int]) -> "Measures":
@@ -95,6 +98,7 @@ class Measures:
             one_word,
             len(rows),
             examples.ordered,
+            len({examples.speakers[row] for row in rows}),
         )
 
     @property
@@ -105,11 +109,18 @@ class Measures:
 
 
 def settings_for(experiment: Experiment, examples: KeyedExamples, split: Split) -> list[Recipe]:
-    """The recipe with its open keys set for a split. Held-out utterances are to decide among several."""
+    """The recipe with its open keys set for a split. Held-out utterances decide among several; a sweep has the first."""
 
     def choose() -> list[Recipe]:
         found = Measures.of(examples.examples, examples.rows(split.train))
-        return [for_segments(recipe, found)] if examples.examples.segments else for_sentences(recipe, found)
+        rules = for_segments if examples.examples.segments else for_sentences
+        candidates = rules(recipe, found)
+        if found.speakers > 1 and candidates[0].lda and "lda" in recipe.open_keys:
+            plain = rules(recipe.chosen({"lda": None}), found)
+            if found.frames / found.rate / found.speakers < LDA_SECONDS_A_SPEAKER:
+                return plain
+            return plain + candidates if experiment.is_unseen(split) else candidates + plain
+        return candidates
 
     recipe = experiment.recipe
     return experiment.once(("settings", examples, split), choose) if recipe.preset == AUTO else [recipe]
@@ -150,19 +161,23 @@ def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
     return candidates
 
 
-def for_segments(recipe: Recipe, found: Measures) -> Recipe:
+def for_segments(recipe: Recipe, found: Measures) -> list[Recipe]:
     """Models that are each trained on their own segments."""
     states = min(recipe.segments.search.states or [recipe.model.word_states or recipe.model.states])
-    recipe = _with_features(recipe, found, min(1.2 * states / np.median(found.lengths), 4))
-    return _with_tuning(recipe.chosen({"model.variance_floor": 0.3}), found)
+    recipe = _with_features(recipe, found, min(2 * states / np.median(found.lengths), 4))
+    mixtures = _doubled(found.lengths.sum() / found.kinds / states / FRAMES_A_GAUSSIAN, 8)
+    return [_with_tuning(recipe.chosen({"model.variance_floor": 0.3, "model.mixtures": mixtures}), found)]
 
 
 def _with_features(recipe: Recipe, found: Measures, upsample: float) -> Recipe:
     smooth = found.smoothness > 0.5
     recipe = recipe.chosen(
         {
+            "model.adaptive_training": True,
             "features.upsample": min(math.ceil(upsample - 0.05), 8) or 1,
-            "features.normalise": "mean" if found.offset > 0.3 else "none",
+            "features.normalise": ("mean-half-variance" if found.speakers > 1 else "mean")
+            if found.offset > 0.3
+            else "none",
             "features.deltas": 2 if smooth and not found.has_deltas else 0,
         }
     )
@@ -184,7 +199,7 @@ def _with_features(recipe: Recipe, found: Measures, upsample: float) -> Recipe:
 def _with_tuning(recipe: Recipe, found: Measures) -> Recipe:
     """The first pair wins a tie, so each list starts with its most usual value. Only a bigram has a scale."""
     decoding, unset = recipe.decoding, recipe.open_keys
-    scales: tuple[float, ...] = (3, 8, 1, 20) if recipe.lda else (8, 3, 20, 1, 50)
+    scales: tuple[float, ...] = (3, 8, 1, 20) if recipe.lda and found.speakers == 1 else (8, 3, 20, 1, 50)
     penalties: tuple[float, ...] = (0, -15)
     if decoding.network in ("loop", "grammar"):
         scales, penalties = (1,), (-15, 0, -40, -100)

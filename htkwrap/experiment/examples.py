@@ -32,6 +32,7 @@ class Examples:
     """
 
     titles: tuple[str, ...]
+    speakers: tuple[str, ...]
     frames: tuple[NDArray[np.float32], ...]
     labels: tuple[tuple[str, ...], ...]
     segments: tuple[tuple[Segment, ...], ...]
@@ -109,7 +110,7 @@ def common_columns(speakers: Sequence[Speaker]) -> tuple[int, int]:
         few, many = (speakers[widths.index(width)].name for width in (min(widths), max(widths)))
         raise HtkwrapError(
             f"Speaker {few} has {min(widths)} features a frame and {many} has {max(widths)}, so they can't be "
-            "pooled. Give them the same features, or set segments.speakers to apart."
+            "pooled. Give them the same features, or set model.speakers to apart."
         )
     return min(shapes), min(width - shape for width, shape in zip(widths, shapes, strict=True))
 
@@ -127,6 +128,7 @@ def _examples(corpus: Corpus, speakers: Sequence[Speaker], feature_set: str) -> 
     rate = float(np.median([utterance.features.frame_rate for utterance in utterances]))
     return Examples(
         titles=tuple(utterance.title for utterance in utterances),
+        speakers=tuple(utterance.speaker for utterance in utterances),
         frames=tuple(chosen(utterance.features) for utterance in utterances),
         labels=tuple(utterance.words for utterance in utterances),
         segments=(),

@@ -70,7 +70,7 @@ class Result:
     def chosen(self) -> dict[str, Any]:
         """By dotted key, the settings that this split was run with."""
         task, condition = self.job.arguments, self.condition
-        recipe = condition.recipes[condition.designs.index(task.design) % len(condition.recipes)]
+        recipe = condition.recipes[condition.designs.index(task.design)]
         return recipe.by_key() | {f"decoding.{key}": getattr(task.decodings[0], key) for key in ("scale", "penalty")}
 
 
@@ -78,7 +78,7 @@ class Experiment:
     """With ``whole``, each speaker has one split, which trains on everything and tests nothing.
 
     groups: the speakers who share models, by their name in results. splits: each group's.
-    results, trees, named_maps: what the latest pass through the study has given, for the tables.
+    results, unadapted, trees, named_maps: what the latest pass through the study has given, for the tables.
     """
 
     def __init__(self, point: GridPoint, corpus: Corpus, queue: JobQueue, whole: bool = False) -> None:
@@ -99,6 +99,7 @@ class Experiment:
 
     def clear(self) -> None:
         self.results: list[Result] = []
+        self.unadapted: list[Result] = []
         self.trees: dict[tuple[str, str], tuple[Tree, Sequence[int]]] = {}
         self.named_maps: dict[tuple[str, str], tuple[VisemeMap, Sequence[str]]] = {}
         self.examples: dict[str, KeyedExamples] = {}
@@ -136,9 +137,34 @@ class Experiment:
             self._known[key] = make()
         return self._known[key]
 
+    def speakers_of(self, rows: Sequence[int]) -> set[str]:
+        return self.once(("speakers", rows), lambda: {self.corpus.utterances[row].speaker for row in rows})
+
+    def is_unseen(self, split: Split) -> bool:
+        """Whether the split's models are for speakers that they are not trained on, as pooled ones in a file are."""
+        return split.speaker == POOLED and not (
+            split.test and self.speakers_of(split.test) <= self.speakers_of(split.train)
+        )
+
+    def readers(self, result: Result, asked: str | None) -> list[str]:
+        """The speakers by whom a result's recognisers go: those tested, if each has its own or one is asked for."""
+        tested = sorted(self.speakers_of(result.split.test))
+        return tested if result.job.arguments.design.adaptive or asked in tested else [result.split.speaker]
+
     def inner_splits(self, split: Split, order: Sequence[int], count: int) -> list[Split]:
-        """Splits of a split's training utterances, dealt out in this order, with no recording on both sides."""
-        return [inner.purged(self.overlaps) for inner in inner_splits(split, order, count)]
+        """Splits of a split's training utterances, dealt out in this order, with no recording on both sides.
+
+        What is chosen for unseen speakers is chosen on unseen speakers, if that leaves two to train on.
+        """
+        found = inner_splits(split, order, count)
+        if self.is_unseen(split) and len(self.speakers_of(split.train)) > 2:
+            speakers = [self.corpus.utterances[row].speaker for row in order]
+            parts = {name: number % count for number, name in enumerate(dict.fromkeys(speakers))}
+            tests = (
+                [row for row, name in zip(order, speakers, strict=True) if parts[name] == part] for part in range(count)
+            )
+            found = [Split.of(POOLED, each.name, order, test) for each, test in zip(found, tests, strict=False) if test]
+        return [inner.purged(self.overlaps) for inner in found]
 
     def held_out_fifth(self, split: Split) -> list[Split]:
         """The one inner split of ``decoding.tune`` and of ``auto``, which tests every fifth training utterance."""
@@ -147,15 +173,18 @@ class Experiment:
     def evaluate(self, condition: Condition, split: Split, names: Sequence[tuple[str, int]] = ()) -> None:
         """Train on the split and test, for a row of the results. ``names`` are each design's own units and size."""
         self.examples.setdefault(split.speaker, condition.examples)
-        if result := self._result(condition, split):
-            units, size = (
-                names[condition.designs.index(result.job.arguments.design)] if names else (result.units, result.size)
-            )
-            self.results.append(replace(result, units=units, size=size))
+        kinds = [(self.results, self._adapted(condition, split))]
+        if self.is_unseen(split) and kinds[0][1] is not condition:
+            kinds.append((self.unadapted, condition))
+        for results, own in kinds:
+            if result := self._result(own, split):
+                units, size = names[own.designs.index(result.job.arguments.design)] if names else (own.units, own.size)
+                results.append(replace(result, units=units, size=size))
 
     def summed(self, trials: Sequence[tuple[Condition, Split]], field: str) -> NDArray | None:
         """The same of several conditions and splits, for the study's own use: the sum of a field of their records."""
-        keys = tuple(result.job.key for trial in trials if (result := self._result(*trial)))
+        results = (self._result(self._adapted(condition, split), split) for condition, split in trials)
+        keys = tuple(result.job.key for result in results if result)
 
         def add_up() -> NDArray | None:
             if len(keys) < len(trials) or not all(key in self.queue.records for key in keys):
@@ -164,13 +193,24 @@ class Experiment:
 
         return self.once((field, keys, len(trials)), add_up)
 
+    def _adapted(self, condition: Condition, split: Split) -> Condition:
+        """The condition with adaptive designs, where the speakers who are tested can have transforms."""
+        if split.speaker != POOLED or not split.test:
+            return condition
+        model = condition.recipes[0].model
+        if not (model.adapt == "unsupervised" if self.is_unseen(split) else model.adaptive_training):
+            return condition
+        return replace(condition, designs=tuple(replace(design, adaptive=True) for design in condition.designs))
+
     def _result(self, condition: Condition, split: Split) -> Result | None:
         candidates, tried = list(product(condition.designs, condition.decodings)), {}
         if len(candidates) > 1:
             tried = self._cross_validate(condition, split)
         if not candidates or (len(candidates) > 1 and not tried):
             unmade = 0 if candidates or len(condition.decodings) == 1 else len(condition.inner(split))
-            self.queue.waiting[self, condition.examples, condition.units, condition.size, split] = 1 + unmade
+            self.queue.waiting[self, condition.examples, condition.units, condition.size, split, condition.designs] = (
+                1 + unmade
+            )
             return None
         design, decoding = max(tried, key=lambda candidate: tried[candidate][1], default=candidates[0])
         title = f"{condition.units} ({condition.size}), fold {split.name}"
@@ -240,13 +280,19 @@ class Experiment:
             htk = recipe.htk if recipe.engine == "htk" else HtkSettings()
             task = jobs.Task(examples.rows(train), examples.rows(test), design, decodings, recipe.engine, htk)
             training = _digest(jobs.METHOD_VERSION, recipe.engine, htk, design), examples.vocabulary_key
-            reuse_key = digest(training, examples.key(task.train))
+            speakers = [[examples.examples.speakers[row] for row in rows] for rows in (task.train, task.test)]
+            reuse_key = digest(training, examples.key(task.train), *speakers[: design.adaptive])
             counted = examples.key(range(len(examples.digests))) if decodings[0].bigram_from == "all" else None
             testing = function.__name__, _digest(decodings), examples.network_key, counted, examples.key(task.test)
             names = point_name(self.point.values), split.speaker, "shape" * (examples.feature_set == "shape"), title
             kept = reuse_key if function is jobs.test or not examples.examples.segments else None
             return Job(
-                digest(reuse_key, testing), ", ".join(filter(None, names)), function, examples.shared, task, kept
+                digest(reuse_key, testing, *speakers[1 : 2 * design.adaptive]),
+                ", ".join(filter(None, names)),
+                function,
+                examples.shared,
+                task,
+                kept,
             )
 
         job = self.once((function, examples, train, test, design, decodings), make)

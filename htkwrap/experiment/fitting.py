@@ -46,8 +46,8 @@ def train_whole(grid: Grid) -> Training:
     """The recogniser of a grid of one point that trains on all its utterances, with full features if it has any."""
     if len(names := grid.experiments[0].groups) > 1:
         raise HtkwrapError(
-            f"A model reads one speaker, but the corpus has {listed(names, 30)}. Choose one with --speaker, "
-            "or in Python with corpus.where(speaker=...)."
+            f"The corpus has several speakers: {listed(names, 30)}. Choose one with --speaker "
+            "(in Python, corpus.where(speaker=...)), or set model.speakers to pooled."
         )
     grid.track()
     with TemporaryDirectory(prefix="htkwrap-") as scratch, threadpool_limits(1):
@@ -105,12 +105,14 @@ def reopened(run: RunTables, study: Study) -> tuple[Grid, Store]:
     return grid, store
 
 
-def recogniser_of(grid: Grid, result: Result, saved: bytes | None = None) -> tuple[Recogniser, Trained]:
+def recogniser_of(
+    grid: Grid, result: Result, saved: bytes | None = None, speaker: str | None = None
+) -> tuple[Recogniser, Trained]:
     """A result's recogniser, from its ``saved`` models or else trained here, with the front end that new clips need."""
     task = result.job.arguments
     # One thread, since rounding must not depend on the number of cores.
     with TemporaryDirectory(prefix="htkwrap-") as scratch, threadpool_limits(1):
         fitted = Fitted(result.job.shared.value, task, Workspace(Path(scratch, "job"), saved))
-    recogniser = fitted.recogniser(task.decodings[0])
-    clips = grid.front_ends[0].for_new_clips(recogniser.clips, result.split.speaker)
+        recogniser = fitted.recogniser(task.decodings[0], speaker)
+    clips = grid.front_ends[0].for_new_clips(recogniser.clips, speaker or result.split.speaker)
     return replace(recogniser, clips=clips), fitted.trained

@@ -1,17 +1,17 @@
 """What a worker does: train a recogniser on some examples, and read others with it."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.corpus.phonemes import SILENCE
-from htkwrap.engines.protocol import MIN_EXAMPLES, Engine
+from htkwrap.engines.protocol import MIN_EXAMPLES, Batch, Engine
 from htkwrap.engines.registry import make_engine
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation.edit_distance import HIT, INSERTION, count_word_errors
@@ -21,10 +21,11 @@ from htkwrap.language.bigram import bigram_network, one_word, word_loop
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recipe.recogniser import HtkSettings
+from htkwrap.recogniser.adaptation import fitted_transform, steps_of_stranger
 from htkwrap.recogniser.design import Decoding, Design
 from htkwrap.recogniser.recogniser import Recogniser, naming
 from htkwrap.recogniser.schedule import realign
-from htkwrap.recogniser.steps import through
+from htkwrap.recogniser.steps import BySpeaker, Step, merged, rows_by_speaker, through
 from htkwrap.recogniser.stored import TRAINED_FILE
 from htkwrap.recogniser.training import Trained, TrainingSet, train
 from htkwrap.runner.job import Outcome, Workspace
@@ -62,7 +63,8 @@ class Fitted:
         TRAINED_FILE.write(file := io.BytesIO(), self.trained)
         return file.getvalue()
 
-    def recogniser(self, decoding: Decoding) -> Recogniser:
+    def recogniser(self, decoding: Decoding, speaker: str | None = None) -> Recogniser:
+        """With a ``speaker``, adaptively trained models get that speaker's own steps."""
         examples, trained = self.examples, self.trained
         vocabulary, lexicon, network = trained.vocabulary, trained.units.lexicon, examples.network
         size = len(vocabulary.words), lexicon.silence is not None
@@ -72,34 +74,65 @@ class Fitted:
         elif network is None:
             network = (one_word if decoding.network == "word" else word_loop)(*size)
         parts = trained.steps, trained.models, vocabulary, lexicon, network, decoding.scale, decoding.penalty
-        return Recogniser(examples.clips, self.task.design.transforms, *parts, examples.synthetic)
+        found = Recogniser(examples.clips, self.task.design.transforms, *parts, examples.synthetic)
+        return replace(found, steps=self._steps_of(speaker, found)) if speaker and self.task.design.adaptive else found
 
-    def test_frames(self) -> Ragged:
-        frames = _transformed(self.examples, self.task.design.transforms)
-        return through(self.trained.steps, Ragged.of([frames[row] for row in self.task.test], np.float32))
+    def readings(self) -> Iterator[tuple[Recogniser, Batch]]:
+        """For each decoding, its recogniser and the test frames. A stranger's depend on what it reads in them."""
+        speakers, batch = [self.examples.speakers[row] for row in self.task.test], None
+        inputs = _gather(self.examples, self.task.design.transforms, self.task.test)
+        for recogniser in map(self.recogniser, self.task.decodings):
+            if self.task.design.adaptive and not self._seen.issuperset(speakers):
+                parts = [
+                    (rows, through(self._steps_of(speaker, recogniser), inputs.take(rows)))
+                    for speaker, rows in rows_by_speaker(speakers).items()
+                ]
+                batch = self.engine.load(merged(parts))
+            batch = batch or self.engine.load(through(self.trained.steps, inputs, speakers))
+            yield recogniser, batch
+
+    @cached_property
+    def _seen(self) -> set[str]:
+        return {self.examples.speakers[row] for row in self.task.train}
+
+    def _steps_of(self, speaker: str, recogniser: Recogniser) -> tuple[Step, ...]:
+        """A stranger's are fitted to their test clips, by the words that are read there."""
+        steps, rows = self.trained.steps, [row for row in self.task.test if self.examples.speakers[row] == speaker]
+        if speaker in self._seen:
+            return tuple(step.of(speaker) if isinstance(step, BySpeaker) else step for step in steps)
+
+        def read(batch: Batch) -> Ragged:
+            return Ragged.of([path.words if path else [0] for path in recogniser.best_paths(batch)])
+
+        fit = partial(fitted_transform, self.engine, models=recogniser.models, lexicon=recogniser.lexicon, words=read)
+        with naming([self.examples.titles[row] for row in rows]):
+            return steps_of_stranger(steps, _gather(self.examples, self.task.design.transforms, tuple(rows)), fit)
 
     def _train(self) -> Trained:
         examples, rows, transforms = self.examples, self.task.train, self.task.design.transforms
         bounds = _bounds(examples, transforms.upsample)
         labels, own = [examples.labels[row] for row in rows], [bounds[row] for row in rows if bounds]
-        data = TrainingSet(self.engine, _gathered(examples, transforms, rows), labels, examples.vocabulary, own)
+        inputs, speakers = _gathered(examples, transforms, rows), [examples.speakers[row] for row in rows]
+        data = TrainingSet(self.engine, inputs, labels, examples.vocabulary, own, speakers)
         with naming([examples.titles[row] for row in rows]):
-            return train(self.task.design.stages, data)
+            return train(self.task.design.schedule, data)
 
 
 def test(examples: Examples, task: Task, workspace: Workspace) -> Outcome:
     """A record for each decoding. Its lists of utterances are positions in the task's ``train`` or ``test``."""
     fitted = Fitted(examples, task, workspace)
     trained, engine, records = fitted.trained, fitted.engine, []
-    batch, units, said = engine.load(fitted.test_frames()), trained.units, None
+    units, aligned = trained.units, dict[Batch, Ragged]()
     with naming([examples.titles[row] for row in task.test]):
-        for recogniser in map(fitted.recogniser, task.decodings):
+        for recogniser, batch in fitted.readings():
             paths = recogniser.best_paths(batch)
             record = {"hypotheses": [*map(recogniser.words, paths)], **_training_record(trained)}
             if not examples.segments:
                 sentences = trained.vocabulary.number([examples.labels[row] for row in task.test])
-                said = said or realign(batch, trained.models, units, sentences, units.spell(sentences, pauses=False))
-                record |= _scores(engine, trained, sentences, said, paths)
+                if batch not in aligned:
+                    plain = units.spell(sentences, pauses=False)
+                    aligned = {batch: realign(batch, trained.models, units, sentences, plain)}
+                record |= _scores(engine, trained, sentences, aligned[batch], paths)
             records.append(record)
     return Outcome(records[0], fitted.saved, tuple(records[1:]))
 
@@ -111,9 +144,9 @@ def try_out(examples: Examples, task: Task, workspace: Workspace) -> Outcome:
         return [[label for label in labels if label != SILENCE] for labels in rows]
 
     fitted, said = Fitted(examples, task, workspace), spoken([examples.labels[row] for row in task.test])
-    batch, net = fitted.engine.load(fitted.test_frames()), []
+    net = []
     with naming([examples.titles[row] for row in task.test]):
-        for recogniser in map(fitted.recogniser, task.decodings):
+        for recogniser, batch in fitted.readings():
             counts = count_word_errors(said, spoken([*map(recogniser.words, recogniser.best_paths(batch))]))
             net.append((counts[:, HIT] - counts[:, INSERTION]).tolist())
     return Outcome({"n": [*map(len, said)], "net": net}, None if examples.segments else fitted.saved)
@@ -156,10 +189,10 @@ def _transformed(examples: Examples, settings: FeatureSettings) -> list[NDArray[
     return [transform(frames, settings) for frames in examples.frames]
 
 
-@lru_cache(maxsize=1)
-def _gathered(examples: Examples, settings: FeatureSettings, rows: tuple[int, ...]) -> Ragged:
+def _gather(examples: Examples, settings: FeatureSettings, rows: tuple[int, ...]) -> Ragged:
     frames = _transformed(examples, settings)
     return Ragged.of([frames[row] for row in rows], np.float32)
 
 
+_gathered = lru_cache(maxsize=1)(_gather)
 _bounds = lru_cache(maxsize=1)(Examples.bounds)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from htkwrap.corpus.arrays import write_corpus
 from htkwrap.corpus.records import Corpus
+from htkwrap.corpus.splits import POOLED
 from htkwrap.errors import HtkwrapError
 from htkwrap.experiment.choices import as_comments, forecast
 from htkwrap.experiment.format_1 import migrate
@@ -170,6 +171,9 @@ class _Writer:
             **fields,
             points=[point.recipe.written() for point in grid.points if point.values],
             notes=notes,
+            unseen_speakers=any(
+                each.is_unseen(split) for each in grid.experiments for split in each.splits.get(POOLED, ())
+            ),
             tables=tables if same else [],
         )
 

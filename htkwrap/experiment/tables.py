@@ -82,9 +82,18 @@ def _tables(experiment: Experiment, point: int | None) -> Tables:
             ((u.speaker, u.name, " ".join(u.words)) for u in utterances),
         ),
         **(_of_segments(experiment, ended, scores) if on_segments else _of_sentences(experiment, ended, scores, point)),
+        **_unadapted(experiment, ("features", "level") * on_segments),
         **({CHOSEN: ((*_FOLD, "key", "value"), chosen_rows(experiment))} if experiment.recipe.open_keys else {}),
         "left-out.csv": (("speaker", "utterance", "reason", "jobs"), _left_out(experiment, ended)),
     }
+
+
+def _unadapted(experiment: Experiment, more: tuple[str, ...]) -> Tables:
+    """The results of ``model.adapt: none``, beside those of adapting to unseen speakers."""
+    records = experiment.queue.records
+    scores = score_table(experiment, [(r, record) for r in experiment.unadapted if (record := records.get(r.job.key))])
+    scores = scores if more else scores[scores["level"] == "word"]
+    return {"unadapted.csv": _results(scores, *more)} if experiment.unadapted else {}
 
 
 def _results(scores: pd.DataFrame, *more: str) -> tuple[Sequence[str], Rows]:

@@ -10,6 +10,7 @@ from htkwrap.recipe.corpus import FeatureSettings
 
 # A frame's pull on a cubic spline falls 3.7 times a frame: beyond this it is under float32's precision.
 _REACH = 14
+_POWERS = {"mean": 0, "mean-half-variance": 0.5, "mean-variance": 1}
 
 
 def transform(frames: NDArray, settings: FeatureSettings) -> NDArray[np.float32]:
@@ -18,7 +19,7 @@ def transform(frames: NDArray, settings: FeatureSettings) -> NDArray[np.float32]
     if settings.upsample > 1:
         frames = upsample(frames, settings.upsample)
     if settings.normalise != "none":
-        frames = normalise(frames, variance=settings.normalise == "mean-variance")
+        frames = normalise(frames, _POWERS[settings.normalise])
     orders = [np.ascontiguousarray(frames, np.float32)]
     for _ in range(settings.deltas):
         orders.append(deltas(orders[-1]))
@@ -44,13 +45,13 @@ def _spline_weights(factor: int) -> NDArray[np.float64]:
     return b_splines @ coefficients
 
 
-def normalise(frames: NDArray, *, variance: bool) -> NDArray[np.float64]:
-    """The frames less their mean, and perhaps over their standard deviation. A constant column becomes 0."""
+def normalise(frames: NDArray, power: float) -> NDArray[np.float64]:
+    """The frames less their mean, over this power of their standard deviation. A constant column becomes 0."""
     centred = frames - frames[0].astype(np.float64)
     centred -= centred.mean(axis=0)
-    if variance:
+    if power:
         deviation = np.sqrt(np.square(centred).mean(axis=0))
-        centred /= np.where(deviation > 0, deviation, 1)
+        centred /= np.where(deviation > 0, deviation, 1) ** power
     return centred
 
 

@@ -101,8 +101,8 @@ class FeatureSettings(Section):
     """Multiply the frame rate by this, with a cubic spline."""
     deltas: int = Field(0, ge=0, le=3)
     """Orders of HTK's regression coefficients to append."""
-    normalise: Literal["none", "mean", "mean-variance"] = "none"
-    """Remove each utterance's mean, and perhaps divide by its standard deviation."""
+    normalise: Literal["none", "mean", "mean-half-variance", "mean-variance"] = "none"
+    """Remove each utterance's mean, and perhaps divide by its standard deviation or, for `half`, by the root of that."""
     reduce: int | None = Field(None, ge=1, le=4096)
     """Keep this many principal components of the training frames, before any deltas. Narrower features stay whole."""
 

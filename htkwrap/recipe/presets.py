@@ -10,12 +10,15 @@ AUTO_KEYS = {
     "aam.resolution": "enough for those coefficients",
     "features.first_columns": "as many as the training frames support, where columns are in order, as video's are",
     "features.upsample": "about 60 frames a second or more, and enough frames for every state",
-    "features.normalise": "the mean is removed if clips have lasting offsets that their words don't explain",
+    "features.normalise": "the mean is removed if clips have lasting offsets that their words don't explain; "
+    "for pooled speakers, half of the variance too",
     "features.deltas": "two orders, unless the features have deltas already or are too noisy to have slopes",
     "features.reduce": "as many components as the training frames support, where columns are in no known order",
-    "lda": "if the training frames support it, over about 80 ms each way",
+    "lda": "if the training frames support it, over about 80 ms each way; for pooled speakers, only if it "
+    "reads held-out training utterances better",
     "model.units": "phonemes or, if words recur, word-phonemes: whichever reads held-out training utterances better",
     "model.start_from": "word-phonemes start from phonemes",
+    "model.adaptive_training": "always, since each transform is shrunk by how little speech it has",
     "model.start": "long-silences if clips last much longer than their phonemes take",
     "model.mixtures": "by the training frames that a state has",
     "model.silence_mixtures": "by the training frames that are likely to be silent",

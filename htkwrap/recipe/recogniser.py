@@ -27,6 +27,12 @@ class ModelSettings(Section):
         None, union_mode="left_to_right"
     )
     """Two-pass training for `recognition`: train these units first, and start each model from its class's."""
+    speakers: Literal["apart", "pooled"] = "apart"
+    """Train models for each speaker, or one set for [all of them](speakers.md). Leaving out speakers pools them."""
+    adaptive_training: bool = False
+    """For pooled speakers who are in the training set: normalise each, and give each a linear transform (fMLLR)."""
+    adapt: Literal["none", "unsupervised"] = "none"
+    """Whether an unseen speaker's other test clips, without their transcripts, may be used to adapt to them."""
     states: int = Field(3, ge=1, le=64)
     """Emitting states a model; for `units: words`, for each of the word's phonemes."""
     word_states: int | None = Field(None, ge=1, le=256)

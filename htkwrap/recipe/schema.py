@@ -71,7 +71,9 @@ class Recipe(Section):
         given = {f"{name}.{key}" for name, part in self if isinstance(part, Section) for key in part.model_fields_set}
         given |= self.model_fields_set | ({"decoding.scale", "decoding.penalty"} if self.decoding.tune else set())
         if self.study in SEGMENT_STUDIES:
-            given |= {"model.mixtures", "decoding.network", "decoding.scale"}  # their own defaults stand
+            given |= {"decoding.network", "decoding.scale"}  # their own defaults stand
+        given |= {"model.mixtures"} if self.segments.search.mixtures else set()
+        given |= set() if self.pooled else {"model.adaptive_training"}
         given |= {"decoding.penalty"} if self.segments.search.penalties else set()
         given |= {"decoding.tune"} if {"decoding.scale", "decoding.penalty"} <= given else set()
         return [key for key in AUTO_KEYS if key not in given and is_read(key, self.study, False)]
@@ -101,7 +103,7 @@ class Recipe(Section):
     @property
     def pooled(self) -> bool:
         """Whether one set of models serves all the speakers."""
-        return self.segments.speakers == "pooled"
+        return self.model.speakers == "pooled" or (self.folds.leave_out or "").strip().casefold() == "speaker"
 
     def given(self) -> dict[str, Any]:
         """The values that were set, from which this recipe can be loaded again."""

@@ -1,7 +1,7 @@
 """The ``segments`` and ``scoring`` sections, for ``isolated-words`` and ``segmented-phones``."""
 
 from collections import Counter
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field, field_validator
 
@@ -26,8 +26,6 @@ class SearchSettings(Section):
 class SegmentSettings(Section):
     """For `isolated-words` and `segmented-phones`."""
 
-    speakers: Literal["apart", "pooled"] = "apart"
-    """Train models for each speaker, or one set on all the speakers' clips."""
     features: tuple[FeatureSet, ...] = ()
     """`shape`, `full` (shape and appearance) or both. Unset: all that the corpus has."""
     frames_per_gaussian: int = Field(10, ge=1, le=10_000)

@@ -20,6 +20,7 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
 _READ_BY: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("model", "decoding", "maps.from", "maps.inner_folds"), SENTENCE_STUDIES),
     **dict.fromkeys(("model.states", "model.mixtures", "model.variance_floor"), STUDY_NAMES),
+    **dict.fromkeys(("model.speakers", "model.adaptive_training", "model.adapt"), STUDY_NAMES),
     **dict.fromkeys(("model.units", "model.start_from"), (RECOGNITION,)),
     **dict.fromkeys(
         ("decoding.network", "decoding.scale", "decoding.penalty", "decoding.tune"), (*SENTENCE_STUDIES, PHONES)

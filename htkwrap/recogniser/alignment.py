@@ -50,6 +50,22 @@ class StateModels:
         return batch.align(self.models, self.lexicon, sentences)
 
 
+def frame_states(
+    batch: Batch, features: Ragged, sentences: Ragged, models: ModelSet, lexicon: Lexicon
+) -> NDArray[np.int64]:
+    """(frames,) pool states by a forced alignment, or -1 where there is no path. A pause is all its first state."""
+    by_state = StateModels.of(models, lexicon)
+    return np.concatenate(
+        [
+            np.repeat(by_state.models.states[path.units, 0], np.diff(path.end_frames, prepend=0))
+            if path
+            else np.full(count, -1)
+            for path, count in zip(by_state.align(batch, sentences), features.lengths, strict=True)
+        ],
+        dtype=np.int64,
+    )
+
+
 def timed(name: str, path: BestPath, models: StateModels, vocabulary: Vocabulary, frame_rate: float) -> Alignment:
     """A word's states are shared evenly among its phonemes, which is exact unless one model says the whole word."""
     seconds = np.append(0, path.end_frames) / frame_rate

@@ -30,6 +30,6 @@ def calibrate(held_out: Recogniser, clips: Sequence[NDArray], said: Sequence[Seq
     spread = np.mean([frames.var(axis=0, dtype=np.float64) for frames in clips], axis=0)
     stillest = np.quantile([movement(frames, spread) for frames in clips], 0.02)
     least_movement = float(LEAST_MOVEMENT * stillest) if stillest > 0 else -1.0
-    most_mismatch = float(max(upper_limit(mismatches), max(mismatches), np.std(misfits)))
+    most_mismatch = max(upper_limit(mismatches), *mismatches, float(np.std(misfits)))
     weights = fit_weights(np.concatenate(evidence), np.array(right))
     return Calibration(spread, least_movement, upper_limit(misfits), most_mismatch, weights)

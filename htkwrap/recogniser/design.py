@@ -8,6 +8,7 @@ from htkwrap.engines.protocol import Rounds
 from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recipe.recogniser import ModelSettings
 from htkwrap.recipe.schema import Recipe
+from htkwrap.recogniser.adaptation import AdaptiveTraining, NormaliseSpeakers
 from htkwrap.recogniser.lda import FirstColumns, Lda, Reduce, SegmentLda
 from htkwrap.recogniser.schedule import FlatStart, Inherit, Reestimate
 from htkwrap.recogniser.segments import Segments
@@ -19,10 +20,15 @@ from htkwrap.visemes.maps import VisemeMap
 
 @dataclass(frozen=True)
 class Design:
-    """All that training depends on, beyond its utterances."""
+    """All that training depends on, beyond its utterances. ``adaptive`` models need to know who is speaking."""
 
     transforms: FeatureSettings
     stages: tuple[Stage, ...]
+    adaptive: bool = False
+
+    @property
+    def schedule(self) -> tuple[Stage, ...]:
+        return (NormaliseSpeakers(), *self.stages, AdaptiveTraining()) if self.adaptive else self.stages
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.recogniser import LdaSettings
-from htkwrap.recogniser.alignment import StateModels
+from htkwrap.recogniser.alignment import frame_states
 from htkwrap.recogniser.projection import fit_projection, principal_components
 from htkwrap.recogniser.segments import cut
 from htkwrap.recogniser.steps import Columns
@@ -92,17 +92,8 @@ def frame_gaussians(
 
     A silent frame goes to the likeliest Gaussian of any of silence's states.
     """
-    by_state, silence = StateModels.of(models, units.lexicon), models.states[units.silence, : units.sizes[-1]]
-    paths = zip(by_state.align(batch, sentences), features.lengths, strict=True)
-    states = np.concatenate(
-        [
-            np.repeat(by_state.models.states[path.units, 0], np.diff(path.end_frames, prepend=0))
-            if path
-            else np.full(count, -1)
-            for path, count in paths
-        ],
-        dtype=np.int64,
-    )
+    states = frame_states(batch, features, sentences, models, units.lexicon)
+    silence = models.states[units.silence, : units.sizes[-1]]
     components, silent = np.zeros_like(states), np.isin(states, silence)
     place, component = np.nonzero(models.weights[silence])
     weights, means, variances = (a[silence[place], component] for a in (models.weights, models.means, models.variances))

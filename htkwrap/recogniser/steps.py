@@ -3,7 +3,7 @@
 Each takes and gives rows of (frames, dimensions) float32. Training stages add them, with whatever they have fitted.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -79,13 +79,41 @@ class Projection:
         return Ragged(projected, features.offsets)
 
 
-Step = Columns | Standardisation | Stretch | Projection
+@dataclass(frozen=True, eq=False)
+class BySpeaker:
+    """A step of its own for each of ``speakers``. A new speaker's normalisation is shrunk towards the ``average``."""
+
+    speakers: tuple[str, ...]
+    steps: tuple[Standardisation | Projection, ...]
+    average: Standardisation | None = None
+
+    def of(self, speaker: str) -> Standardisation | Projection:
+        return self.steps[self.speakers.index(speaker)]
 
 
-def through(steps: Iterable[Step], features: Ragged) -> Ragged:
+Step = Columns | Standardisation | Stretch | Projection | BySpeaker
+
+
+def through(steps: Iterable[Step], features: Ragged, speakers: Sequence[str] = ()) -> Ragged:
+    """``speakers`` are the rows', if any step goes by speaker."""
     for step in steps:
-        features = step(features)
+        if isinstance(step, BySpeaker):
+            parts = [(step.of(speaker), rows) for speaker, rows in rows_by_speaker(speakers).items()]
+            features = merged([(rows, own(features.take(rows))) for own, rows in parts])
+        else:
+            features = step(features)
     return features
+
+
+def rows_by_speaker(speakers: Sequence[str]) -> dict[str, NDArray[np.int64]]:
+    names = np.array(speakers)
+    return {speaker: np.flatnonzero(names == speaker) for speaker in dict.fromkeys(speakers)}
+
+
+def merged(parts: Sequence[tuple[NDArray[np.int64], Ragged]]) -> Ragged:
+    """Each part's frames in its own rows."""
+    found = {row: frames for rows, part in parts for row, frames in zip(rows.tolist(), part, strict=True)}
+    return Ragged.of([found[row] for row in range(len(found))], np.float32)
 
 
 def neighbours(features: Ragged, shifts: NDArray) -> NDArray[np.int64]:

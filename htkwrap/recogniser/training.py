@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from htkwrap.engines.protocol import Batch, Engine
 from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
-from htkwrap.recogniser.steps import Step, through
+from htkwrap.recogniser.steps import Step, rows_by_speaker, through
 from htkwrap.recogniser.units import Units
 from htkwrap.recogniser.vocabulary import Vocabulary
 
@@ -33,8 +33,10 @@ class TrainingSet:
         labels: Sequence[Sequence[str]],
         vocabulary: Vocabulary,
         bounds: Sequence[NDArray[np.float64]] = (),
+        speakers: Sequence[str] = (),
     ) -> None:
         self.engine, self.inputs, self.labels, self.vocabulary, self.bounds = engine, inputs, labels, vocabulary, bounds
+        self.speakers, self.speaker_rows = speakers, rows_by_speaker(speakers)
         self._steps: tuple[Step, ...] = ()
         self._features = inputs
         self._batch: Batch | None = None
@@ -46,7 +48,7 @@ class TrainingSet:
     def features(self, steps: tuple[Step, ...]) -> Ragged:
         """The inputs after these steps."""
         if steps != self._steps:
-            self._steps, self._features, self._batch = steps, through(steps, self.inputs), None
+            self._steps, self._features, self._batch = steps, through(steps, self.inputs, self.speakers), None
         return self._features
 
     def batch(self, steps: tuple[Step, ...]) -> Batch:

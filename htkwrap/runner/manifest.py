@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,13 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise damaged(folder) from None
     if found not in range(1, FORMAT + 1):
         raise later_format(path, found, FORMAT)
+    return _with_todays_keys(manifest)
+
+
+def _with_todays_keys(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had ``segments.speakers`` for ``model.speakers``."""
+    with suppress(KeyError, TypeError, AttributeError):
+        manifest["recipe"]["model"]["speakers"] = manifest["recipe"]["segments"].pop("speakers")
     return manifest
 
 

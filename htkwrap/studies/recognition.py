@@ -25,10 +25,10 @@ def recognition(experiment: Experiment) -> None:
             ]
             units = ([units for _, units in candidate] for candidate in candidates)
             experiment.evaluate(sentences.recognise(experiment, split, *names[0], *units), split, names)
-    if len({result.units for result in experiment.results}) > 1:  # the folds' scores must still add up to one
-        experiment.results = [
-            replace(result, units="auto", size=result.condition.size) for result in experiment.results
-        ]
+    both = experiment.results, experiment.unadapted
+    if len({result.units for results in both for result in results}) > 1:  # the folds' scores must add up to one
+        for results in both:
+            results[:] = [replace(result, units="auto", size=result.condition.size) for result in results]
 
 
 def _asked(recipe: Recipe) -> list[str | int | Path]:

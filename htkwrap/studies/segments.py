@@ -43,12 +43,14 @@ def recognise(
     experiment: Experiment, split: Split, examples: KeyedExamples, units: str, size: int, levels: Callable
 ) -> Condition:
     """Every topology and decoding that is to be tried. Without a search, a held-out fifth chooses among them."""
-    [recipe] = settings_for(experiment, examples, split)
+    recipes = settings_for(experiment, examples, split)
+    recipe, pairs = recipes[0], [(design, each) for each in recipes for design in segment_designs(each)]
+    designs, own = zip(*pairs, strict=True)
     check_width(examples.examples.frames[0].shape[1], recipe)
     ways = (Decoding("word", 1.0, 0.0),) if units == "words" else decodings(recipe)
     searched = any(value for _, value in recipe.segments.search)
     inner = partial(search_splits, experiment) if searched else experiment.held_out_fifth
-    return Condition(units, size, examples, segment_designs(recipe), ways, inner, levels, [recipe])
+    return Condition(units, size, examples, designs, ways, inner, levels, own)
 
 
 def search_splits(experiment: Experiment, split: Split) -> Sequence[Split]:

@@ -75,7 +75,7 @@ def in_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_fold_has_a_recording_on_both_sides(tmp_path, kind, folds):
     settings = recipe(
-        "isolated-words", write_copies(tmp_path, kind), folds=FOLDS[folds], segments={"speakers": "pooled"}
+        "isolated-words", write_copies(tmp_path, kind), folds=FOLDS[folds], model={"mixtures": 1, "speakers": "pooled"}
     )
     assert assert_no_job_leaks(settings, tmp_path) == (1 if folds == "file" else 3)
 

@@ -66,7 +66,7 @@ def test_each_study_has_its_own_defaults(letters):
 
 
 def test_isolated_words_end_in_table_1(letters, tmp_path):
-    done = htkwrap.run(letters, tmp_path, ["scoring.groups=[[c, d]]", "segments.speakers=pooled"], jobs=1)
+    done = htkwrap.run(letters, tmp_path, ["scoring.groups=[[c, d]]", "model.speakers=pooled"], jobs=1)
     trials, folds = (list(read_own_table(tmp_path / name)) for name in ("trials.csv", "folds.csv"))
     assert set(Counter((t["speaker"], t["utterance"], t["features"]) for t in trials).values()) == {2}
     tested = {(f["speaker"], f["fold"], f["utterance"]) for f in folds if f["role"] == "test"}
@@ -98,7 +98,7 @@ def test_features_are_those_that_the_corpus_has(letters, columns, looks):
 
 
 def test_pooled_speakers_keep_the_columns_that_they_share(letters):
-    recipe, corpus = load(letters, "segments.speakers=pooled")
+    recipe, corpus = load(letters, "model.speakers=pooled")
     recipe = htkwrap.load_recipe(recipe, "corpus.shape_columns=null")
 
     def widened(speaker, u):
@@ -113,7 +113,7 @@ def test_pooled_speakers_keep_the_columns_that_they_share(letters):
 
 @pytest.mark.parametrize("folds", ["{leave_out: speaker}", "{count: 2, test: 4}", "{count: 3, test: partition}"])
 def test_pooled_folds_keep_test_clips_out_of_training(letters, folds):
-    [experiment] = grid_of(letters, ["segments.speakers=pooled", f"folds={folds}", SEARCH]).experiments
+    [experiment] = grid_of(letters, ["model.speakers=pooled", f"folds={folds}", SEARCH]).experiments
     [splits] = experiment.splits.values()
     for fold in splits:
         assert sorted(fold.train + fold.test) == list(range(40))

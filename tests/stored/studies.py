@@ -29,7 +29,8 @@ STUDIES = {
         "isolated-words",
         {"synthetic": _WORDS, "repetitions": 3},
         folds={"leave_out": "repetition"},
-        segments={"speakers": "pooled", "search": {"states": [1, 3]}},
+        model={"mixtures": 1, "speakers": "pooled"},
+        segments={"search": {"states": [1, 3]}},
     ),
     "phones": recipe(
         "segmented-phones",

@@ -149,7 +149,7 @@ def test_points_need_not_test_the_same_utterances(small, grid):
         ("grid.model.mixtures=1,many", "model.mixtures"),
         ("grid.model.mixture=1,2", "Did you mean model.mixtures"),
         ("grid.study=recognition,viseme-sweep", "can't vary"),
-        ("grid.segments.speakers=apart,pooled", "is for `study: isolated-words`"),
+        ("grid.segments.viterbi_rounds=2,3", "is for `study: isolated-words`"),
         (f"grid.seed={list(range(300))}", "the limit is 256"),
     ],
 )

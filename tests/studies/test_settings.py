@@ -37,7 +37,7 @@ def test_the_registries_agree():
 @pytest.mark.parametrize(
     ("study", "setting", "owner"),
     [
-        (RECOGNITION, "segments.speakers=pooled", WORDS),
+        (RECOGNITION, "segments.viterbi_rounds=2", WORDS),
         (RECOGNITION, "segments.search.states=2,3", PHONES),
         (RECOGNITION, "maps.published=lee", SWEEP),
         (SWEEP, "model.start_from=lee", RECOGNITION),
@@ -52,13 +52,13 @@ def test_a_key_of_another_study_is_an_error_that_names_it(study, setting, owner)
 
 def test_such_a_key_may_stay_at_its_default(small):
     recipe = small(RECOGNITION)
-    assert htkwrap.check(recipe, ["segments.speakers=apart", "maps.published=[]"]) == htkwrap.check(recipe)
+    assert htkwrap.check(recipe, ["segments.viterbi_rounds=20", "maps.published=[]"]) == htkwrap.check(recipe)
 
 
 def test_train_passes_over_folds_and_maps_but_not_other_keys(small):
     recipe = small(SWEEP)
     assert htkwrap.train(recipe, "model", ["folds.file=absent.csv", "maps.sizes=99"]).utterances == 48
-    for setting, message in ("segments.speakers=pooled", "is for"), ("grid.model.states=2,3", "one model, not a grid"):
+    for setting, message in ("segments.viterbi_rounds=2", "is for"), ("grid.model.states=2,3", "one model, not a grid"):
         with pytest.raises(HtkwrapError, match=message):
             htkwrap.train(recipe, "model", setting)
 
