@@ -4,7 +4,6 @@ seed: 1
 corpus:
   synthetic: {speakers: 2, sentences: 200, vocabulary: 400, dimensions: 20, sentence_length: 6}
 folds: {count: 5, test: 20}
-model: {passes: 16}    # as many as visemes get, so that the comparison is fair
 maps:
   sizes: [2, 3, 4, 6, 8, 10, 12, 14, 17, 20, 24, 28, 32, 36, 40]
   published: [lee]

@@ -1,6 +1,7 @@
 # A lip-reader for one speaker of the GRID corpus (Cooke, Barker, Cunningham and Shao, 2006), from video.
 # Point the four paths at your copy. `htkwrap run` cross-validates it, and `htkwrap train` saves it for new clips.
 study: recognition
+preset: classic                # every setting that matters is given below
 seed: 1
 corpus:
   speaker: s1

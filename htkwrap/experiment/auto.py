@@ -109,7 +109,7 @@ class Measures:
 
 
 def settings_for(experiment: Experiment, examples: KeyedExamples, split: Split) -> list[Recipe]:
-    """The recipe with its open keys set for a split. Held-out utterances decide among several; a sweep has the first."""
+    """The recipe with its open keys set for a split. Held-out utterances decide among several, but for a sweep."""
 
     def choose() -> list[Recipe]:
         found = Measures.of(examples.examples, examples.rows(split.train))

@@ -102,7 +102,7 @@ class FeatureSettings(Section):
     deltas: int = Field(0, ge=0, le=3)
     """Orders of HTK's regression coefficients to append."""
     normalise: Literal["none", "mean", "mean-half-variance", "mean-variance"] = "none"
-    """Remove each utterance's mean, and perhaps divide by its standard deviation or, for `half`, by the root of that."""
+    """Remove each utterance's mean, and perhaps divide by its standard deviation, or by the root of that."""
     reduce: int | None = Field(None, ge=1, le=4096)
     """Keep this many principal components of the training frames, before any deltas. Narrower features stay whole."""
 
