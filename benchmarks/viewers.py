@@ -48,6 +48,7 @@ def measure(folder: ViewerFolder, participants: int, words: int) -> str:
 
     def sit() -> None:
         for trial in range(1, SAT + 1):
+            sitting.start_step("NEW", ("test", trial), 0)
             sitting.finish_step("NEW", ("test", trial), 0)
             sitting.answer("NEW", ("test", trial), "w1", None, True)
             sitting.state("NEW")

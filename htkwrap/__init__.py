@@ -5,7 +5,15 @@ from htkwrap.api.results import Run, build_report, compare, status
 from htkwrap.api.running import check, init, load_recipe, make_corpus, read_corpus, run, synth
 from htkwrap.api.scoring import cluster, score
 from htkwrap.api.video import features, landmarks, modes, overlay
-from htkwrap.api.viewers import export_answers, group_test, prepare_viewers, read_answers, serve_viewers
+from htkwrap.api.viewers import (
+    export_answers,
+    group_test,
+    prepare_viewers,
+    read_answers,
+    rename_participant,
+    serve_viewers,
+    withdraw_participant,
+)
 from htkwrap.errors import HtkwrapError
 from htkwrap.version import __version__
 
@@ -32,6 +40,7 @@ __all__ = [
     "prepare_viewers",
     "read_answers",
     "read_corpus",
+    "rename_participant",
     "run",
     "score",
     "serve_viewers",
@@ -39,4 +48,5 @@ __all__ = [
     "synth",
     "train",
     "transcribe",
+    "withdraw_participant",
 ]

@@ -122,6 +122,8 @@ def run(
     from htkwrap.experiment.running import run_study, with_saved_corpus
     from htkwrap.runner.manifest import VIDEO_CACHE
     from htkwrap.studies.registry import STUDIES
+    from htkwrap.viewers.exclusions import update_who_counts
+    from htkwrap.viewers.folder import ViewerFolder
 
     (settings, files), workers = (
         recipe_for("run", _with_corpus(recipe, corpus), overrides, engine=engine),
@@ -131,6 +133,7 @@ def run(
     if corpus is not None:
         Grid(study, settings, Path(), corpus=corpus)  # a mistake then leaves no folder behind
         settings = with_saved_corpus(settings, corpus, done.folder, force)
+    update_who_counts(ViewerFolder(done.folder), settings.viewers)
     grid = Grid(study, settings, done.folder.absolute() / VIDEO_CACHE, workers)
     run_study(grid, done.folder, lambda folder: build_report(folder, force=force), workers, scheduler, force, files)
     return done

@@ -22,7 +22,7 @@ def prepare_viewers(
     from htkwrap.formats.text import files_read
     from htkwrap.recipe.studies import SEGMENT_STUDIES
     from htkwrap.runner.folder import RunFolder
-    from htkwrap.runner.manifest import VIDEO_CACHE, folder_outputs, read_manifest
+    from htkwrap.runner.manifest import VIDEO_CACHE, read_manifest
     from htkwrap.version import __version__
     from htkwrap.viewers.folder import ViewerFolder
     from htkwrap.viewers.preparing import Preparation
@@ -38,11 +38,19 @@ def prepare_viewers(
     with files_read() as inputs:
         preparation = Preparation(settings, folder, out / VIDEO_CACHE)
     shown = settings.model_dump(mode="json", by_alias=True, include={"study", "seed", "corpus", "scoring", "viewers"})
-    if manifest.get("engine", "none") == "none" and manifest.get("recipe") != shown:
-        with RunFolder.open(out) as run:
-            if read_manifest(out) == manifest:  # unless a machine run has written its own meanwhile
-                run.write_manifest(study=settings.study, engine="none", recipe=shown, versions={"htkwrap": __version__})
-    for notice in preparation.carry_out(folder_outputs(out, force, [*files, *inputs]), as_workers(jobs)):
+
+    def record_recipe() -> None:
+        if (found := read_manifest(out)).get("engine", "none") == "none" and found.get("recipe") != shown:
+            with RunFolder.open(out) as run:
+                if read_manifest(out) == found:  # unless a machine run has written its own meanwhile
+                    versions = {"htkwrap": __version__}
+                    run.write_manifest(study=settings.study, engine="none", recipe=shown, versions=versions)
+
+    if not manifest:
+        record_recipe()
+    notices = preparation.carry_out(folder.outputs(force, [*files, *inputs]), as_workers(jobs))
+    record_recipe()  # only now, so that the report never states a design that was refused
+    for notice in notices:
         print(notice, file=sys.stderr)
     return folder.plan()
 
@@ -62,31 +70,51 @@ def group_test(
     out: str | Path, *, phase: str | None = None, name: str = "1", pause: int = 5, force: bool = False
 ) -> Path:
     """Make a group test's playlist and printable answer sheets, and return their folder."""
-    from htkwrap.runner.manifest import folder_outputs
     from htkwrap.viewers.folder import ViewerFolder
     from htkwrap.viewers.group import write_group_test
 
-    return write_group_test(ViewerFolder(Path(out)), folder_outputs(Path(out), force), phase, name, pause)
+    return write_group_test(ViewerFolder(Path(out)), phase, name, pause, force)
 
 
 def read_answers(
-    out: str | Path, answers: str | Path, *, correct: bool = False, allow_empty: bool = False, scripted: bool = False
+    out: str | Path,
+    answers: str | Path,
+    *,
+    correct: bool = False,
+    allow_empty: bool = False,
+    scripted: bool = False,
+    accept: bool = False,
+    dry_run: bool = False,
 ) -> "Outcome":
     """Store the answers of a group test, from the table that its sheets were typed into."""
     from htkwrap.viewers.folder import ViewerFolder
     from htkwrap.viewers.sheets import read_sheets
 
-    return read_sheets(
-        ViewerFolder(Path(out)), Path(answers), correct=correct, allow_empty=allow_empty, scripted=scripted
-    )
+    options = {"correct": correct, "allow_empty": allow_empty, "scripted": scripted}
+    return read_sheets(ViewerFolder(Path(out)), Path(answers), accept=accept, dry_run=dry_run, **options)
+
+
+def rename_participant(out: str | Path, participant: str, to: str, *, phase: str | None = None) -> str:
+    """Give a participant's answers, in one phase or all, another code. Returns that code as it is stored."""
+    from htkwrap.viewers.folder import ViewerFolder
+    from htkwrap.viewers.participants import rename
+
+    return rename(ViewerFolder(Path(out)), participant, to, phase)
+
+
+def withdraw_participant(out: str | Path, participant: str, *, phase: str | None = None) -> str:
+    """Take a participant's answers out of the scores and exports. Renaming the name that is returned restores them."""
+    from htkwrap.viewers.folder import ViewerFolder
+    from htkwrap.viewers.participants import rename
+
+    return rename(ViewerFolder(Path(out)), participant, None, phase)
 
 
 def export_answers(out: str | Path, *, force: bool = False) -> "Results":
     """Write the answers and their scores as CSV, and return them as ``answers`` and ``rows``."""
-    from htkwrap.runner.manifest import folder_outputs
     from htkwrap.viewers.folder import ViewerFolder
     from htkwrap.viewers.results import export_results, read_results
 
-    results = read_results(ViewerFolder(Path(out)))
-    export_results(results, folder_outputs(Path(out), force))
+    results = read_results(folder := ViewerFolder(Path(out)))
+    export_results(results, folder.outputs(force))
     return results

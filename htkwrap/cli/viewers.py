@@ -13,6 +13,7 @@ from htkwrap.errors import HtkwrapError
 
 _out_option = click.option("--out", type=PATH, required=True, help="The run folder, as for `htkwrap run`.")
 _scripted_option = click.option("--scripted", is_flag=True, help="Mark the answers as not a person's.")
+_one_phase_option = click.option("--phase", help="Only the answers of this phase.  [default: all]")
 
 
 def _experiment_options(command: Callable) -> Callable:
@@ -46,9 +47,10 @@ def prepare(recipe: Path, out: Path, overrides: tuple[str, ...], **options: Any)
 @click.option("--host", default="127.0.0.1", show_default=True, help="Another address lets other computers in.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8642, show_default=True, help="0 takes a free one.")
 @_scripted_option
-def serve(recipe: Path | None, out: Path, overrides: tuple[str, ...], **options: Any) -> None:
+@jobs_option
+def serve(recipe: Path | None, out: Path, overrides: tuple[str, ...], jobs: int | None, **options: Any) -> None:
     """Serve the tests and training to a browser."""
-    _prepare(recipe, out, overrides)
+    _prepare(recipe, out, overrides, jobs=jobs)
     with htkwrap.serve_viewers(out, **options) as server, suppress(KeyboardInterrupt):
         click.echo(f"Serving {', '.join(server.sitting.phases)} at {server.url}")
         click.echo("Each answer is stored as it is given. Ctrl-C stops the server.")
@@ -60,10 +62,11 @@ def serve(recipe: Path | None, out: Path, overrides: tuple[str, ...], **options:
 @click.option("--phase", help="pre or post, in an experiment with training.")
 @click.option("--name", default="1", show_default=True, help="The group. Each has an order of its own.")
 @click.option("--pause", type=click.IntRange(0, 600), default=5, show_default=True, help="Seconds to write an answer.")
+@jobs_option
 @force_option
-def group(recipe: Path | None, out: Path, overrides: tuple[str, ...], **options: Any) -> None:
+def group(recipe: Path | None, out: Path, overrides: tuple[str, ...], jobs: int | None, **options: Any) -> None:
     """Make a group test's playlist and printable answer sheets."""
-    _prepare(recipe, out, overrides)
+    _prepare(recipe, out, overrides, jobs=jobs)
     place = htkwrap.group_test(out, **options)
     click.echo(f"Project {place / 'playlist.html'}\nPrint   {place / 'sheet.html'}\nFill in {place / 'answers.csv'}")
 
@@ -73,15 +76,37 @@ def group(recipe: Path | None, out: Path, overrides: tuple[str, ...], **options:
 @click.option("--answers", type=PATH, required=True, help="The table that the sheets were typed into.")
 @click.option("--correct", is_flag=True, help="Let changed answers supersede the stored ones.")
 @click.option("--allow-empty", is_flag=True, help="Take an empty cell or a missing row as no answer.")
+@click.option("--dry-run", is_flag=True, help="Show what would be stored, and store nothing.")
+@click.option("--accept", is_flag=True, help="Store a table that is in doubt.")
 @_scripted_option
 def read(recipe: Path | None, out: Path, overrides: tuple[str, ...], answers: Path, **options: bool) -> None:
     """Store the answers of a group test."""
-    from htkwrap.formats.text import listed
-
     _prepare(recipe, out, overrides)
     found = htkwrap.read_answers(out, answers, **options)
-    click.echo(f"Participants: {listed(found.participants, 50)}.")
+    click.echo("\n".join(found.lines))
     click.echo(f"Answers: {found.new} new, {found.corrected} corrected, {found.unchanged} stored already.")
+    if options["dry_run"]:
+        click.echo("This was a dry run, so nothing was stored.")
+
+
+@viewers.command()
+@click.argument("participant")
+@click.argument("to")
+@_out_option
+@_one_phase_option
+def rename(participant: str, to: str, out: Path, phase: str | None) -> None:
+    """Give PARTICIPANT's answers the code TO."""
+    click.echo(f"The answers are now those of {htkwrap.rename_participant(out, participant, to, phase=phase)}.")
+
+
+@viewers.command()
+@click.argument("participant")
+@_out_option
+@_one_phase_option
+def withdraw(participant: str, out: Path, phase: str | None) -> None:
+    """Take PARTICIPANT's answers out of the scores and exports."""
+    name = htkwrap.withdraw_participant(out, participant, phase=phase)
+    click.echo(f'The answers are kept as "{name}". `htkwrap viewers rename` with that name restores them.')
 
 
 @viewers.command()

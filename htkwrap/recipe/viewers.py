@@ -54,12 +54,16 @@ class ViewerSettings(Section):
     """Times that each test clip comes up in a test."""
     plays: int = Field(1, ge=1, le=100)
     """Times that a viewer may play a test clip before answering."""
+    margin: float = Field(0.0, ge=0, le=10)
+    """Seconds of video that viewers see before and after a clip that is part of a longer one. The machine gets none."""
     training: TrainingSettings | None = None
     """Train viewers on the clips that are not test clips, with the same test before and after."""
     height: int = Field(720, ge=64, le=2160)
     """Greatest height of a stimulus in pixels. Taller video is scaled down."""
     exclude: tuple[str, ...] = ()
     """Participants to leave out of the report. Their answers stay stored."""
+    count_incomplete: bool = False
+    """Count every answer in the report, also of those who didn't complete a phase or the training before it."""
 
     @model_validator(mode="after")
     def _once_each(self) -> Self:

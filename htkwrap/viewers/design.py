@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import inf
+from pathlib import Path
 
 from htkwrap.corpus.records import Corpus, Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation.levels import Scorer
 from htkwrap.formats.dictionary import word_key
+from htkwrap.formats.outputs import file_digest
 from htkwrap.formats.tables import column_name
 from htkwrap.formats.text import listed
 from htkwrap.recipe.viewers import TaskSettings, ViewerSettings
-from htkwrap.viewers.plan import Clip, Plan, shuffled
+from htkwrap.viewers.plan import Clip, Plan, shuffled, widened
 
 MAX_TRIALS = 100_000
 """In one phase, for one participant."""
@@ -24,7 +26,18 @@ def recordings_of(corpus: Corpus) -> dict[Name, Utterance]:
     return {(clip.speaker, clip.name): clip for clip in corpus.utterances}
 
 
-def make_plan(settings: ViewerSettings, seed: int, corpus: Corpus, left_out: Mapping[Name, str]) -> Plan:
+def copied_videos(corpus: Corpus) -> dict[Path, Path]:
+    """For each video that has the bytes of an earlier one, that one. Only files of one size are read."""
+    by_size, originals = defaultdict(list), dict[str, Path]()
+    for video in dict.fromkeys(clip.source for clip in corpus.utterances):
+        by_size[video.stat().st_size].append(video)
+    alike = (video for videos in by_size.values() if len(videos) > 1 for video in videos)
+    return {video: first for video in alike if (first := originals.setdefault(file_digest(video), video)) != video}
+
+
+def make_plan(
+    settings: ViewerSettings, seed: int, corpus: Corpus, left_out: Mapping[Name, str], copies: Mapping[Path, Path]
+) -> Plan:
     usable = {name: recording for name, recording in recordings_of(corpus).items() if name not in left_out}
     tasks, clips = {}, dict[Name, Clip]()
     for task in settings.tasks:
@@ -49,7 +62,8 @@ def make_plan(settings: ViewerSettings, seed: int, corpus: Corpus, left_out: Map
                 span_seconds=usable[name].span_seconds,
             )
     test = [name for name, clip in clips.items() if clip.role == "test"]
-    train = _apart([name for name, clip in clips.items() if clip.role == "train"], test, usable)
+    train = [name for name, clip in clips.items() if clip.role == "train"]
+    train = _apart(train, test, {name: _shown(usable[name], copies, settings.margin) for name in clips})
     training = settings.training
     plan = Plan(
         seed=seed,
@@ -62,6 +76,7 @@ def make_plan(settings: ViewerSettings, seed: int, corpus: Corpus, left_out: Map
         sessions=training.sessions if training else 0,
         session_clips=(training.clips or len(train)) if training else 0,
         left_out=tuple((*name, reason) for name, reason in sorted(left_out.items())),
+        margin_seconds=settings.margin,
     )
     if training and not 0 < plan.session_clips <= len(train):
         raise HtkwrapError(
@@ -146,14 +161,18 @@ def _test_clips(
     return {name for names in strata.values() for name in names[:count]}
 
 
-def _apart(train: Sequence[Name], test: Sequence[Name], recordings: Mapping[Name, Utterance]) -> list[Name]:
-    """The training clips that show no part of a test clip."""
+def _shown(recording: Utterance, copies: Mapping[Path, Path], margin_seconds: float) -> tuple[Path, float, float]:
+    start, end = widened(recording.span_seconds, margin_seconds) or (0, inf)
+    return copies.get(recording.source, recording.source), start, end
+
+
+def _apart(train: Sequence[Name], test: Sequence[Name], shown: Mapping[Name, tuple[Path, float, float]]) -> list[Name]:
+    """The training clips that show no part of a test clip. ``shown`` has each clip's video, start and end."""
     tested = defaultdict(list)
-    for name in test:
-        tested[recordings[name].source].append(recordings[name].span_seconds or (0, inf))
+    for video, first, last in (shown[name] for name in test):
+        tested[video].append((first, last))
 
-    def overlaps(recording: Utterance) -> bool:
-        start, end = recording.span_seconds or (0, inf)
-        return any(start < last and first < end for first, last in tested[recording.source])
+    def overlaps(video: Path, start: float, end: float) -> bool:
+        return any(start < last and first < end for first, last in tested[video])
 
-    return [name for name in train if not overlaps(recordings[name])]
+    return [name for name in train if not overlaps(*shown[name])]

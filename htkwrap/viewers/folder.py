@@ -1,10 +1,14 @@
 """Where a viewer experiment keeps its files, under ``viewers/`` in a run folder."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.outputs import Outputs
+from htkwrap.runner.lock import locked
+from htkwrap.runner.manifest import folder_outputs
 from htkwrap.viewers.plan import Clip, FeatureSet, Plan, digest
 from htkwrap.viewers.store import Store, transaction
 
@@ -50,11 +54,35 @@ class ViewerFolder:
     def store(self, *, write: bool = False) -> AbstractContextManager[Store]:
         return transaction(self.store_file, write=write)
 
-    def fixed_plan(self) -> Plan | None:
-        """The plan that answers or answer sheets belong to, which can no longer change."""
+    def outputs(self, force: bool, inputs: Iterable[Path] = ()) -> Outputs:
+        """The run folder's outputs. Not even a link lets one replace the answers, or what gives them their meaning."""
+        kept = [self.store_file, *self.root.glob("*.json"), *self.root.glob("groups/*/answers.csv")]
+        return folder_outputs(self.run_folder, force, [*inputs, *kept, *self.root.glob("stimuli/*")])
+
+    def preparing(self, *, wait: bool) -> AbstractContextManager[object]:
+        """The lock that is held while the plan, the key or the stimuli change."""
+        return locked(self.root, "prepare.lock", wait=wait)
+
+    def fix(self, store: Store, plan: Plan) -> None:
+        """Tie the store to a plan for good, unless another has been prepared, or is being prepared, in its place."""
+        if store.plan_text() is not None:
+            return store.bind(plan)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self.preparing(wait=False))
+            except HtkwrapError:
+                raise HtkwrapError("The test is being prepared. Try again when that has ended.") from None
+            store.bind(Plan.load(self.plan_file))
+            return store.bind(plan)
+
+    def fixed_plan(self, *, wait: bool = False) -> Plan | None:
+        """The plan that answers or answer sheets belong to, which can no longer change.
+
+        With ``wait``, a command that is fixing it at this moment ends first.
+        """
         if not self.store_file.exists():
             return None
-        with self.store() as store:
+        with self.store(write=wait) as store:
             text = store.plan_text()
         return None if text is None else Plan.parse(text, self.store_file)
 

@@ -2,16 +2,17 @@
 
 import re
 import shutil
-from itertools import groupby
+from itertools import count, groupby, islice
 from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import write_text
 from htkwrap.resources import render
 from htkwrap.viewers.folder import ViewerFolder
+from htkwrap.viewers.participants import is_withdrawn
 from htkwrap.viewers.plan import Plan, Trial
+from htkwrap.viewers.store import Store
 
 _BLANK_COLUMNS = 20
 
@@ -21,9 +22,7 @@ def sheet_order(plan: Plan, sheet: str, phase: str) -> list[Trial]:
     return plan.order(f"sheet {sheet}", phase)
 
 
-def write_group_test(
-    folder: ViewerFolder, outputs: Outputs, phase: str | None, group: str, pause_seconds: float
-) -> Path:
+def write_group_test(folder: ViewerFolder, phase: str | None, group: str, pause_seconds: float, force: bool) -> Path:
     """Write one group's test into a folder that can be copied to the projector's computer, and return it.
 
     Answers on paper depend on the plan, so from now on it is fixed. A table of answers is never written over.
@@ -40,8 +39,10 @@ def write_group_test(
     sheet = f"{phase}-{group.lower()}"
     place, order = folder.root / "groups" / sheet, sheet_order(plan, sheet, phase)
     with folder.store(write=True) as store:
-        store.bind(plan)
+        folder.fix(store, plan)
         store.add_sheet(sheet, phase)
+        people = _codes(store, sheet, phase)
+    outputs = folder.outputs(force)
     for number, trial in enumerate(order, start=1):
         with outputs.writing(place / "clips" / f"{number:04d}.mp4") as partial:
             shutil.copyfile(folder.stimulus(plan.clips[trial.clip], trial.features), partial)
@@ -54,7 +55,27 @@ def write_group_test(
         with outputs.writing(place / name) as partial:
             write_text(partial, text)
     if not (place / "answers.csv").exists():
-        people = [f"P{number:02d}" for number in range(1, _BLANK_COLUMNS + 1)]
         rows = ([sheet, number, *[""] * len(people)] for number in range(1, len(order) + 1))
         write_table(place / "answers.csv", ["sheet", "trial", *people], rows)
     return place
+
+
+def _codes(store: Store, sheet: str, phase: str) -> list[str]:
+    """The headings of a blank table: those who are due for the second test, or else codes that are the group's own."""
+    group = sheet.partition("-")[2]
+    answers = [answer for answer in store.answers() if not is_withdrawn(answer.participant)]
+    if phase == "post":
+        waiting = {answer.participant for answer in answers} - {
+            each.participant for each in answers if each.phase == phase
+        }
+        if f"pre-{group}" in store.sheets():
+            waiting &= {answer.participant for answer in answers if answer.sheet == f"pre-{group}"}
+        if waiting:
+            return sorted(waiting)
+    groups = list(dict.fromkeys(name.partition("-")[2] for name in store.sheets()))
+    taken = {answer.participant for answer in answers if answer.phase == phase or phase == "pre"}
+    for block in count(groups.index(group)):
+        codes = (f"P{number:02d}" for number in count(block * _BLANK_COLUMNS + 1))
+        if free := [code for code in islice(codes, _BLANK_COLUMNS) if code not in taken]:
+            break
+    return free

@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, ValidationError, model_serializer
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import read_text, write_text
@@ -16,6 +16,8 @@ from htkwrap.recipe.viewers import FeatureSet, Task
 
 MAX_NAME = 64
 T = TypeVar("T")
+_LEFT_OUT_IF_UNSET = ("margin_seconds", "count_incomplete")
+"""Fields that the first release lacks. Writing them only when they are set keeps the digests of its plans."""
 
 
 class Record(BaseModel):
@@ -26,6 +28,10 @@ class Stored(Record):
     """A record that is kept as a versioned JSON file."""
 
     format: Literal[1] = 1
+
+    @model_serializer(mode="wrap")
+    def _without_unset(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in dump(self).items() if value or name not in _LEFT_OUT_IF_UNSET}
 
     def save(self, path: Path) -> None:
         write_text(path, self.model_dump_json())
@@ -81,6 +87,7 @@ class Plan(Stored):
     session_clips: int = 0
     left_out: tuple[tuple[str, str, str], ...] = ()
     """Speaker, utterance and reason."""
+    margin_seconds: float = 0.0
 
     @cached_property
     def digest(self) -> str:
@@ -125,6 +132,13 @@ class Plan(Stored):
             due = [clips[(session * self.session_clips + step) % len(clips)] for step in range(self.session_clips)]
             trials += [Trial(clip, "full", session + 1) for clip in shuffled(due, self.seed, who, session)]
         return trials
+
+
+def widened(span_seconds: tuple[float, float] | None, margin_seconds: float) -> tuple[float, float] | None:
+    """The part of a video that viewers see of a clip. None is the whole video."""
+    if span_seconds is None or not margin_seconds:
+        return span_seconds
+    return max(span_seconds[0] - margin_seconds, 0.0), span_seconds[1] + margin_seconds
 
 
 def shuffled(items: Iterable[T], *seeds: object) -> list[T]:

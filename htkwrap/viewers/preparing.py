@@ -1,7 +1,7 @@
 """Bringing a folder's plan, scoring key and stimuli up to date with a recipe."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Lock
@@ -10,6 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from htkwrap.corpus.listing import list_corpus
+from htkwrap.corpus.records import Utterance
 from htkwrap.corpus.words import read_dictionary
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation.levels import make_scorer
@@ -18,14 +19,16 @@ from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import listed
 from htkwrap.frontends.aam.front_end import landmarks_folder, tracked_points
 from htkwrap.recipe.schema import Recipe
-from htkwrap.runner.lock import locked
 from htkwrap.runner.process import available_cores
-from htkwrap.viewers.design import Name, make_plan, recordings_of
+from htkwrap.viewers.design import Name, copied_videos, make_plan, recordings_of
+from htkwrap.viewers.exclusions import who_counts
 from htkwrap.viewers.folder import Stimulus, ViewerFolder
 from htkwrap.viewers.key import Key
-from htkwrap.viewers.plan import FeatureSet, Plan, Stored, digest, participant_name
+from htkwrap.viewers.plan import FeatureSet, Plan, Stored, digest, widened
 
 _TRAINING: list[tuple[FeatureSet, bool]] = [("full", False), ("full", True)]
+_BRIEF_SECONDS = 0.4
+"""A clip that is shorter is over before a viewer can follow it."""
 
 
 class _Stamps(Stored):
@@ -54,15 +57,8 @@ class Preparation:
         if not self.corpus.video:
             raise HtkwrapError("Viewers need video. Set corpus.video, or give corpus.table a video column.")
         self.recordings = recordings_of(self.corpus)
-        self.fixed = folder.fixed_plan()
-        self.left_out = {(speaker, name): why for speaker, name, why in (self.fixed.left_out if self.fixed else ())}
-        self.plan = make_plan(self.settings, recipe.seed, self.corpus, self.left_out)
-        if self.fixed and self.fixed.digest != self.plan.digest:
-            raise HtkwrapError(
-                f"{folder.root}: has answers or answer sheets of another design: {_difference(self.fixed, self.plan)}. "
-                "Nothing was changed. Put the recipe back, or give the new design another --out."
-            )
-        self.key = self._key()
+        self.copies = copied_videos(self.corpus) if self.settings.training else {}
+        self._design(folder.fixed_plan())
         self.landmarks = {
             speaker.name: landmarks_folder(recipe.corpus, speaker.name)
             for speaker in self.corpus.speakers
@@ -70,16 +66,41 @@ class Preparation:
         }
         self._tracking = Lock()
 
+    def _design(self, fixed: Plan | None) -> None:
+        self.fixed, self._notices = fixed, list[str]()
+        self.left_out = {(speaker, name): why for speaker, name, why in (fixed.left_out if fixed else ())}
+        if fixed and self.copies and self._plan({}).digest == fixed.digest:
+            self.plan = fixed  # its answers were given before copies were looked for, or none is in the way
+            if repeated := _copies_in_training(fixed, self.recordings, self.copies):
+                self._notices.append(
+                    "The design is fixed, but these training clips come from a copy of a test clip's video: "
+                    f"{listed(repeated)}."
+                )
+        else:
+            self.plan = self._plan(self.copies)
+        if fixed and fixed.digest != self.plan.digest:
+            raise HtkwrapError(
+                f"{self.folder.root}: has answers or answer sheets of another design: {_difference(fixed, self.plan)}. "
+                "Nothing was changed. Put the recipe back, or give the new design another --out."
+            )
+        self.key = self._key()
+
+    def _plan(self, copies: Mapping[Path, Path]) -> Plan:
+        return make_plan(self.settings, self.recipe.seed, self.corpus, self.left_out, copies)
+
     def carry_out(self, outputs: Outputs, workers: int | None = None) -> list[str]:
         """Write what is missing or stale. Returns what the user should be told."""
-        folder, notices = self.folder, list[str]()
+        folder = self.folder
         folder.root.mkdir(parents=True, exist_ok=True)
-        with locked(folder.root, "prepare.lock", wait=True):
+        with folder.preparing(wait=True):
+            if not self.fixed and (fixed := folder.fixed_plan(wait=True)):  # a viewer has begun meanwhile
+                self._design(fixed)
+            notices = list(self._notices)
             while unusable := self._write_stimuli(workers, notices):
                 self.left_out |= unusable
                 notices += [f"Left out {speaker}/{name}: {why}." for (speaker, name), why in unusable.items()]
                 try:
-                    self.plan = make_plan(self.settings, self.recipe.seed, self.corpus, self.left_out)
+                    self.plan = self._plan(self.copies)
                 except HtkwrapError as error:
                     raise HtkwrapError("\n".join([*notices[-10:], str(error)])) from None
                 self.key = self._key()
@@ -93,7 +114,7 @@ class Preparation:
         rows = [(clip.speaker, 1, clip.utterance, "test") for clip in tested]
         with outputs.writing(folder.root / "folds.csv") as partial:
             write_table(partial, ("speaker", "fold", "utterance", "role"), rows)
-        return notices
+        return [*notices, *([] if self.fixed else _too_brief(self.plan))]
 
     def _key(self) -> Key:
         corpus, tasks = self.recipe.corpus, self.plan.tasks
@@ -116,7 +137,7 @@ class Preparation:
             groups=dict(scorer.groups),
             visemes=dict(scorer.visemes),
             dictionary={word: tuple(map(" ".join, variants)) for word, variants in dictionary.items()},
-            exclude=tuple(sorted(participant_name(name, "viewers.exclude") for name in self.settings.exclude)),
+            **who_counts(self.settings),
         )
 
     def _wanted(self) -> Iterator[tuple[Name, Stimulus]]:
@@ -125,7 +146,8 @@ class Preparation:
                 [(features, False) for features in self.plan.stimuli] if clip.role == "test" else _TRAINING
             ):
                 path = self.folder.stimulus(clip, features, sound=sound)
-                yield (clip.speaker, clip.utterance), Stimulus(path, features, sound, clip.span_seconds)
+                span = widened(clip.span_seconds, self.plan.margin_seconds)
+                yield (clip.speaker, clip.utterance), Stimulus(path, features, sound, span)
 
     def _write_stimuli(self, workers: int | None, notices: list[str]) -> dict[Name, str]:
         """Returns the clips that can't be shown, and why."""
@@ -176,6 +198,27 @@ class Preparation:
             return tracked_points(self.recipe.aam, self.cache, self.landmarks[speaker], video)
 
 
+def _copies_in_training(plan: Plan, recordings: Mapping[Name, Utterance], copies: Mapping[Path, Path]) -> list[str]:
+    """The training clips whose video is a test clip's under another name."""
+    test, train = (
+        [recordings[clip.speaker, clip.utterance] for clip in plan.clips if clip.role == role]
+        for role in ("test", "train")
+    )
+    tested = defaultdict(set)
+    for clip in test:
+        tested[copies.get(clip.source, clip.source)].add(clip.source)
+    return [clip.title for clip in train if tested[copies.get(clip.source, clip.source)] - {clip.source}]
+
+
+def _too_brief(plan: Plan) -> list[str]:
+    spans = (widened(clip.span_seconds, plan.margin_seconds) for clip in plan.clips if clip.role == "test")
+    if brief := sum(span is not None and span[1] - span[0] < _BRIEF_SECONDS for span in spans):
+        return [
+            f"Test clips under {_BRIEF_SECONDS} s, which are hard to watch: {brief}. viewers.margin lengthens them."
+        ]
+    return []
+
+
 def _stamp(path: Path) -> tuple[str, int, int]:
     status = path.stat()
     return path.name, status.st_size, status.st_mtime_ns
@@ -183,7 +226,9 @@ def _stamp(path: Path) -> tuple[str, int, int]:
 
 def _difference(old: Plan, new: Plan) -> str:
     """The first setting that differs, or else the first clip."""
-    was, now = (plan.model_dump(mode="json", exclude={"clips"}) for plan in (old, new))
+    was, now = (
+        {key: value for key, value in plan if key in Plan.model_fields and key != "clips"} for plan in (old, new)
+    )
     for key in was:
         if digest(was[key]) != digest(now[key]):
             return f"{key} was {was[key]!s:.200} and would be {now[key]!s:.200}"

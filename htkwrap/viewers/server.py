@@ -17,13 +17,15 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import read_text, write_text
 from htkwrap.resources import TEMPLATES
 from htkwrap.viewers.plan import participant_name
-from htkwrap.viewers.sitting import MAX_ANSWER, Sitting
+from htkwrap.viewers.sitting import MAX_ANSWER, MOVED_ON, Sitting
 
 MAX_BODY_BYTES = 8192
 _PAGE_FILES = {"page.html": "text/html", "page.js": "text/javascript", "page.css": "text/css"}
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src data:; media-src blob:; frame-ancestors 'none'; form-action 'none'"
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -34,7 +36,9 @@ class _Request(BaseModel):
     participant: Annotated[str, AfterValidator(lambda typed: participant_name(typed))]
     phase: str = ""
     trial: int = 0
-    step: int = 0
+    step: int = Field(0, ge=0, le=MOVED_ON)
+    token: str = Field("", max_length=64)
+    design: str = ""
     answer: str = Field("", max_length=MAX_ANSWER)
     milliseconds: int | None = Field(None, ge=0, lt=1 << 40)
     scripted: bool = False
@@ -105,18 +109,22 @@ def make_app(sitting: Sitting, host: str, prefix: str) -> Flask:
     @app.get(f"{prefix}video")
     def video() -> Response:
         asked = _Request.model_validate(request.args.to_dict())
-        path = sitting.video(asked.participant, (asked.phase, asked.trial), asked.step)
-        if path is None or not path.is_file():
+        path = sitting.video(asked.participant, (asked.phase, asked.trial), asked.step, asked.token)
+        if path is None:
             abort(HTTPStatus.NOT_FOUND, "That clip is not due.")
+        if not path.is_file():
+            abort(HTTPStatus.GONE, "The clip's file is missing. Ask for help: `htkwrap viewers prepare` restores it.")
         if "," in request.headers.get("Range", ""):  # several ranges get the whole file, where Flask would refuse
             del request.environ["HTTP_RANGE"]
         return send_file(path.absolute(), "video/mp4", etag=False)
 
-    @app.post(f"{prefix}<any(state, step, answer):action>")
+    @app.post(f"{prefix}<any(state, start, step, answer):action>")
     def act(action: str) -> tuple[dict[str, Any], HTTPStatus]:
         asked = _Request.model_validate(request.get_json())
         at, taken = (asked.participant, (asked.phase, asked.trial)), True
-        if action == "step":
+        if action == "start":
+            taken = sitting.start_step(*at, asked.step, asked.token, asked.design)
+        elif action == "step":
             taken = sitting.finish_step(*at, asked.step)
         elif action == "answer":
             taken = sitting.answer(*at, asked.answer.strip(), asked.milliseconds, asked.scripted)

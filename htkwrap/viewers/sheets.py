@@ -1,7 +1,7 @@
 """Reading a group test's answer sheets back from a table."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.dictionary import word_key
 from htkwrap.formats.tables import Row, read_table
 from htkwrap.formats.text import listed
+from htkwrap.viewers.doubts import Papers, doubtful_papers, papers_of, unheaded_columns
 from htkwrap.viewers.folder import ViewerFolder
 from htkwrap.viewers.group import sheet_order
 from htkwrap.viewers.plan import Plan, participant_name
@@ -18,6 +19,11 @@ from htkwrap.viewers.store import Answer
 
 _ALIASES = {"clip": "trial", "viewer": "participant", "subject": "participant", "response": "answer"}
 _NOT_PARTICIPANTS = re.compile("(?:sheet|trial|note|comment|remark|date|group|phase|task|test)s?")
+_ANSWER_KEY = re.compile(
+    r"(?:(?:correct|right|true|expected|actual|target|answer|ground|key|truth|solution|reference|said|spoken|word"
+    r"|stimulus|stimuli|utterance|transcript|speaker|video|file|score|total)s?(?:[\W_]+|$))+"
+)
+"""Headings such as "Correct answer" and "Target word", which describe the trial."""
 _NO_ANSWER = {"-", "–", "—", "?"}
 
 
@@ -27,36 +33,74 @@ class _Cell(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """``lines`` say what is stored for each participant, which columns are ignored, and what is in doubt."""
+
     participants: list[str]
     new: int
     corrected: int
     unchanged: int
+    lines: list[str]
 
 
 def read_sheets(
-    folder: ViewerFolder, path: Path, *, scripted: bool = False, correct: bool = False, allow_empty: bool = False
+    folder: ViewerFolder,
+    path: Path,
+    *,
+    scripted: bool = False,
+    correct: bool = False,
+    allow_empty: bool = False,
+    accept: bool = False,
+    dry_run: bool = False,
 ) -> Outcome:
     """Store all of a table's answers, or none. Reading the same table again changes nothing.
 
     With ``correct``, an answer that differs from the stored one supersedes it, and the old one is kept.
+    A table that is in doubt is stored only with ``accept``.
     """
     plan, rows = folder.plan(), read_table(path, ["trial"], _ALIASES)
-    with folder.store(write=True) as store:
+    with folder.store(write=not dry_run) as store:
         if not (phases := store.sheets()):
             raise HtkwrapError(f"{folder.run_folder}: has no group test. Make one with `htkwrap viewers group`.")
         stored = {answer[:3]: answer for answer in store.answers()}
         given = list(_answers(plan, phases, _papers(rows, plan, phases), scripted, allow_empty))
         if not given:
-            raise HtkwrapError(f"{path}: has no answers. Type each participant's into a column of their own.")
+            raise HtkwrapError(f"{path}: has no answers. Type each participant's into a column headed by their code.")
         new = [answer for _, answer in given if answer[:3] not in stored]
         changed = [
             _revised(place, answer, old, correct)
             for place, answer in given
             if (old := stored.get(answer[:3])) and (old.answer, old.sheet) != (answer.answer, answer.sheet)
         ]
-        store.add_answers([*new, *changed])
-    names = sorted({answer.participant for _, answer in given})
-    return Outcome(names, len(new), len(changed), len(given) - len(new) - len(changed))
+        papers = papers_of(answer for _, answer in given)
+        doubts = [*unheaded_columns(path, rows), *doubtful_papers(plan, papers, papers_of(stored.values()), correct)]
+        lines = [*_summary(papers, new, changed), *_ignored(rows), *(f"In doubt: {doubt}" for doubt in doubts)]
+        if not dry_run:
+            if doubts and not accept:
+                first = f"{path}: nothing was stored, because the table is in doubt. It would give:"
+                raise HtkwrapError("\n".join([first, *lines, "Mend the table, or add --accept if it is right."]))
+            store.add_answers([*new, *changed])
+    names = sorted({name for name, _ in papers})
+    return Outcome(names, len(new), len(changed), len(given) - len(new) - len(changed), lines)
+
+
+def _summary(papers: Papers, new: list[Answer], changed: list[Answer]) -> Iterator[str]:
+    added, revised = (Counter((answer.participant, answer.sheet) for answer in each) for each in (new, changed))
+    for (name, sheet), paper in papers.items():
+        counts = {"new": added[name, sheet], "corrected": revised[name, sheet]}
+        found = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count) or "stored already"
+        first = ", ".join(f"{answer.answer or '-':.20}" for answer in paper[:3])
+        yield f"{name} on {sheet}: {found}. The first answers are {first}."
+
+
+def _is_participant(heading: str) -> bool:
+    return not (_NOT_PARTICIPANTS.fullmatch(heading) or _ANSWER_KEY.fullmatch(heading))
+
+
+def _ignored(rows: list[Row]) -> Iterator[str]:
+    filled = {name for row in rows for name, text in row.cells.items() if text} - {"sheet", "trial"}
+    used = {"participant", "answer"} if "participant" in filled else set(filter(_is_participant, filled))
+    if ignored := filled - used:
+        yield f"Ignored columns: {listed(name.replace('_', ' ') for name in ignored)}."
 
 
 def _papers(rows: list[Row], plan: Plan, phases: Mapping[str, str]) -> dict[tuple[str, str], dict[int, _Cell]]:
@@ -69,9 +113,9 @@ def _papers(rows: list[Row], plan: Plan, phases: Mapping[str, str]) -> dict[tupl
             raise HtkwrapError(f"{row.place}: the sheet column has {sheet!r}, but needs one of {listed(phases)}.")
         if (trial := row.number("trial")) not in range(1, lengths[sheet] + 1):
             raise HtkwrapError(f"{row.place}: has trial {row['trial']}, but sheet {sheet} has 1 to {lengths[sheet]}.")
-        cells = {name: text for name, text in row.cells.items() if not _NOT_PARTICIPANTS.fullmatch(name)}
-        if cells.keys() & {"participant", "answer"}:
-            if "answer" not in cells:
+        cells = {name: text for name, text in row.cells.items() if _is_participant(name)}
+        if "participant" in cells:
+            if "answer" not in row.cells:
                 raise HtkwrapError(f"{row.path}: has a participant column, so it needs an answer column too.")
             cells = {row.text("participant"): row["answer"]}
         for typed, text in cells.items():
@@ -127,6 +171,11 @@ def _as_stored(text: str, choices: Mapping[str, str], what: str) -> str:
 def _revised(place: str, answer: Answer, old: Answer, correct: bool) -> Answer:
     if not old.sheet:
         raise HtkwrapError(f"{place}: {old.participant} took this test in a browser. Give this sheet another code.")
+    if old.sheet != answer.sheet:
+        raise HtkwrapError(
+            f"{place}: {old.participant} took this test on sheet {old.sheet}, so the viewer on {answer.sheet} needs "
+            "another code. If it is the stored sheet that is wrong, use `htkwrap viewers withdraw` first."
+        )
     if not correct:
         raise HtkwrapError(
             f"{place}: {old.participant} has {answer.answer!r} for trial {old.trial}, but {old.answer!r} is stored "

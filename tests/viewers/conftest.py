@@ -21,3 +21,14 @@ def prepare(tmp_path, corpus):
         return ViewerFolder(tmp_path / "run")
 
     return run
+
+
+@pytest.fixture
+def page(chromium):
+    with chromium.new_context() as context:
+        context.set_default_timeout(20_000)
+        opened, faults = context.new_page(), []
+        opened.on("pageerror", lambda error: faults.append(error))
+        opened.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        yield opened
+        assert not faults

@@ -32,6 +32,11 @@ OPEN, VCV, CVC = (
 )
 TRAINED = {"tasks": [OPEN, VCV], "training": {"sessions": 1}}
 LETTERS = {"tasks": [{"task": "closed", "where": {"kind": "letter"}, "each": 1}], "repetitions": 2}
+GREY = """() => {
+    const pen = new OffscreenCanvas(1, 1).getContext("2d");
+    pen.drawImage(document.querySelector("video"), 0, 0, 1, 1);
+    return pen.getImageData(0, 0, 1, 1).data[0];
+}"""
 
 
 def draw_corpus(folder):
@@ -75,8 +80,13 @@ def sit(folder, participant, phase, answer, *, trials=None, scripted=True):
     sitting = Sitting(folder, phase)
     for number, trial in enumerate(sitting.plan.order(participant, phase)[:trials], start=1):
         at, text = (participant, (phase, number)), answer(sitting.plan.clips[trial.clip].utterance, trial.features)
-        assert sitting.finish_step(*at, 0) and sitting.answer(*at, text, 1, scripted)
-        assert phase != "training" or all(sitting.finish_step(*at, step) for step in (1, 2, 3))
+        assert watch(sitting, *at, 0) and sitting.answer(*at, text, 1, scripted)
+        if phase == "training":
+            assert watch(sitting, *at, 1) and watch(sitting, *at, 2) and sitting.finish_step(*at, 3)
+
+
+def watch(sitting, participant, place, step):
+    return sitting.start_step(participant, place, step) and sitting.finish_step(participant, place, step)
 
 
 def right(utterance, look=None):
@@ -86,6 +96,11 @@ def right(utterance, look=None):
 
 def serving(folder, port=0, **options):
     return ViewerServer(Sitting(folder, **options), port=port)
+
+
+def begin(page, title):
+    page.get_by_role("heading", name=title).wait_for()
+    page.keyboard.press("Enter")
 
 
 def request(server, path, values=None, **headers):

@@ -1,34 +1,11 @@
 """A scripted participant who tells the clips apart by their pixels alone."""
 
-import pytest
-
 from htkwrap.formats.tables import read_own_table
 from htkwrap.viewers.results import read_results
-from tests.viewers.experiment import LETTERS, TRAINED, clip_with, htkwrap, serving
+from tests.viewers.experiment import GREY, LETTERS, TRAINED, begin, clip_with, htkwrap, serving
 
-GREY = """() => {
-    const pen = new OffscreenCanvas(1, 1).getContext("2d");
-    pen.drawImage(document.querySelector("video"), 0, 0, 1, 1);
-    return pen.getImageData(0, 0, 1, 1).data[0];
-}"""
 BEFORE = {"bat1": "pat", "sea1": "", "apa1": "b", "ata1": "p"}
 AFTER = {"bat1": "Bat.", "sea1": "see", "apa1": "b", "ata1": "t"}
-
-
-@pytest.fixture
-def page(chromium):
-    with chromium.new_context() as context:
-        context.set_default_timeout(20_000)
-        opened, faults = context.new_page(), []
-        opened.on("pageerror", lambda error: faults.append(error))
-        opened.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        yield opened
-        assert not faults
-
-
-def begin(page, title):
-    page.get_by_role("heading", name=title).wait_for()
-    page.keyboard.press("Enter")
 
 
 def answer(page, position, answers):
@@ -57,7 +34,7 @@ def table(folder, name, *columns):
 
 def test_test_training_and_retest_with_a_reload_give_the_tables_worked_out_by_hand(prepare, page):
     folder, videos = prepare(TRAINED), []
-    page.on("request", lambda request: request.resource_type == "media" and videos.append(request.url))
+    page.on("request", lambda request: "/video?" in request.url and videos.append(request.url.partition("&token")[0]))
     with serving(folder) as server:
         page.goto(server.url)
         page.keyboard.type("<i>p1")

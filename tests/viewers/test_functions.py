@@ -13,7 +13,7 @@ def test_an_experiment_from_preparing_to_exporting(tmp_path, corpus):
     assert len(plan.clips) == 3
     with htkwrap.serve_viewers(out, port=0, scripted=True) as server:
         assert server.url == f"http://127.0.0.1:{server.address[1]}/"
-        request(server, "/step", first)
+        request(server, "/start", first)
         assert request(server, "/answer", first | {"answer": "A"})[0] == 200
     with pytest.raises(ConnectionError):
         request(server, "/")
@@ -21,6 +21,9 @@ def test_an_experiment_from_preparing_to_exporting(tmp_path, corpus):
     write_table(tmp_path / "typed.csv", ["trial", "NA"], [(1, "A"), (2, "C"), (3, "D")])
     assert htkwrap.read_answers(out, tmp_path / "typed.csv", scripted=True).new == 3
     assert sorted(answer.participant for answer in htkwrap.export_answers(out).answers) == ["01", "NA", "NA", "NA"]
+    assert htkwrap.rename_participant(out, "na", "p2") == "P2"
+    assert htkwrap.withdraw_participant(out, "p2") == "P2 (withdrawn)"
+    assert [answer.participant for answer in htkwrap.export_answers(out).answers] == ["01"]
 
 
 @pytest.mark.parametrize("function", [htkwrap.serve_viewers, htkwrap.group_test, htkwrap.export_answers])

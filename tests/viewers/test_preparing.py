@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from htkwrap.formats.tables import read_own_table
-from htkwrap.formats.video import read_sound
+from htkwrap.formats.video import read_frames, read_sound
 from htkwrap.recipe.loading import load_recipe
 from htkwrap.runner.folder import RunFolder
 from htkwrap.runner.manifest import read_manifest
@@ -55,6 +55,41 @@ def test_a_training_clip_that_shows_part_of_a_test_clip_is_not_used(prepare, own
     (own_corpus / "clips.csv").write_text("\n".join(["utterance,video,text,start,end,role", *rows]))
     viewers = {"tasks": [{"task": "closed", "test": {"role": "test"}}], "training": {}}
     assert names(prepare(viewers, clips=own_corpus, scoring={}).plan(), "train") == {"z"}
+
+
+def test_a_margin_lengthens_the_stimuli_and_keeps_training_further_off(prepare, own_corpus):
+    rows = ["x,a1.mp4,A,0,0.02,test", "y,a1.mp4,C,0.04,0.06,", "z,c1.mp4,C,0.04,0.06,"]
+    (own_corpus / "clips.csv").write_text("\n".join(["utterance,video,text,start,end,role", *rows]))
+    for margin, frames in (0, {"x": 1, "y": 1, "z": 1}), (0.02, {"x": 2, "z": 3}), (5, {"x": 4, "z": 4}):
+        viewers = {"tasks": [{"task": "closed", "test": {"role": "test"}}], "training": {}, "margin": margin}
+        folder = prepare(viewers, clips=own_corpus, scoring={})
+        clips = folder.plan().clips
+        assert {clip.utterance: len(list(read_frames(folder.stimulus(clip, "full")))) for clip in clips} == frames
+        assert ("viewers.margin lengthens" in prepare.output) == (margin < 5)
+
+
+def test_a_copy_of_a_test_clip_is_no_training_clip_unless_the_design_is_fixed(prepare, own_corpus):
+    original = (own_corpus / "bed1.mp4").read_bytes()
+    shutil.copyfile(own_corpus / "bat1.mp4", own_corpus / "bed1.mp4")
+    assert names(prepare(TRAINED, clips=own_corpus).plan(), "train") == {"aba1"}
+    (own_corpus / "bed1.mp4").write_bytes(original)
+    sit(prepare(TRAINED, clips=own_corpus), "P1", "pre", right, trials=1)
+    shutil.copyfile(own_corpus / "bat1.mp4", own_corpus / "bed1.mp4")
+    assert names(prepare(TRAINED, clips=own_corpus).plan(), "train") == {"aba1", "bed1"}
+    assert "copy of a test clip's video: ann/bed1" in prepare.output
+
+
+@pytest.mark.parametrize("command", ["group", "export"])
+@pytest.mark.parametrize("name", ["answers.sqlite", "scoring.json", "groups/test-1/answers.csv"])
+def test_no_link_lets_an_output_replace_what_is_stored(prepare, command, name):
+    folder = prepare({"tasks": [OPEN]})
+    htkwrap("viewers", "group", "--out", folder.run_folder)
+    link = folder.root / {"group": "groups/test-1/sheet.html", "export": "exported-answers.csv"}[command]
+    link.unlink(missing_ok=True)
+    link.symlink_to(folder.root / name)
+    before = link.read_bytes()
+    assert "is an input" in htkwrap("viewers", command, "--out", folder.run_folder, "--force", fails=True)
+    assert (folder.root / name).read_bytes() == before
 
 
 @pytest.mark.parametrize(
@@ -105,6 +140,7 @@ def test_stimuli_follow_the_videos_only_until_there_is_an_answer(prepare, own_co
     ("viewers", "sections", "message"),
     [
         ({**TRAINED, "repetitions": 2}, {}, "repetitions was 1 and would be 2"),
+        ({**TRAINED, "margin": 0.5}, {}, "margin_seconds was 0.0 and would be 0.5"),
         (TRAINED, {"seed": 5}, "seed was 1 and would be 5"),
         ({**TRAINED, "tasks": [VCV, OPEN]}, {}, "tasks was"),
         ({**TRAINED, "tasks": [OPEN, {**VCV, "test": {"role": "train"}}]}, {}, "session_clips was 2"),
@@ -130,7 +166,7 @@ def test_scoring_may_change_and_says_so(prepare, own_corpus):
     folder = prepare({"tasks": [OPEN]}, clips=own_corpus)
     for participant in "P1", "PILOT":
         sit(folder, participant, "test", lambda utterance, _: "Batt!")
-    assert read_results(folder).unknown == {"batt!": 4}
+    assert read_results(folder).unknown == {"batt": 4}
     with (own_corpus / "dictionary.txt").open("a") as file:
         file.write("BATT b ae t\n")
     results = read_results(prepare({"tasks": [OPEN], "exclude": ["pilot"]}, clips=own_corpus))
@@ -182,4 +218,4 @@ def test_the_manual_s_recipes_are_valid(tmp_path):
     for example in examples:
         (tmp_path / "recipe.yaml").write_text(example)
         tasks += [task.task for task in load_recipe(tmp_path).viewers.tasks]
-    assert tasks == ["closed", "open", "vcv", "cvc"]
+    assert tasks == ["closed", "open", "vcv", "cvc", "closed"]

@@ -143,6 +143,8 @@ def test_table_4_and_a_machine_scored_under_another_map(prepare):
     folder = prepare({**TRAINED, "tasks": [OPEN, CVC]})
     for phase, answers in ("pre", {"bat1": "bed", "sea1": "zzz"}), ("post", {"bat1": "pat", "sea1": "sea"}):
         sit(folder, "P1", phase, lambda clip, _: answers.get(clip, "iy"))  # noqa: B023
+        if phase == "pre":
+            sit(folder, "P1", "training", right)
     dictionary = {"BAT": [("b", "ae", "t")], "SEA": [("s", "iy")]}
 
     def report(name):

@@ -7,6 +7,8 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.runner.manifest import read_manifest
+from htkwrap.viewers.preparing import Preparation
 from htkwrap.viewers.results import read_results
 from htkwrap.viewers.server import ViewerServer, _secret, make_app
 from htkwrap.viewers.sitting import Sitting
@@ -27,7 +29,7 @@ def video(server, at, step=0, **headers):
 
 def test_many_answers_to_one_trial_store_one(server):
     assert request(server, "/answer", {**FIRST, "answer": "A"})[0] == 409  # not yet seen
-    request(server, "/step", FIRST)
+    request(server, "/start", FIRST)
     assert request(server, "/answer", {**FIRST, "answer": "Z"})[0] == 400
     with serving(server.sitting.folder) as second, ThreadPoolExecutor(6) as pool:
         sent = [(each, "/answer", {**FIRST, "answer": letter}) for each in (server, second) for letter in "ACD"]
@@ -43,9 +45,9 @@ def test_what_a_test_sends_differs_only_in_the_trial_number_and_the_pictures(ser
         at = FIRST | {"trial": trial}
         _, sent, body = video(server, at)
         assert b"mp4a" not in body and b"soun" not in body
-        headers.append({name: text for name, text in sent.items() if name != "Content-Length"})
+        headers.append({name: text for name, text in sent.items() if name not in ("Content-Length", "Date")})
         assert [video(server, at, 1)[0], video(server, at | {"trial": trial + 1})[0]] == [404, 404]
-        states.append(request(server, "/step", at)[2] | {"trial": 0, "position": 0, "returning": True})
+        states.append(request(server, "/start", at)[2] | {"trial": 0, "position": 0, "returning": True})
         assert video(server, at)[0] == 404  # it has had its one play
         last = request(server, "/answer", at | {"answer": "A"})[2]
     assert all(state == states[0] for state in states) and all(each == headers[0] for each in headers)
@@ -59,6 +61,7 @@ def test_training_gives_feedback_only_after_the_answer_and_each_step_in_turn(pre
     with serving(folder) as server:
 
         def take(step):
+            request(server, "/start", at | {"step": step})
             return request(server, "/step", at | {"step": step})[0]
 
         assert [take(1), take(0), take(0), take(1), take(3)] == [409, 200, 200, 409, 409]
@@ -80,11 +83,36 @@ def test_nobody_takes_the_first_test_after_training(prepare):
         Sitting(folder, "test")
 
 
-def test_a_server_cannot_add_to_the_answers_of_another_design(prepare):
-    stale = Sitting(prepare(LETTERS))
-    sit(prepare(LETTERS, seed=2), "P2", "test", right, trials=1)
-    with pytest.raises(HtkwrapError, match="prepared again"):
-        stale.finish_step("P1", ("test", 1), 0)
+def test_a_play_counts_once_from_its_start(prepare):
+    with serving(prepare({**LETTERS, "plays": 2})) as server:
+        assert request(server, "/step", FIRST)[0] == 409
+        assert [request(server, "/start", FIRST | {"token": token})[0] for token in "aabbc"] == [*[200] * 4, 409]
+        assert [video(server, FIRST | {"token": token})[0] for token in ("b", "c", "")] == [200, 404, 404]
+        assert request(server, "/step", FIRST)[0] == 200
+    assert read_results(server.sitting.folder).plays == {("P1", "test", 1): (2, 1)}
+
+
+def test_a_server_follows_a_design_that_is_prepared_again(prepare, server):
+    before = request(server, "/state", FIRST)[2]
+    folder = prepare({**LETTERS, "repetitions": 1})
+    status, _, after = request(server, "/start", FIRST | {"design": before["design"]})
+    assert (status, before["length"], after["length"], folder.fixed_plan()) == (409, 6, 3, None)
+    assert request(server, "/start", FIRST | {"design": after["design"]})[0] == 200
+    assert folder.fixed_plan().repetitions == 1
+
+
+def test_no_design_is_fixed_while_another_is_being_prepared(server):
+    with server.sitting.folder.preparing(wait=False):
+        assert b"being prepared" in request(server, "/start", FIRST)[2]
+    assert server.sitting.folder.fixed_plan() is None
+
+
+def test_a_viewer_who_begins_while_the_corpus_is_read_stops_a_new_design(prepare, server, monkeypatch):
+    carry_out = Preparation.carry_out
+    monkeypatch.setattr(Preparation, "carry_out", lambda *given: request(server, "/start", FIRST) and carry_out(*given))
+    folder = prepare({**LETTERS, "repetitions": 1}, fails=True)
+    assert "repetitions was 2 and would be 1" in prepare.output
+    assert read_manifest(folder.run_folder)["recipe"]["viewers"]["repetitions"] == 2
 
 
 def test_videos_are_served_in_ranges(server):
@@ -148,7 +176,7 @@ def test_an_answer_outlives_a_killed_server(prepare):
         try:
             address = urlsplit(process.stdout.readline().split()[-1])
             server = SimpleNamespace(address=(address.hostname, address.port))
-            request(server, "/step", FIRST)
+            request(server, "/start", FIRST)
             assert request(server, "/answer", FIRST | {"answer": "C"})[0] == 200
         finally:
             process.kill()

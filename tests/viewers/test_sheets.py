@@ -74,6 +74,69 @@ def test_sheets_never_replace_a_browser_s_answers(group):
     assert "took this test in a browser" in group.read(group.table(), "--correct", fails=True)
 
 
+def test_a_mended_code_is_not_counted_twice(group):
+    group.read(group.table(header="trial,P1O"))
+    for options in (), ("--correct",):
+        output = group.read(group.table(header="trial,P10"), *options, fails=True)
+        assert "P10 on test-1: 6 new" in output and "shares 100% of the answers of P1O" in output
+    htkwrap("viewers", "rename", "p1o", "p10", "--out", group.folder.run_folder)
+    assert "0 new, 0 corrected, 6 stored" in group.read(group.table(header="trial,P10"))
+    assert "6 new" in group.read(group.table(header="trial,P1O"), "--accept")
+    assert len(group.hits()) == 12
+
+
+def test_a_withdrawn_participant_does_not_return_with_the_table(group):
+    group.read(group.table())
+    htkwrap("viewers", "withdraw", "P1", "--out", group.folder.run_folder)
+    assert "take their column out" in group.read(group.table(), fails=True)
+    assert group.hits() == []
+
+
+def test_a_second_group_has_its_own_codes_and_cannot_replace_the_first(group):
+    second = Group(group.folder, "--name", "2", sheet="test-2")
+    assert (second.place / "answers.csv").read_text().startswith("sheet,trial,P21,P22,")
+    group.read(group.table("test-1,{n},{answer}", "sheet,trial,P1"))
+    assert "needs another code" in second.read(second.table("test-2,{n},A", "sheet,trial,P1"), "--correct", fails=True)
+    assert "6 answers would change" in group.read(
+        group.table("test-1,{n},A", "sheet,trial,P1"), "--correct", fails=True
+    )
+    assert group.hits() == [1] * 6
+
+
+def test_a_group_s_second_test_has_the_codes_of_its_first(prepare):
+    first = Group(folder := prepare(TRAINED), "--phase=pre", sheet="pre-1")
+    first.read(first.table(header="trial,V7"))
+    second = Group(folder, "--phase=post", sheet="post-1")
+    assert (second.place / "answers.csv").read_text().startswith("sheet,trial,V7\n")
+
+
+@pytest.mark.parametrize("heading", ["Correct answer", "Answer key", "KEY", "Target word", "Answer", "ground-truth"])
+def test_an_answer_key_is_no_participant(group, heading):
+    output = group.read(group.table("{n},A,{answer}", f"trial,P1,{heading}"))
+    assert f"Ignored columns: {heading.lower()}." in output and len(group.hits()) == 6
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "doubt"),
+    [
+        ("trial,P1,", "{n},A,C", "Column 3 is filled but has no heading"),
+        ("trial;;P1;;", "{n};C;A;;", "Column 2 is filled but has no heading"),
+        ("trial,P1,Richtig", "{n},A,{answer}", "'richtig' may be no participant's code"),
+    ],
+)
+def test_a_table_in_doubt_is_shown_and_stored_only_if_accepted(group, header, row, doubt):
+    table = group.table(row, header)
+    for output in group.read(table, fails=True), group.read(table, "--dry-run"):
+        assert doubt in output and "P1 on test-1: 6 new. The first answers are A, A, A." in output
+    assert group.hits() == []
+    group.read(table, "--accept")
+    assert group.hits()
+
+
+def test_row_numbers_and_empty_columns_raise_no_doubt(group):
+    assert "6 new" in group.read(group.table("{n},{n},{answer},,", ",trial,P1,,"))
+
+
 def test_making_the_test_again_keeps_typed_answers_and_the_order(group):
     group.read(group.table())
     assert Group(group.folder).answers == group.answers

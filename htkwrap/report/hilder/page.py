@@ -97,9 +97,20 @@ def _details(tests: Sequence[Test]) -> list[str]:
 def _cautions(trials: Trials, tests: Sequence[Test]) -> Iterator[str]:
     if not (viewers := trials.viewers):
         return
-    counts = Counter(answer[:2] for answer in viewers.answers if answer.participant not in viewers.key.exclude)
-    if partial := {name for (name, phase), count in counts.items() if count < viewers.plan.length(phase)}:
-        yield f"{counted(len(partial), 'participant')} stopped partway through a phase. Their answers so far count."
+    if partial := {name for name, _ in viewers.incomplete}:
+        yield (
+            f"{counted(len(partial), 'participant')} did not complete every phase of a comparison: {listed(partial)}. "
+            f"Their answers in it {_fate(viewers)}; see Participants, and the setting viewers.count_incomplete."
+        )
+    if cut := [answer for answer in viewers.cut_short() if answer.participant not in viewers.key.exclude]:
+        yield (
+            f"{counted(len(cut), 'answer')}, from {listed({answer.participant for answer in cut})}, followed a play "
+            "that was interrupted. Such answers are scored like any other, and `htkwrap viewers export` marks them."
+        )
+    if trials.misstated:
+        yield f"The viewers' tests differ from the recipe on this page. For them, {'; '.join(trials.misstated)}."
+    if (margin := viewers.plan.margin_seconds) and any(clip.span_seconds for clip in viewers.plan.clips):
+        yield f"Viewers saw up to {margin:g} s more at each end of a clip than the machine gets (viewers.margin)."
     if absent := set(viewers.key.exclude) - {answer.participant for answer in viewers.answers}:
         yield f"viewers.exclude names {listed(absent)}, but no such participant has answered. Check the spelling."
     if viewers.unknown:
@@ -121,6 +132,10 @@ def _cautions(trials: Trials, tests: Sequence[Test]) -> Iterator[str]:
                 f"In the {task} test, the machine and the viewers read no clip in the same form, so they are not "
                 "tested against each other. Set `folds.file` to viewers/folds.csv to test the machine on their clips."
             )
+
+
+def _fate(viewers: Results) -> str:
+    return "count all the same" if viewers.key.count_incomplete else "are left out of the group scores and tests"
 
 
 def _figure(trials: Trials, task: str) -> Figure:
@@ -197,11 +212,22 @@ def _participants(trials: Trials, viewers: Results) -> list[Block]:
     rows = [(name, remark, *counts) for name, remark, counts in viewers.progress()]
     if not rows:
         return ["No viewer has answered yet."]
-    theirs = [each for each in trials.rows if each.readers != MACHINE]
+    everyone = Trials(trials.everyone, viewers, ())
     blocks: list[Block] = [
         Table("participants", "Answers stored so far.", [Column("Participant"), Column("Remark"), *columns], rows),
-        _score_table("participant-scores", "Each participant's scores, training included.", trials, theirs, "reader"),
+        _score_table(
+            "participant-scores",
+            "Each participant's scores, training included.",
+            everyone,
+            list(everyone.rows),
+            "reader",
+        ),
     ]
+    if viewers.incomplete:
+        columns = [*map(Column, ("Participant", "Test", "Not completed"))]
+        lacking = [(name, PHASES[phase], reason) for (name, phase), reason in viewers.incomplete.items()]
+        caption = f"Tests of incomplete participants, which {_fate(viewers)}."
+        blocks.append(Table("incomplete", caption, columns, lacking))
     if plan.left_out:
         columns = [*map(Column, ("Speaker", "Utterance", "Reason"))]
         blocks.append(Table("clips-not-shown", "Clips that viewers could not be shown.", columns, plan.left_out))

@@ -1,15 +1,17 @@
 """The machine's and the viewers' trials in a run folder, sorted by condition."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isnan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from htkwrap.evaluation.levels import TrialRow
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.dictionary import word_key
 from htkwrap.viewers.folder import ViewerFolder
+from htkwrap.viewers.plan import participant_name
 from htkwrap.viewers.results import Results, read_results
 
 HUMAN, SCRIPTED, MACHINE = "Human", "Scripted (not human)", "Machine"
@@ -37,11 +39,15 @@ class Condition(NamedTuple):
 class Trials:
     """rows: each condition's trials, in the order of the page.
     unlike: the levels at which the machine and the viewers have different transcripts or classes.
+    everyone: the viewers' trials, with those of training and of incomplete participants, which ``rows`` leaves out.
+    misstated: the viewers' settings in force, where the run's recipe has others.
     """
 
     rows: dict[Condition, list[TrialRow]]
     viewers: Results | None
     unlike: Collection[str]
+    everyone: dict[Condition, list[TrialRow]] = field(default_factory=dict)
+    misstated: Collection[str] = ()
 
     def conditions(self, *tasks: str) -> list[Condition]:
         """Those of the tests of some tasks."""
@@ -59,14 +65,44 @@ def read_trials(run: RunTables) -> Trials:
         if any(value not in order for order, value in zip(_ORDERS, condition, strict=True)):
             raise run.not_as_written("trials.csv", f"it has a row of {', '.join(condition)}")
         found[condition].append(row)
-    folder, viewers = ViewerFolder(run.folder), None
-    if folder.key_file.exists() or folder.store_file.exists():
-        viewers = read_results(folder)
-        for row in viewers.rows:
-            readers = SCRIPTED if row.reader in viewers.scripted else HUMAN
-            found[Condition(row.task, readers, row.phase, row.features, row.level)].append(row)
-    rows = {condition: found[condition] for condition in sorted(found, key=_rank)}
-    return Trials(rows, viewers, _unlike(machine, viewers) if viewers else ())
+    folder, everyone = ViewerFolder(run.folder), defaultdict(list)
+    if not (folder.key_file.exists() or folder.store_file.exists()):
+        return Trials(_in_order(found), None, ())
+    viewers = read_results(folder)
+    for row in viewers.rows:
+        readers = SCRIPTED if row.reader in viewers.scripted else HUMAN
+        everyone[condition := Condition(row.task, readers, row.phase, row.features, row.level)].append(row)
+        if viewers.is_counted(row):
+            found[condition].append(row)
+    misstated = _misstated(run.manifest["recipe"], viewers)
+    return Trials(_in_order(found), viewers, _unlike(machine, viewers), _in_order(everyone), misstated)
+
+
+def _in_order(rows: dict[Condition, list[TrialRow]]) -> dict[Condition, list[TrialRow]]:
+    return {condition: rows[condition] for condition in sorted(rows, key=_rank)}
+
+
+def _misstated(recipe: dict[str, Any], viewers: Results) -> list[str]:
+    """The report lists the recipe of the machine's run, which need not be the one that viewers were prepared with."""
+    if not (stated := recipe.get("viewers")):
+        return []
+    plan, key = viewers.plan, viewers.key
+    pairs = {
+        "seed": (recipe["seed"], plan.seed),
+        "viewers.tasks": ([task["task"] for task in stated["tasks"]], list(plan.tasks)),
+        "viewers.stimuli": (sorted(stated["stimuli"]), list(plan.stimuli)),
+        "viewers.repetitions": (stated["repetitions"], plan.repetitions),
+        "viewers.plays": (stated["plays"], plan.plays),
+        "viewers.height": (stated["height"], plan.height),
+        "viewers.margin": (stated.get("margin", 0), plan.margin_seconds),
+        "viewers.training.sessions": ((stated["training"] or {}).get("sessions", 0), plan.sessions),
+        "viewers.exclude": (sorted(map(participant_name, stated["exclude"])), list(key.exclude)),
+        "viewers.count_incomplete": (stated.get("count_incomplete", False), key.count_incomplete),
+    }
+    for task in stated["tasks"]:
+        tested = sum(clip.task == task["task"] and clip.role == "test" for clip in plan.clips)
+        pairs[f"the {task['task']} task's draw"] = (task["draw"] or tested, tested)
+    return [f"{name} is {json.dumps(used, ensure_ascii=False)}" for name, (said, used) in pairs.items() if said != used]
 
 
 def _rank(condition: Condition) -> list[int]:
