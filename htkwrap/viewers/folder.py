@@ -65,15 +65,14 @@ class ViewerFolder:
 
     def fix(self, store: Store, plan: Plan) -> None:
         """Tie the store to a plan for good, unless another has been prepared, or is being prepared, in its place."""
-        if store.plan_text() is not None:
-            return store.bind(plan)
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(self.preparing(wait=False))
-            except HtkwrapError:
-                raise HtkwrapError("The test is being prepared. Try again when that has ended.") from None
-            store.bind(Plan.load(self.plan_file))
-            return store.bind(plan)
+        if store.plan_text() is None:
+            with ExitStack() as stack:
+                try:
+                    stack.enter_context(self.preparing(wait=False))
+                except HtkwrapError:
+                    raise HtkwrapError("The test is being prepared. Try again when that has ended.") from None
+                store.bind(Plan.load(self.plan_file))
+        store.bind(plan)  # this refuses a plan that is not the folder's, and the transaction then stores nothing
 
     def fixed_plan(self, *, wait: bool = False) -> Plan | None:
         """The plan that answers or answer sheets belong to, which can no longer change.

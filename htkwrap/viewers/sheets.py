@@ -20,7 +20,7 @@ from htkwrap.viewers.store import Answer
 _ALIASES = {"clip": "trial", "viewer": "participant", "subject": "participant", "response": "answer"}
 _NOT_PARTICIPANTS = re.compile("(?:sheet|trial|note|comment|remark|date|group|phase|task|test)s?")
 _ANSWER_KEY = re.compile(
-    r"(?:(?:correct|right|true|expected|actual|target|answer|ground|key|truth|solution|reference|said|spoken|word"
+    r"(?:(?:correct|right|true|expected|actual|target|answer|ground|key|truth|solution|reference|word"
     r"|stimulus|stimuli|utterance|transcript|speaker|video|file|score|total)s?(?:[\W_]+|$))+"
 )
 """Headings such as "Correct answer" and "Target word", which describe the trial."""

@@ -171,6 +171,7 @@ function enable() {
 }
 
 function draw() {
+  if (state.done) return show("done");
   const open = state.task === "open";
   $("progress").max = state.length;
   $("progress").value = state.position - 1;
