@@ -29,7 +29,7 @@ def recordings_of(corpus: Corpus) -> dict[Name, Utterance]:
 def copied_videos(corpus: Corpus) -> dict[Path, Path]:
     """For each video that has the bytes of an earlier one, that one. Only files of one size are read."""
     by_size, originals = defaultdict(list), dict[str, Path]()
-    for video in dict.fromkeys(clip.source for clip in corpus.utterances):
+    for video in filter(Path.is_file, dict.fromkeys(clip.source for clip in corpus.utterances)):
         by_size[video.stat().st_size].append(video)
     alike = (video for videos in by_size.values() if len(videos) > 1 for video in videos)
     return {video: first for video in alike if (first := originals.setdefault(file_digest(video), video)) != video}

@@ -65,9 +65,8 @@ def _codes(store: Store, sheet: str, phase: str) -> list[str]:
     group = sheet.partition("-")[2]
     answers = [answer for answer in store.answers() if not is_withdrawn(answer.participant)]
     if phase == "post":
-        waiting = {answer.participant for answer in answers} - {
-            each.participant for each in answers if each.phase == phase
-        }
+        waiting = {answer.participant for answer in answers}
+        waiting -= {answer.participant for answer in answers if answer.phase == phase}
         if f"pre-{group}" in store.sheets():
             waiting &= {answer.participant for answer in answers if answer.sheet == f"pre-{group}"}
         if waiting:

@@ -212,16 +212,10 @@ def _participants(trials: Trials, viewers: Results) -> list[Block]:
     rows = [(name, remark, *counts) for name, remark, counts in viewers.progress()]
     if not rows:
         return ["No viewer has answered yet."]
-    everyone = Trials(trials.everyone, viewers, ())
+    everyone, caption = Trials(trials.everyone, viewers, ()), "Each participant's scores, training included."
     blocks: list[Block] = [
         Table("participants", "Answers stored so far.", [Column("Participant"), Column("Remark"), *columns], rows),
-        _score_table(
-            "participant-scores",
-            "Each participant's scores, training included.",
-            everyone,
-            list(everyone.rows),
-            "reader",
-        ),
+        _score_table("participant-scores", caption, everyone, list(everyone.rows), "reader"),
     ]
     if viewers.incomplete:
         columns = [*map(Column, ("Participant", "Test", "Not completed"))]
