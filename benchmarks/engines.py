@@ -86,6 +86,7 @@ def write_recipe(shape: str, folder: Path, grid: Path, seed: int) -> Path:
     else:
         files, data = {"features": "features/{utterance}.htk", "transcripts": "text"}, grid.resolve()
     recipe = {
+        "preset": "classic",
         "corpus": {key: str(data / name) for key, name in {**files, "dictionary": "dictionary.txt"}.items()},
         "folds": {"count": 10, "test": 20},
         "model": {"passes": 16},

@@ -27,7 +27,7 @@ from htkwrap.recogniser.training import TrainingSet, train
 from htkwrap.recogniser.units import make_units
 from htkwrap.recogniser.vocabulary import Vocabulary
 
-RECIPE = load_recipe({"corpus": {}, "model": {"passes": 16}})
+RECIPE = load_recipe({"preset": "classic", "corpus": {}, "model": {"passes": 16}})
 
 
 class Speaker:
@@ -56,7 +56,11 @@ def least_seconds(function) -> float:
 
 
 def cores() -> None:
-    recipe = {"corpus": {"synthetic": {"speakers": 1}}, "maps": {"from": "pooled", "sizes": list(range(2, 46))}}
+    recipe = {
+        "preset": "classic",
+        "corpus": {"synthetic": {"speakers": 1}},
+        "maps": {"from": "pooled", "sizes": list(range(2, 46))},
+    }
     with tempfile.TemporaryDirectory() as scratch:
         (path := Path(scratch, "recipe.yaml")).write_text(json.dumps(recipe))
         measure([*HTKWRAP, "run", path, "--out", Path(scratch, "compiling"), "--set", "maps.sizes=[]"])

@@ -41,14 +41,16 @@ def words_recipe(data, words, **more):
     corpus = {"features": f"{data}/features/{{utterance}}.htk", "transcripts": f"{data}/align/{{utterance}}.align"}
     corpus |= {"speaker": "s1", "shape_columns": 8, "cut_words": words, "repetitions": 7}
     groups = [["C", "D", "E"]] * (words == LETTERS)
-    return {"study": "isolated-words", "corpus": corpus, "scoring": {"groups": groups}, **more}
+    return {"study": "isolated-words", "preset": "classic", "corpus": corpus, "scoring": {"groups": groups}, **more}
 
 
 def phones_recipe(data, scratch):
     """The monosyllables of the reference fold's test sentences are read; the other sentences train everything."""
     sentences = {"speaker": "s1", "features": f"{data}/features/{{utterance}}.htk"}
     sentences |= {"transcripts": data / "text", "dictionary": data / "dictionary.txt"}
-    recipe = htkwrap.load_recipe({"corpus": sentences, "features": {"upsample": 2, "normalise": "mean", "deltas": 2}})
+    recipe = htkwrap.load_recipe(
+        {"preset": "classic", "corpus": sentences, "features": {"upsample": 2, "normalise": "mean", "deltas": 2}}
+    )
     corpus = htkwrap.read_corpus(recipe)
     tested = {row["utterance"] for row in read_own_table(data / "reference-fold.csv") if row["role"] == "test"}
     write_alignment_mlf(scratch / "phones.mlf", list(alignments(recipe, corpus, tested)))
@@ -60,6 +62,7 @@ def phones_recipe(data, scratch):
     labelled = {"transcripts": scratch / "phones.mlf", "shape_columns": 8, "cut_words": words}
     return {
         "study": "segmented-phones",
+        "preset": "classic",
         "corpus": sentences | labelled,
         "features": {"upsample": 2, "deltas": 2},
         "folds": {"file": scratch / "folds.csv"},
@@ -149,7 +152,11 @@ def main():
             figures(data, phones, scratch, arguments.engine)
         if arguments.only != "figures":
             synthetic = {"speakers": 1, "sentences": 210, "vocabulary": 6, "sentence_length": 1}
-            paper = {"study": "isolated-words", "corpus": {"synthetic": synthetic, "repetitions": 7}}
+            paper = {
+                "study": "isolated-words",
+                "preset": "classic",
+                "corpus": {"synthetic": synthetic, "repetitions": 7},
+            }
             speed("Synthetic, the paper's scale", paper, WORD_SEARCH, scratch)
             speed("Letters A-F", words_recipe(data, LETTERS, **FASTER), WORD_SEARCH, scratch)
             speed("Digits", words_recipe(data, DIGITS, **FASTER), WORD_SEARCH, scratch)

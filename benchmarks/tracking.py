@@ -77,7 +77,9 @@ def against_menpofit(data, aam, references):
 def file_to_features(data, scratch, count):
     clips = sorted((data / "video").iterdir())[:count]
     corpus = Corpus(tuple(Utterance("s1", clip.stem, clip) for clip in clips), video=True)
-    recipe = load_recipe({"corpus": {"video": data / "video" / "{utterance}.mp4", "landmarks": data / "landmarks"}})
+    recipe = load_recipe(
+        {"preset": "classic", "corpus": {"video": data / "video" / "{utterance}.mp4", "landmarks": data / "landmarks"}}
+    )
     for name in ("empty cache", "full cache"):
         found, seconds = timed(lambda: next(AamFrontEnd(corpus, recipe, scratch, 1).read(corpus.speakers)))
         frames = sum(len(features.frames) for features in found.values() if not isinstance(features, str))

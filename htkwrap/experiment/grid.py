@@ -98,6 +98,8 @@ class Grid:
         return digest(
             recipe.corpus,
             recipe.chosen(auto_values(recipe.aam)).aam,
+            recipe.crops,
+            recipe.pooled,
             recipe.seed if seeded else None,
             self.study.needs_classes(recipe),
         )

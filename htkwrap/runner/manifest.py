@@ -55,7 +55,8 @@ def folder_outputs(folder: Path, force: bool = False, inputs: Iterable[Path] = (
 
     Format 1 kept no ledger, so there the files that it always replaced are taken for ours.
     """
-    outputs, listing = Outputs(folder, "results", force, inputs), folder / ".report-files"
+    answers = [*folder.glob("viewers/answers.sqlite"), *folder.glob("viewers/*.json")]
+    outputs, listing = Outputs(folder, "results", force, [*inputs, *answers]), folder / ".report-files"
     if not outputs.files and (has_old_records(manifest := read_manifest(folder)) or not manifest):
         names = [*manifest.get("tables", [])]
         names += [PAGE, *read_text(listing).splitlines()] if listing.is_file() else []
