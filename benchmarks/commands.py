@@ -123,7 +123,7 @@ def video_cases(size: Size, folder: Path, data: Path) -> Iterator[Case]:
     clips = [shutil.copy(clip, folder / "clips") for clip in sorted(data.glob("video/*.mp4"))[: size.clips]]
     corpus = {"video": "clips/{utterance}.mp4", "landmarks": str(data / "landmarks")}
     (folder / "video.yaml").write_text(json.dumps({"corpus": corpus}))
-    if find_spec("mediapipe"):
+    if find_spec("dlib"):
         yield Case("landmarks", f"{len(clips)} clips", ["clips"], {"out": OUT})
     yield Case("features", f"{len(clips)} clips", ["video.yaml"], {"out": OUT, "jobs": 1})
     yield Case("modes", "30 labelled frames", [data / "landmarks"], {"out": f"{OUT}.png"})

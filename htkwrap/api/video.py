@@ -19,31 +19,34 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Tracked:
-    """A corpus's features from video, and how each clip's tracking went. ``table`` lists the files written."""
+    """A corpus's features from pictures, and how each clip's tracking went. ``table`` lists the files written.
+
+    Crops are not tracked, so they have no ``outcomes``. ``notes`` are what the command prints.
+    """
 
     corpus: "Corpus"
     outcomes: "Sequence[Outcome]"
     table: Path
+    notes: tuple[str, ...] = ()
 
 
 def landmarks(videos: Paths, out: str | Path, *, frames: int = 30, add: bool = False) -> "Labelled":
-    """Pick varied frames of one speaker's videos (files or folders), and landmark them with MediaPipe."""
-    from htkwrap.frontends.aam.labelling import find_videos, label_videos, mediapipe_landmarker
+    """Pick varied frames of one speaker's videos (files or folders), and landmark them with dlib."""
+    from htkwrap.frontends.aam.labelling import find_videos, label_videos
+    from htkwrap.frontends.aam.landmarker import dlib_landmarker
 
-    clips = find_videos(as_paths(videos))
-    with mediapipe_landmarker() as landmarker:
-        return label_videos(clips, Path(out), landmarker, frames, add)
+    return label_videos(find_videos(as_paths(videos)), Path(out), dlib_landmarker(), frames, add)
 
 
 def features(
     recipe: RecipeSource, out: str | Path, overrides: Overrides = (), *, jobs: int | None = None, force: bool = False
 ) -> Tracked:
-    """Track a recipe's videos, and write HTK feature files and a tracking summary to the folder ``out``."""
+    """Measure a recipe's videos or crops, and write HTK feature files and any tracking summary to ``out``."""
     from htkwrap.corpus.listing import list_corpus
     from htkwrap.formats.text import files_read
     from htkwrap.frontends.aam.front_end import AamFrontEnd
     from htkwrap.frontends.export import export_features
-    from htkwrap.frontends.loading import with_features
+    from htkwrap.frontends.loading import make_front_end, with_features
     from htkwrap.runner.folder import RunFolder
     from htkwrap.runner.manifest import VIDEO_CACHE, folder_outputs
 
@@ -52,16 +55,17 @@ def features(
         listed = list_corpus(settings.corpus, settings.seed, needs_transcripts=False)
         if not listed.video:
             raise HtkwrapError(
-                f"{files[0] if files else 'recipe'}: has no video to track. Set corpus.video and corpus.landmarks."
+                f"{files[0] if files else 'recipe'}: has no video to track. Set corpus.video or corpus.crops."
             )
-        front_end = AamFrontEnd(listed, settings, out / VIDEO_CACHE, as_workers(jobs))
+        front_end = make_front_end(listed, settings, out / VIDEO_CACHE, as_workers(jobs))
     with RunFolder.open(out):
         outputs = folder_outputs(out, force, [*files, *inputs])
         try:
             corpus = with_features(listed, front_end)
         finally:  # the summary matters most if no clip is usable
             front_end.write_summary(outputs)
-        return Tracked(corpus, front_end.outcomes, export_features(corpus, outputs))
+        outcomes = front_end.outcomes if isinstance(front_end, AamFrontEnd) else []
+        return Tracked(corpus, outcomes, export_features(corpus, outputs), tuple(front_end.notes()))
 
 
 def overlay(

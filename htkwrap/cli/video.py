@@ -17,12 +17,12 @@ from htkwrap.cli.options import PATH, force_option, jobs_option, recipe_argument
 @jobs_option
 @force_option
 def features(recipe: Path, out: Path, overrides: tuple[str, ...], jobs: int | None, force: bool) -> None:
-    """Track a recipe's videos, and write HTK feature files and a tracking summary."""
-    from htkwrap.frontends.aam.summary import TRACKING_TABLE, tracking_digest
+    """Track a recipe's videos or measure its crops, and write HTK feature files and any tracking summary."""
+    from htkwrap.frontends.aam.summary import TRACKING_TABLE
     from htkwrap.frontends.export import FEATURE_TABLE
 
     tracked = htkwrap.features(recipe, out, overrides, jobs=jobs, force=force)
-    click.echo(tracking_digest(tracked.outcomes))
+    click.echo("\n".join(tracked.notes))
     for speaker in tracked.corpus.speakers:
         first = speaker.utterances[0].features
         shape, width = first.shape_columns or 0, first.frames.shape[1]
@@ -32,7 +32,9 @@ def features(recipe: Path, out: Path, overrides: tuple[str, ...], jobs: int | No
         )
     if tracked.table.name != FEATURE_TABLE:
         click.echo(f"{out / FEATURE_TABLE} has been changed or is read by the recipe, so it is kept as it is.")
-    click.echo(f"Files: {tracked.table}\nWorst clips: {out / TRACKING_TABLE}\nModels and pictures: {out / 'aam'}")
+    click.echo(f"Files: {tracked.table}")
+    if tracked.outcomes:
+        click.echo(f"Worst clips: {out / TRACKING_TABLE}\nModels and pictures: {out / 'aam'}")
 
 
 @click.command()
@@ -41,7 +43,7 @@ def features(recipe: Path, out: Path, overrides: tuple[str, ...], jobs: int | No
 @click.option("--frames", type=click.IntRange(1, 500), default=30, show_default=True, help="How many to label.")
 @click.option("--add", is_flag=True, help="Add to a folder that has files already. None of them is changed.")
 def landmarks(videos: tuple[Path, ...], out: Path, frames: int, add: bool) -> None:
-    """Pick varied frames of one speaker's VIDEOS (files or folders) and landmark them with MediaPipe."""
+    """Pick varied frames of one speaker's VIDEOS (files or folders) and landmark them with dlib."""
     labelled = htkwrap.landmarks(videos, out, frames=frames, add=add)
     for fault in labelled.faults:
         click.echo(f"Skipped {fault}", err=True)

@@ -35,7 +35,7 @@ def list_corpus(
     if missing := [
         clip
         for clip in clips
-        if settings.table and not (clip.source.is_file() or (found.clips == "crops" and clip.source.is_dir()))
+        if settings.table and not (clip.source.is_file() or (found.video and clip.source.is_dir()))
     ]:
         raise HtkwrapError(f"{missing[0].place}: {missing[0].source} is not a file ({len(missing)} such rows).")
     if settings.transcripts:

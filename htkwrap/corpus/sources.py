@@ -19,7 +19,7 @@ def clips_by_pattern(pattern: Path, key: str, speaker: str) -> list[Utterance]:
     """``speaker`` names the speaker if the pattern doesn't. Without ``{utterance}``, a last ``*`` stands for it."""
     if UTTERANCE not in str(pattern):
         pattern = pattern.with_name(pattern.name.replace("*", UTTERANCE, 1)) if "*" in pattern.name else pattern
-    found = find(pattern, key, folders=key == "corpus.crops")
+    found = find(pattern, key, folders=key == "corpus.crops" or (key == "corpus.video" and not pattern.suffix))
     if UTTERANCE not in str(pattern):
         raise HtkwrapError(
             f"{key}: {pattern} has no {UTTERANCE}. Write a pattern such as data/{SPEAKER}/{UTTERANCE}.htk."

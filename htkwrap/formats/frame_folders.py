@@ -17,6 +17,7 @@ ASSUMED_RATE = 25.0
 MAX_FRAME_PIXELS = 8192 * 4320
 IMAGE_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".jpg", ".jpeg")
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)")
+_ANNOTATIONS = (".json", ".ljson", ".pts", ".txt", ".xml")
 _LEAST_PRESENT = 0.5  # of the frames that the numbers span
 
 
@@ -32,8 +33,8 @@ class VideoError(HtkwrapError):
 
 
 def is_frame_folder(path: Path) -> bool:
-    """Whether this is one clip: a folder in which most files are numbered images."""
-    return path.is_dir() and 2 * len(_images(path)) > len(_files(path))
+    """Whether this is one clip: a folder in which most files are numbered images, apart from any annotations."""
+    return path.is_dir() and 2 * len(_images(path)) > sum(f.suffix.lower() not in _ANNOTATIONS for f in _files(path))
 
 
 def files_of(clip: Path) -> list[Path]:

@@ -56,6 +56,10 @@ def checked_pictures(pictures: Pictures, path: Path) -> Pictures:
                 f"holds an array of shape {pictures.shape}, not (frames, height, width). "
                 "If its rows are features, give it as corpus.features",
             )
+        if pictures.ndim == 3 and pictures.shape[2] in (2, 3):
+            raise NoPictures(
+                path, f"holds an array of shape {pictures.shape}, which seems to be landmarks or one colour picture"
+            )
         if pictures.ndim == 4 and pictures.shape[0] == 3 and min(pictures.shape[1:]) > 3:  # PyTorch's order
             return list(np.moveaxis(pictures, 0, -1))
     return pictures
@@ -129,6 +133,8 @@ def _read_mat(path: Path) -> Pictures:
     shapes, arrays = {name: shape for name, shape, _ in variables}, loadmat(path)
     if {"vid", "siz"} <= shapes.keys() and len(shapes["vid"]) == 2:  # AVLetters has a column of pixels for each frame
         height, width = map(int, arrays["siz"].ravel()[:2])
+        if height * width != len(arrays["vid"]):
+            raise VideoError(path, f"has {len(arrays['vid']):,} pixels a frame in vid, but siz says {height}x{width}")
         return list(arrays["vid"].T.reshape(-1, width, height).swapaxes(1, 2))
     lists = {name: (math.prod(shape), 2, 2) for name, shape, kind in variables if kind == "cell"}
     lists |= {name: (arrays[name].size, 2, 2) for name in shapes if "cdata" in (arrays[name].dtype.names or ())}

@@ -16,6 +16,7 @@ from htkwrap.recipe.presets import WIDE
 from htkwrap.recipe.schema import Recipe
 
 if TYPE_CHECKING:
+    from htkwrap.frontends.new_clips import ClipReader
     from htkwrap.frontends.protocol import FrontEnd
 
 # Labels made from the sound track may overrun the pictures a little.
@@ -23,17 +24,26 @@ _SLACK_FRAMES, _SLACK_SECONDS = 1.5, 0.05
 _RATE_TOLERANCE = 0.02
 
 
-def make_front_end(corpus: Corpus, recipe: Recipe, cache: Path, workers: int | None = None) -> "FrontEnd":
-    """The front end of the corpus's kind of clip. It keeps what is slow to make in the folder ``cache``."""
+def make_front_end(
+    corpus: Corpus, recipe: Recipe, cache: Path, workers: int | None = None, like: "ClipReader | None" = None
+) -> "FrontEnd":
+    """The front end of the corpus's kind of clip. It keeps what is slow to make in the folder ``cache``.
+
+    With ``like``, a saved recogniser's reader, pictures are measured as that recogniser's were, and at its rate.
+    """
     if not corpus.video:
         return FeatureFiles(recipe.corpus)
+    if like and (trained := "crops" if like.crops else "video" if like.aam else "features") != corpus.clips:
+        raise HtkwrapError(
+            f"The model was trained on {trained}, but the recipe's clips are {corpus.clips}. Set corpus.{trained}."
+        )
     if corpus.clips == "crops":
         from htkwrap.frontends.crops.front_end import CropFrontEnd
 
-        return CropFrontEnd(corpus, recipe, cache, workers)
+        return CropFrontEnd(corpus, recipe, cache, workers, like)
     from htkwrap.frontends.aam.front_end import AamFrontEnd
 
-    return AamFrontEnd(corpus, recipe, cache, workers)
+    return AamFrontEnd(corpus, recipe, cache, workers, like)
 
 
 def with_features(corpus: Corpus, front_end: "FrontEnd") -> Corpus:

@@ -30,6 +30,7 @@ class ClipReader:
     """It takes ``columns`` features at ``frame_rate``, and keeps the first ``kept``.
 
     With an ``aam`` it makes them from video of a whole face, and with ``crops`` from pictures of the mouth.
+    A model of pooled speakers has one of their AAMs as ``aam``, and the rest as ``other_aams``.
     """
 
     frame_rate: float
@@ -39,9 +40,12 @@ class ClipReader:
     aam: Aam | None = None
     tracking: AamSettings | None = None
     crops: CropReader | None = None
+    other_aams: tuple[Aam, ...] = ()
 
     def frames(self, clip: Clip, frame_rate: float | None = None) -> NDArray[np.float32]:
         """(frames, columns) at the reader's rate. ``frame_rate`` is that of a clip which carries none."""
+        if frame_rate is not None and not frame_rate > 0:
+            raise HtkwrapError(f"{title(clip)}: the frame rate is {frame_rate:g}, but should be above 0.")
         measured = self._measure(clip, self.frame_rate if frame_rate is None else frame_rate)
         frames, rate = measured.frames, measured.frame_rate
         if frames.shape[1] != self.columns:
@@ -66,7 +70,7 @@ class ClipReader:
             return clip.features
         if isinstance(clip, str | Path):
             return self._read(Path(clip), frame_rate)
-        if self.crops and len(clip := clip if isinstance(clip, list) else np.asarray(clip)) and np.ndim(clip[0]) > 1:
+        if self.crops and (np.ndim(clip[0]) > 1 if isinstance(clip, list) and clip else np.ndim(clip) > 2):
             return self.crops.features(self.crops.measured_array(clip, Path(title(clip))), self.frame_rate, frame_rate)
         return Features(checked_array(clip, title(clip)), frame_rate)
 
@@ -85,9 +89,10 @@ class ClipReader:
             return self.crops.features(self.crops.measured(clip), self.frame_rate, frame_rate)
         if self.aam is None:
             raise HtkwrapError(f"{clip}: is a video, but the model was trained on features. Give it feature files.")
-        from htkwrap.frontends.aam.clips import clip_features
+        from htkwrap.frontends.aam.new_faces import features_of_any_face
 
-        return clip_features(self.aam, clip, self.tracking or AamSettings(), self.frame_rate, frame_rate)
+        aams = self.aam, *self.other_aams
+        return features_of_any_face(aams, clip, self.tracking or AamSettings(), self.frame_rate, frame_rate)
 
 
 def title(clip: Clip) -> str:

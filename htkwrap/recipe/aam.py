@@ -28,6 +28,9 @@ class FeatureModelSettings(Section):
     """Pixels along the warped region's longer side."""
     lip_points: tuple[PositiveInt, ...] = ()
     """The lips' landmarks, counted from 1. Not needed for htkwrap's 38 points, or for iBUG's 49, 51, 66 or 68."""
+    space: Literal["own", "common"] | None = None
+    """`common` measures every face alike, so that features carry over to other speakers. `own` follows each
+    speaker's labelled frames. Unset: `common` if speakers are pooled, and with `preset: auto` wherever it can be."""
 
     @model_validator(mode="after")
     def _neck_has_no_shape(self) -> Self:

@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from htkwrap.formats.landmarks import format_pts
 from htkwrap.frontends.aam.model import to_pairs
+from htkwrap.frontends.aam.tracking import Follower
 
 SIZE = (160, 128)
 CENTRE = 80 + 72j
@@ -63,6 +64,18 @@ def talk(seconds, scale=1.0, shift=CENTRE, size=SIZE):
 
 def opening(seconds):
     return 0.5 - 0.45 * np.cos(8 * seconds)
+
+
+def landmarker(aam):
+    """It stands in for dlib, which sees no face in a drawing."""
+
+    def landmark(picture, earlier):
+        follow = Follower(aam.tracking)
+        points, residual = follow(picture)
+        found = [points, follow.other_face(picture, points)] if residual < 5 else []
+        return [face for face in found if face is not None]
+
+    return landmark
 
 
 def write_labelled(folder, count=12):

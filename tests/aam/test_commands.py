@@ -19,7 +19,6 @@ from htkwrap.frontends.aam.features import build_aam
 from htkwrap.frontends.aam.labelling import find_videos, label_videos
 from htkwrap.frontends.aam.model import to_complex
 from htkwrap.frontends.aam.model_files import AAM_FILE
-from htkwrap.frontends.aam.tracking import Follower
 from htkwrap.recipe.aam import AamSettings
 from tests.aam import faces
 
@@ -53,6 +52,7 @@ def corpus(tmp_path_factory, labelled):
     (folder / "words.txt").write_text("\n".join(f"{word} {phone}" for word, phone in WORDS.items()))
     sources = {"video": "video/{utterance}.mp4", "landmarks": str(labelled), "speaker": "s"}
     recipe = {
+        "preset": "classic",
         "corpus": sources | {"transcripts": "text", "dictionary": "words.txt"},
         "aam": {"shape_modes": 2, "appearance_modes": 2},
         "folds": {"count": 1, "test": 3},
@@ -60,7 +60,7 @@ def corpus(tmp_path_factory, labelled):
         "maps": {"sizes": []},
     }
     (folder / "recipe.yaml").write_text(json.dumps(recipe))
-    (folder / "bare.yaml").write_text(json.dumps({"corpus": sources}))
+    (folder / "bare.yaml").write_text(json.dumps({"preset": "classic", "corpus": sources}))
     return folder
 
 
@@ -111,10 +111,7 @@ def test_modes_draws_only_the_kinds_in_use(labelled, tmp_path):
 
 
 def test_labelling_picks_every_mouth_and_never_touches_a_correction(aam, corpus, tmp_path):
-    def landmarker(picture):  # stands in for MediaPipe, which sees no face in a drawing
-        points, residual = Follower(aam.tracking)(picture[..., 0].copy())
-        return points if residual < 5 else None
-
+    landmarker = faces.landmarker(aam)
     clips = find_videos([corpus / "video"])
     first = label_videos(clips, tmp_path, landmarker, 8)
     assert (len(first.files), len(first.faults)) == (8, 2)
@@ -132,12 +129,12 @@ def test_labelling_picks_every_mouth_and_never_touches_a_correction(aam, corpus,
 
 
 def test_a_missing_extra_says_how_to_get_it(corpus, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "mediapipe.python.solutions.face_mesh", None)
+    monkeypatch.setitem(sys.modules, "dlib", None)
     assert "[landmarks]" in htkwrap("landmarks", corpus / "video", "--out", tmp_path, status=1)
 
 
-def test_mediapipe_labels_a_folder_of_real_videos(shared_data, tmp_path):
-    pytest.importorskip("mediapipe", reason="needs the landmarks extra")
+def test_dlib_labels_a_folder_of_real_videos(shared_data, tmp_path):
+    pytest.importorskip("dlib", reason="needs the landmarks extra")
     grid = shared_data / "grid-s1"
     (tmp_path / "clips").mkdir()
     shutil.copy(grid / "video" / "bgbb2p.mp4", tmp_path / "clips")
@@ -146,4 +143,4 @@ def test_mediapipe_labels_a_folder_of_real_videos(shared_data, tmp_path):
     files = list((tmp_path / "labelled").glob("*.pts"))
     assert len(files) == 10
     for path in files:
-        assert np.abs(to_complex(read_points(path))[:20] - lips[int(path.stem[-3:])]).mean() < 1
+        assert np.abs(to_complex(read_points(path))[:20] - lips[int(path.stem[-3:])]).mean() < 2.5

@@ -17,7 +17,7 @@ from tests.docs import desk, reference
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 ONLY_PARSED = ("htkwrap landmarks", "htkwrap viewers serve", "htkwrap viewers read", "--scheduler")
-"""These need MediaPipe, a person or a cluster, and have tests of their own."""
+"""These need a real face, a person or a cluster, and have tests of their own."""
 
 
 def blocks(page, *languages):

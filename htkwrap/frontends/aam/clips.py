@@ -1,5 +1,6 @@
 """From one clip to its track and its features. Needs only a loaded AAM: no menpo, and no cache."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,15 +9,19 @@ from numpy.typing import NDArray
 
 from htkwrap.corpus.records import Features
 from htkwrap.formats.frame_folders import ASSUMED_RATE
-from htkwrap.formats.video import VideoError, constant_rate, read_frames, ticks
+from htkwrap.formats.video import VideoError, constant_rate, read_frames
 from htkwrap.frontends.aam.features import measure
-from htkwrap.frontends.aam.kernels import Floats
+from htkwrap.frontends.aam.kernels import Floats, Picture, Shape
 from htkwrap.frontends.aam.model import Aam, to_complex
-from htkwrap.frontends.aam.tracking import Follower
+from htkwrap.frontends.aam.talker import SEVERAL_FACES, talker
+from htkwrap.frontends.aam.tracking import SEARCH_RESIDUAL, Follower, without_face
+from htkwrap.frontends.resampling import resampled
 from htkwrap.recipe.aam import AamSettings
 
 _MIN_FRAME_SIDE = 16
 _MIN_FRAME_RATE = 1.0
+_LOOK_FRAMES = 100  # between looks for another face
+_MOST_FACES = 6
 _HOLE_SECONDS = 0.125  # frames closer than this are a variable rate, which is no fault
 
 
@@ -53,14 +58,44 @@ class Verdict:
 
 
 def track_clip(aam: Aam, clip: Path) -> tuple[Track, Floats]:
-    """The track and the (frames, parameters) measurements, in one pass over the file. Raises VideoError."""
-    follow = Follower(aam.tracking)
+    """The talker's track and (frames, parameters) measurements. Raises VideoError.
+
+    The file is read once for each face that the model fits, with the faces that were followed before blanked out.
+    """
+    followed: list[tuple[Track, Floats]] = []
+    starts: list[Shape | None] = [None]
+    while starts and len(followed) < _MOST_FACES:
+        start, starts = starts[0], []
+        followed.append(_follow(aam, clip, start, [track for track, _ in followed], starts.append))
+    seen = [int((track.residuals <= SEARCH_RESIDUAL).sum()) for track, _ in followed]
+    followed = [each for each, frames in zip(followed, seen, strict=True) if 2 * frames >= max(seen)]
+    if len(followed) == 1:
+        return followed[0]
+    faces = [to_complex(track.points[track.residuals <= SEARCH_RESIDUAL]) for track, _ in followed]
+    if (chosen := talker(faces)) is None or _jumps(faces[chosen]):
+        raise VideoError(clip, SEVERAL_FACES)
+    return followed[chosen]
+
+
+def _jumps(face: Shape) -> bool:
+    """Whether a (frames, points) track leaves one face for another."""
+    return bool((np.abs(np.diff(face.mean(axis=1))) > 2 * face[0].std()).any())
+
+
+def _follow(
+    aam: Aam, clip: Path, start: Shape | None, earlier: list[Track], on_other_face: Callable[[Shape], None]
+) -> tuple[Track, Floats]:
+    follow, next_look = Follower(aam.tracking, start), 0
     rows, layout = bytearray(), None  # packed, at a few hundred bytes a frame
-    for frame in read_frames(clip):
+    for index, frame in enumerate(read_frames(clip)):
         picture = frame.grey()
         if min(picture.shape) < _MIN_FRAME_SIDE:
             raise VideoError(clip, f"has frames of {picture.shape[1]}x{picture.shape[0]}, too small to hold a face")
-        points, residual = follow(picture)
+        points, residual = follow(rest := _without_faces(picture, earlier, index))
+        if index >= next_look and residual <= SEARCH_RESIDUAL:
+            next_look = index + _LOOK_FRAMES
+            if (other := follow.other_face(rest, points)) is not None:
+                on_other_face(other)
         stored = points.astype(np.complex64)  # measured as stored, so that a cached track gives the same features
         values = measure(aam, picture, stored.astype(np.complex128))
         layout = layout or np.dtype(f"f8, ({len(points)}, 2)f4, f4, ?, ({len(values)},)f4")
@@ -69,6 +104,13 @@ def track_clip(aam: Aam, clip: Path) -> tuple[Track, Floats]:
     table = np.frombuffer(rows, layout)
     *columns, measurements = (table[f"f{column}"].copy() for column in range(5))
     return Track(*columns), measurements
+
+
+def _without_faces(picture: Picture, tracks: list[Track], index: int) -> Picture:
+    for track in tracks:
+        if index < len(track.residuals) and track.residuals[index] <= SEARCH_RESIDUAL:
+            picture = without_face(picture, to_complex(track.points[index]))
+    return picture
 
 
 def measure_clip(aam: Aam, clip: Path, track: Track) -> Floats:
@@ -119,11 +161,7 @@ def judge(track: Track, settings: AamSettings) -> Verdict:
 
 def bridge(track: Track, good: NDArray[np.bool_], values: Floats, frame_rate: float) -> Floats:
     """(frames, ...) values at a constant rate: linear between good frames, and held beyond the first and last."""
-    known = values[good]
-    at = np.interp(ticks(track.seconds[-1], frame_rate), track.seconds[good], np.arange(len(known))).round(6)
-    before = at.astype(int)
-    share = (at - before).astype(np.float32).reshape(-1, *[1] * (values.ndim - 1))
-    return (1 - share) * known[before] + share * known[np.minimum(before + 1, len(known) - 1)]
+    return resampled(values[good], track.seconds[good], frame_rate, track.seconds[-1])
 
 
 def to_features(aam: Aam, track: Track, measurements: Floats, verdict: Verdict, frame_rate: float) -> Features:
@@ -137,11 +175,21 @@ def retimed(track: Track, clip: Path, folder_rate: float | None) -> Track:
     )
 
 
-def clip_features(
-    aam: Aam, clip: Path, settings: AamSettings, frame_rate: float | None = None, folder_rate: float | None = None
-) -> Features:
+def clip_features(aam: Aam, clip: Path, settings: AamSettings, frame_rate: float | None = None) -> Features:
     """A clip's features at ``frame_rate``, else the settings' rate, else its own. Raises VideoError if unusable."""
-    track, measurements = track_clip(aam, clip)
+    return usable_features(aam, clip, *track_clip(aam, clip), settings, frame_rate)
+
+
+def usable_features(
+    aam: Aam,
+    clip: Path,
+    track: Track,
+    measurements: Floats,
+    settings: AamSettings,
+    frame_rate: float | None,
+    folder_rate: float | None = None,
+) -> Features:
+    """``clip_features`` of a clip that has been tracked."""
     track = retimed(track, clip, folder_rate)
     verdict = judge(track, settings)
     if verdict.reason:

@@ -1,6 +1,7 @@
 """Shape and appearance parameters of a tracked frame, with pose removed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,16 @@ from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.landmarks import LabelledFrame, labelled_files, read_labelled_frames
+from htkwrap.frontends.aam import common_space
 from htkwrap.frontends.aam.building import build_tracking_model, principal_components, shape_model, without_pose
 from htkwrap.frontends.aam.kernels import Floats, Indices, Picture, Shape, pose
 from htkwrap.frontends.aam.meshing import mesh_over
 from htkwrap.frontends.aam.model import Aam, FeatureModel, Mesh, TrackingModel, to_complex
 from htkwrap.recipe.aam import FeatureModelSettings
 
+import os
+
+SYM = bool(os.environ.get("SYM"))
 SHAPE_MODES, APPEARANCE_MODES = 8, 20
 LIPS_BOX = (1.8, 1.6)  # width and height, in mouth widths
 NECK_BOX = (1.1, 1.7)  # in widths and heights of the lower face, from its top
@@ -27,11 +32,14 @@ _LOWER_FACE = {count: [*range(2, 15), *range(29, 36), *_LIPS[count]] for count i
 def measure(aam: Aam, picture: Picture, points: Shape) -> Floats:
     """One frame's shape parameters, then its appearance parameters."""
     model = aam.features
-    shape = (model.shape_modes.conj() @ (without_pose(model.shape_mean, points[model.region]) - model.shape_mean)).real
+    outline = without_pose(model.shape_mean, points[model.region]) - (0 if model.is_common else model.shape_mean)
+    shape = (model.shape_modes.conj() @ outline).real
     if not len(model.appearance_modes):
         return shape.astype(np.float32)
-    texture = _texture(aam.tracking.mean, model.region, model.mesh, model.box, picture, points)
-    return np.concatenate([shape, model.appearance_modes @ (texture - model.appearance_mean)], dtype=np.float32)
+    anchor = np.array(model.lips) if model.is_common else model.region
+    texture = _texture(aam.tracking.mean, anchor, model.mesh, model.box, picture, points)
+    texture = texture if model.is_common else texture - model.appearance_mean
+    return np.concatenate([shape, model.appearance_modes @ texture], dtype=np.float32)
 
 
 def build_aam(landmarks: Path, settings: FeatureModelSettings) -> Aam:
@@ -46,6 +54,8 @@ def build_feature_model(
 ) -> FeatureModel:
     """Fitted on the labelled frames alone, so it is the same for every fold."""
     shapes = to_complex(np.array([frame.points for frame in frames]))
+    if settings.space == "common":
+        return _common_model(frames, shapes, tracking.mean, settings)
     knows_lips = settings.lip_points or shapes.shape[1] in _LIPS
     settings = settings.model_copy(update={"region": settings.region or ("lips" if knows_lips else "lower-face")})
     region = _region(frames[0], settings)
@@ -84,10 +94,54 @@ def build_feature_model(
     )
 
 
+def _common_model(
+    frames: Sequence[LabelledFrame], shapes: Shape, mean: Shape, settings: FeatureModelSettings
+) -> FeatureModel:
+    """The labelled frames give only the size and tilt of the mouth, and what the picture of the modes shows."""
+    known = common_space.is_known_layout(len(mean)) and not settings.lip_points
+    lips = common_space.outer_lip(len(mean)) if known else _lips(frames[0], settings)
+    axis, corners = common_space.mouth_axis(mean[lips]), common_space.box_corners(settings.region or "lips")
+    mesh = mesh_over(corners, max(np.ptp(corners.real), np.ptp(corners.imag)) / settings.resolution)
+    mesh, box = replace(mesh, spacing=mesh.spacing * abs(axis)), corners * axis
+    textures = np.array([_texture(mean, lips, mesh, box, f.picture, s) for f, s in zip(frames, shapes, strict=True)])
+    wanted = 0 if settings.parameters == "shape" else settings.appearance_modes or APPEARANCE_MODES
+    modes = _dct_modes(mesh, wanted, SYM) / np.sqrt(textures.shape[1])
+    if len(modes) < wanted:
+        raise HtkwrapError(
+            f"aam.resolution gives {len(modes)} appearance modes, but aam.appearance_modes needs {wanted}. "
+            "Ask for fewer, or raise aam.resolution."
+        )
+    shape_modes = np.zeros((0, len(mean)), complex)
+    if settings.parameters != "appearance":
+        if not known:
+            raise HtkwrapError(
+                f"{frames[0].path}: common shape parameters need htkwrap's or iBUG's landmarks, with no "
+                "aam.lip_points. Use those, or train with aam.parameters set to appearance."
+            )
+        shape_modes = common_space.lip_measures(len(mean))[: settings.shape_modes]
+    outlines = np.array([without_pose(mean / axis, shape) for shape in shapes])
+    return FeatureModel(
+        region=np.arange(len(mean)),
+        shape_mean=mean / axis,
+        shape_modes=shape_modes,
+        mesh=mesh,
+        box=box,
+        appearance_mean=textures.mean(axis=0),
+        appearance_modes=np.ascontiguousarray(modes, np.float32),
+        spread=np.hstack([(outlines @ shape_modes.conj().T).real, textures @ modes.T]).std(axis=0, ddof=1),
+        lips=tuple(lips.tolist()),
+    )
+
+
 def _region(frame: LabelledFrame, settings: FeatureModelSettings) -> Indices:
     count = len(frame.points)
     if settings.region != "lips":
         return np.array(_LOWER_FACE.get(count, range(count)), np.int64)
+    return _lips(frame, settings)
+
+
+def _lips(frame: LabelledFrame, settings: FeatureModelSettings) -> Indices:
+    count = len(frame.points)
     lips = sorted({number - 1 for number in settings.lip_points}) or list(_LIPS.get(count, ()))
     if len(lips) < 3 or lips[-1] >= count:
         raise HtkwrapError(
@@ -122,10 +176,11 @@ def _texture(mean: Shape, region: Indices, mesh: Mesh, box: Shape, picture: Pict
     return mesh.sample(picture, points[region].mean() + scale * box if len(box) else points, abs(scale))
 
 
-def _dct_modes(mesh: Mesh, count: int) -> NDArray[np.float64]:
+def _dct_modes(mesh: Mesh, count: int, symmetric: bool = False) -> NDArray[np.float64]:
     """(count, N) DCT-II basis images, lowest frequency first, without the constant that normalising removes."""
     sizes = mesh.cells.max(axis=1) + 1
     across, down = np.indices(sizes).reshape(2, -1)
+    across, down = (each[across % (1 + symmetric) == 0] for each in (across, down))
     order = np.argsort(np.hypot(across / sizes[0], down / sizes[1]).round(9), kind="stable")[1 : count + 1]
     x, y = np.pi * (mesh.cells + 0.5) / sizes[:, None]
     modes = np.cos(across[order, None] * x) * np.cos(down[order, None] * y)

@@ -89,6 +89,7 @@ class FeatureModel:
     box: the corners of a rigid ``mesh``, from the region's centre; empty if the mesh lies on the landmarks.
     appearance_mean: (N,). appearance_modes: (appearance parameters, N).
     spread: each parameter's standard deviation over the labelled frames.
+    lips: in the common space, the points on whose centre the box is placed. No mean is subtracted there.
     """
 
     region: Indices
@@ -99,6 +100,12 @@ class FeatureModel:
     appearance_mean: Floats
     appearance_modes: Floats
     spread: NDArray[np.float64]
+    lips: tuple[int, ...] = ()
+
+    @property
+    def is_common(self) -> bool:
+        """Whether these parameters mean the same on every face."""
+        return bool(self.lips)
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,6 +25,7 @@ def is_sound(aam: Aam) -> bool:
         and tracking.emphasis.shape == tracking.levels[-1].template.shape
         and features.region.shape == features.shape_mean.shape == (region,)
         and 0 <= features.region.min() <= features.region.max() < points
+        and all(0 <= point < points for point in features.lips)
         and features.box.ndim == 1
         and _mesh_fits(features.mesh, len(features.box) or points, pixels)
         and features.appearance_mean.shape == (pixels,)

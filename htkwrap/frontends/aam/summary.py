@@ -15,10 +15,10 @@ from htkwrap.formats.video import read_frames
 from htkwrap.frontends.aam.clips import Track, Verdict
 from htkwrap.frontends.aam.model import Aam, to_complex
 from htkwrap.frontends.aam.model_files import AAM_FILE
+from htkwrap.frontends.batches import unusable_lines
 
 TRACKING_TABLE = "tracking.csv"
 WORST_CLIPS = 12
-_MOST_LISTED = 10
 _COLUMNS = "speaker clip used frames lost missing damaged longest_gap_seconds median_residual worst_residual reason"
 
 
@@ -88,16 +88,11 @@ def tracking_digest(outcomes: Sequence[Outcome]) -> str:
     """A few lines for the terminal: the counts, and the unusable clips with their reasons."""
     used = [outcome.verdict for outcome in outcomes if outcome.verdict and not outcome.reason]
     bridged = [verdict.lost + verdict.missing for verdict in used]
-    unusable = [f"  {outcome.clip}: {outcome.reason}." for outcome in outcomes if outcome.reason]
     lines = [
         f"Tracked {len(used)} of {len(outcomes)} clips; "
         f"{sum(bridged)} lost or missing frames were bridged in {np.count_nonzero(bridged)} of them."
     ]
-    if unusable:
-        lines += ["Unusable:", *unusable[:_MOST_LISTED]]
-    if len(unusable) > _MOST_LISTED:
-        lines.append(f"  and {len(unusable) - _MOST_LISTED} more.")
-    return "\n".join(lines)
+    return "\n".join(lines + unusable_lines({outcome.clip: outcome.reason for outcome in outcomes if outcome.reason}))
 
 
 def _row(outcome: Outcome) -> list[object]:

@@ -3,7 +3,7 @@
 A *residual* is what the appearance model leaves unexplained, as a multiple of the model's usual amount.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -21,15 +21,16 @@ SEARCH_PLACES = 3
 LEAST_CORRELATION = 0.4
 EAGER_SEARCHES = 15  # a search costs a hundred fits, so after this many fail in a row only every fifth frame has one
 FACE_LIKE = 0.3  # a fit that leaves more of the variance unexplained is not worth starting the next from
+_OTHER_SIZES = SEARCH_STEP ** np.arange(-3, 4)  # of a second face, against the first
 _SMALLEST_FACE = 1 / 12  # of the picture's shorter side, unless the labelled faces are smaller
 
 
 class Follower:
     """Call it with a clip's pictures in order. Each call gives the best points found, and their residual."""
 
-    def __init__(self, model: TrackingModel) -> None:
+    def __init__(self, model: TrackingModel, start: Shape | None = None) -> None:
         self._model = model
-        self._last: Shape | None = None
+        self._last = start
         self._failures = 0
 
     def __call__(self, picture: Picture) -> tuple[Shape, float]:
@@ -51,6 +52,15 @@ class Follower:
             self._last = best[0]
         return best
 
+    def other_face(self, picture: Picture, points: Shape) -> Shape | None:
+        """Another face that the model fits, of about the size of the one at ``points``."""
+        hidden, size = without_face(picture, points), abs(kernels.pose(self._model.mean, points)[0])
+        for place in search(self._model, hidden, size * _OTHER_SIZES)[:1]:
+            best, residual = self._refit(hidden, place, (points, np.inf))
+            if residual <= SEARCH_RESIDUAL:
+                return best
+        return None
+
     def _refit(self, picture: Picture, place: Shape, best: tuple[Shape, float]) -> tuple[Shape, float]:
         """The best of ``best`` and fits from each example shape in the pose of ``place``."""
         scale, shift = kernels.pose(self._model.mean, place)
@@ -58,6 +68,14 @@ class Follower:
             if best[1] > RETRY_RESIDUAL:
                 best = min(best, fit(self._model, picture, scale * example + shift), key=lambda found: found[1])
         return best
+
+
+def without_face(picture: Picture, points: Shape) -> Picture:
+    """A copy in which the rectangle around the points is blank."""
+    hidden = picture.copy()
+    left, top = (max(0, int(part.min())) for part in (points.real, points.imag))
+    hidden[top : max(0, int(points.imag.max())), left : max(0, int(points.real.max()))] = 128
+    return hidden
 
 
 def fit(model: TrackingModel, picture: Picture, points: Shape, first_level: int = 0) -> tuple[Shape, float]:
@@ -71,7 +89,7 @@ def fit(model: TrackingModel, picture: Picture, points: Shape, first_level: int 
     return points, kernels.unexplained(error, level.modes, model.emphasis) / model.usual_residual
 
 
-def search(model: TrackingModel, picture: Picture) -> list[Shape]:
+def search(model: TrackingModel, picture: Picture, scales: Iterable[float] | None = None) -> list[Shape]:
     """The mean shape at the places and sizes where the coarsest template correlates best, likeliest first."""
     mesh, template = model.levels[0].mesh, model.levels[0].template
     home_scale, _ = kernels.pose(model.mean, model.home)
@@ -79,7 +97,7 @@ def search(model: TrackingModel, picture: Picture) -> list[Shape]:
     offsets = tilt * at_pixels(mesh, model.mean)
     rows, columns = picture.shape
     matches, step = [], 0
-    for scale in _scales(model, abs(home_scale), min(rows, columns)):
+    for scale in _scales(model, abs(home_scale), min(rows, columns)) if scales is None else scales:
         if step != (step := max(1, int(scale * mesh.spacing))):
             small = kernels.shrink(picture, 0, 0, columns // step, rows // step, step)
         spots = offsets * scale / step

@@ -18,11 +18,12 @@ from htkwrap.formats.picture_arrays import (
     in_order,
     read_pictures,
 )
-from htkwrap.formats.video import constant_rate, read_frames, ticks
+from htkwrap.formats.video import constant_rate, estimated_seconds, read_frames
+from htkwrap.frontends.resampling import resampled
 from htkwrap.frontends.crops.features import Floats, measure
 from htkwrap.recipe.aam import CropSettings
 
-MAX_FRAMES = 100_000
+MAX_FRAMES, MAX_SECONDS = 100_000, 3600
 _MOST_FILLED = 4  # times as many frames as a clip has, at its own rate
 
 
@@ -39,9 +40,7 @@ class Measured:
 
     def at_rate(self, rate: float, untimed_rate: float) -> Floats:
         """The frames at a constant rate, with any that are missing interpolated."""
-        seconds = self.times if self.timed else self.times / untimed_rate
-        at = np.interp(ticks(seconds[-1], rate), seconds, np.arange(len(seconds))).round(6)
-        return np.column_stack([np.interp(at, np.arange(len(seconds)), c) for c in self.frames.T]).astype(np.float32)
+        return resampled(self.frames, self.times if self.timed else self.times / untimed_rate, rate)
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,8 @@ class CropReader:
             return Measured(measure(grey_frames(map(read_frame, files), clip), self.settings), np.array(times), False)
         if clip.suffix.lower() in ARRAY_SUFFIXES:
             return self.measured_array(read_pictures(clip), clip)
+        if estimated_seconds(clip) > MAX_SECONDS:
+            raise VideoError(clip, f"lasts more than {MAX_SECONDS:,} s, which is the limit. Cut it into parts")
         seconds: list[float] = []
 
         def pictures() -> Iterator[NDArray]:

@@ -25,14 +25,20 @@ _SOURCES = ("frontends/crops/clips", "frontends/crops/features", "formats/frame_
 
 
 class CropFrontEnd:
-    def __init__(self, corpus: Corpus, recipe: Recipe, cache: Path, workers: int | None = None) -> None:
+    """like: a saved recogniser's reader, whose features these are to be."""
+
+    def __init__(
+        self, corpus: Corpus, recipe: Recipe, cache: Path, workers: int | None = None, like: ClipReader | None = None
+    ) -> None:
         self._clips = list(dict.fromkeys(utterance.source for utterance in corpus.utterances))
         self._cache, self._workers, self._given_rate = Cache(cache), workers, recipe.corpus.frame_rate
         self._notes: list[str] = []
         suffixes = sorted({clip.suffix.lower() for clip in self._clips}.intersection(ARRAY_SUFFIXES))
         self._layouts = {s: _frames_last([c for c in self._clips if c.suffix.lower() == s]) for s in suffixes}
         first, last = (tuple(s for s in suffixes if self._layouts[s] is answer) for answer in (False, True))
-        self._reader = CropReader(recipe.crops, first, last)
+        settings = like.crops.settings if like and like.crops else recipe.crops
+        self._reader = CropReader(settings.model_copy(update={"frame_axis": recipe.crops.frame_axis}), first, last)
+        self._rate = like.frame_rate if like else None
         note_read(*(file for clip in self._clips for file in files_of(clip)))
 
     def check(self) -> None:
@@ -56,7 +62,7 @@ class CropFrontEnd:
         clips = list(dict.fromkeys(clip for speaker in speakers for clip in speaker.sources))
         found = dict(zip(clips, each_clip(self._measured, clips, "Reading crops", self._workers), strict=True))
         usable, untimed = [each for each in found.values() if isinstance(each, Measured)], self._untimed_rate
-        rate = commonest_rate(each.own_rate(untimed) for each in usable)
+        rate = self._rate or commonest_rate(each.own_rate(untimed) for each in usable)
         self._notes = self._digest(found)
         for speaker in speakers:
             own = {clip: found[clip] for clip in speaker.sources}
