@@ -34,7 +34,7 @@ def cluster(
     from htkwrap.visemes.confusions import sum_confusions
 
     with files_read() as inputs:
-        summed = sum_confusions(files, labels, as_labels(ignore))
+        summed = sum_confusions(files, labels, as_labels(ignore), {*as_labels(vowels), *as_labels(consonants)})
     found = cluster_matrices(summed, seed, as_labels(vowels), as_labels(consonants))
     if out:
         with output_file(out, "maps", force, inputs) as partial:
@@ -47,20 +47,27 @@ def score(
     hypothesis: "Transcripts",
     *,
     ignore: Labels = (),
+    strict: bool = False,
     ignore_case: bool = False,
+    characters: bool = False,
+    ids: bool | None = None,
     confusions: str | Path | None = None,
     force: bool = False,
 ) -> "Score":
-    """Score as HResults does. Each side is a file, a corpus, or sentences in a list or by name.
+    """Count errors as HResults does. Each side is a file, a corpus, or sentences in a list or by name.
 
-    ``confusions`` is a CSV file to write.
+    Words match as in a corpus, whatever their case and punctuation, and silences are dropped. With ``strict`` they
+    match only as typed, or with ``ignore_case`` too in any case. ``characters`` scores characters in place of words.
+    ``ids`` says whether a file's lines start with an id. ``confusions`` is a CSV file to write.
     """
     from htkwrap.evaluation.score_files import score_transcripts
     from htkwrap.formats.outputs import output_file
     from htkwrap.formats.text import files_read
 
     with files_read() as inputs:
-        found = score_transcripts(reference, hypothesis, as_labels(ignore), ignore_case)
+        found = score_transcripts(
+            reference, hypothesis, as_labels(ignore), ignore_case, strict=strict, characters=characters, ids=ids
+        )
     if confusions:
         with output_file(confusions, "confusions", force, inputs) as partial:
             found.confusions().write(partial)

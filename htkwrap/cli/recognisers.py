@@ -57,16 +57,17 @@ def transcribe(model: Path, clips: tuple[Path, ...], frame_rate: float | None, c
 
     A doubtful clip is named on standard error. One with no speech has no words.
     """
-    from htkwrap.recogniser.clip_files import find_clips
+    from htkwrap.recogniser.clip_files import clip_ids, find_clips
 
     reader, faults = htkwrap.load_model(model), _Faults()
     if confidence and reader.calibration is None:
         raise HtkwrapError(f"{model}: has no confidences. Train it again, on 20 utterances or more.")
-    for clip in find_clips(clips):
+    ids = clip_ids(found := find_clips(clips))
+    for clip in found:
         with faults.noted():
             reading = reader.read(clip, frame_rate, confidences=confidence)
             sure = [f"({chance:.2f})" for chance in reading.confidences] or [""] * len(reading.words)
-            click.echo(" ".join([_id(clip), *map(str.__add__, reading.words, sure)]))
+            click.echo(" ".join([ids[clip], *map(str.__add__, reading.words, sure)]))
             _name_doubtful(clip, reading.doubt)
     faults.exit()
 
@@ -100,7 +101,7 @@ def align(
 
     Without --out, print a line a word: id, start and end in seconds, word and log-likelihood.
     """
-    from htkwrap.recogniser.clip_files import AlignmentFiles, find_clips, find_transcripts
+    from htkwrap.recogniser.clip_files import AlignmentFiles, clip_ids, find_clips, find_transcripts
 
     if text is not None and transcripts:
         raise HtkwrapError("--text and --transcripts can't be used together. Keep one.")
@@ -111,7 +112,7 @@ def align(
         entries = find_transcripts(found, transcripts) if transcripts else [None] * len(found)
     inputs |= {model, *(entry.content for entry in entries if entry and isinstance(entry.content, Path))}
     files = AlignmentFiles.plan(out, formats, found, force, inputs) if out else None
-    alignments = []
+    alignments, ids = [], clip_ids(found)
     for clip, entry in zip(found, entries, strict=True):
         with faults.noted():
             if transcripts and not entry:
@@ -119,7 +120,7 @@ def align(
             alignments.append(timed := reader.align(clip, entry.read().words if entry else text, frame_rate))
             _name_doubtful(clip, timed.doubt)
             for word, score in () if files else zip(timed.words, timed.word_scores, strict=True):
-                click.echo(f"{_id(clip)} {word.start_seconds:.3f} {word.end_seconds:.3f} {word.name} {score:.2f}")
+                click.echo(f"{ids[clip]} {word.start_seconds:.3f} {word.end_seconds:.3f} {word.name} {score:.2f}")
     if files and alignments:
         files.write(alignments)
         click.echo(f"Aligned {len(alignments):,} of {len(found):,} clips: {out}")
@@ -147,10 +148,6 @@ class _Faults:
 def _name_doubtful(clip: Path, doubt: str) -> None:
     if doubt:
         click.echo(f"Doubtful {clip}: {doubt}.", err=True)
-
-
-def _id(clip: Path) -> str:
-    return "_".join(clip.stem.split())
 
 
 COMMANDS = (train, transcribe, align)

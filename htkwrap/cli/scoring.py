@@ -35,14 +35,18 @@ def cluster(files: tuple[Path, ...], out: Path | None, **options: Any) -> None:
 @click.command()
 @click.argument("reference", type=PATH)
 @click.argument("hypothesis", type=PATH)
-@labels_option("--ignore", "Labels to remove from both sides, such as sil,sp.")
-@click.option("--ignore-case", is_flag=True, help="Count labels that differ only in letter case as the same.")
+@labels_option("--ignore", "Labels to remove from both sides, such as um,er.")
+@click.option("--strict", is_flag=True, help="Match labels only as typed, and score silences, as HResults does.")
+@click.option("--ignore-case", is_flag=True, help="Let letter case pass even with --strict, or among SAMPA's phones.")
+@click.option("--characters", is_flag=True, help="Score characters, without spaces, in place of words.")
+@click.option("--ids/--no-ids", default=None, help="Whether each line starts with an id.  [default: as it seems]")
 @click.option("--confusions", type=FILE, help="Write the confusion matrix as CSV.")
 @force_option
 def score(reference: Path, hypothesis: Path, **options: Any) -> None:
-    """Score recognised transcripts as HResults does.
+    """Count the errors in recognised transcripts, as HResults does.
 
-    Both files are MLFs or "id words" lines. A missing or empty hypothesis counts as deletions.
+    Each file is an MLF, "id words" lines, sclite's trn or CTM, or a sentence a line. Case, punctuation and silences
+    don't count. A missing or empty hypothesis counts as deletions.
     """
     found = htkwrap.score(reference, hypothesis, **options)
     click.echo(found)

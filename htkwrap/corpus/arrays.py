@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from htkwrap.corpus.records import Corpus, Features, Utterance
+from htkwrap.corpus.records import SHAPE_COLUMNS, Corpus, Features, Utterance
 from htkwrap.corpus.spelling import find_vowels, spell_clips
 from htkwrap.corpus.synthetic_files import MARKER
 from htkwrap.corpus.words import dictionary_of
@@ -74,7 +74,10 @@ def corpus_from_arrays(
 
 
 def checked_array(array: ArrayLike, title: str) -> NDArray[np.float32]:
-    frames = np.asarray(array)
+    try:
+        frames = np.asarray(array)
+    except ValueError:
+        raise HtkwrapError(f"{title}: its rows differ in length. Give every frame the same features.") from None
     if (
         frames.ndim != 2
         or not frames.size
@@ -87,19 +90,22 @@ def checked_array(array: ArrayLike, title: str) -> NDArray[np.float32]:
 
 def write_corpus(corpus: Corpus, outputs: Outputs, folder: Path) -> dict[str, Any]:
     """Write the corpus as a table and feature files. Returns the ``corpus`` section of a recipe that reads them."""
-    extra = list(dict.fromkeys(column for utterance in corpus.utterances for column in utterance.columns))
+    shapes = {utterance.features.shape_columns for utterance in corpus.utterances}
+    extra = [column for utterance in corpus.utterances for column in utterance.columns]
+    extra = list(dict.fromkeys(extra + [SHAPE_COLUMNS] * (len(shapes) > 1)))
     rows = []
     for each in corpus.utterances:
         name = f"{file_name(each.speaker)}/{file_name(each.name)}.htk"
         with outputs.writing(folder / name) as partial:
             write_htk(partial, each.features.frames, each.features.frame_rate)
-        rows.append([each.speaker, each.name, name, " ".join(each.words), *(each.columns.get(c, "") for c in extra)])
+        cells = {**each.columns, SHAPE_COLUMNS: each.features.shape_columns or ""}
+        rows.append([each.speaker, each.name, name, " ".join(each.words), *(cells.get(c, "") for c in extra)])
         if corpus.synthetic:
             with outputs.writing((folder / name).with_name(MARKER)) as partial:
                 write_text(partial, "These features are synthetic, from no real speaker.\n")
     section: dict[str, Any] = {
         "table": folder / "utterances.csv",
-        "shape_columns": corpus.utterances[0].features.shape_columns,
+        "shape_columns": shapes.pop() if len(shapes) == 1 else None,
     }
     with outputs.writing(section["table"]) as partial:
         write_table(partial, ["speaker", "utterance", "features", "text", *extra], rows)

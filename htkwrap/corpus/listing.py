@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from htkwrap.corpus.cutting import cut_words, deal_repetitions
-from htkwrap.corpus.records import Corpus, Utterance
+from htkwrap.corpus.records import Corpus, LeftOut, Utterance
 from htkwrap.corpus.selection import Selection
 from htkwrap.corpus.sources import CLIP_KINDS, clips_by_pattern, clips_in_table
 from htkwrap.corpus.spelling import find_vowels, spell_clips, spell_phones
@@ -11,8 +11,8 @@ from htkwrap.corpus.synthetic import synthesise
 from htkwrap.corpus.synthetic_files import MARKER
 from htkwrap.corpus.words import Dictionary, Speller
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.labels import Transcript
-from htkwrap.formats.text import note_read
+from htkwrap.formats.labels import NOISES, SILENCES, Transcript
+from htkwrap.formats.text import listed, note_read
 from htkwrap.recipe.corpus import CorpusSettings
 
 
@@ -31,7 +31,7 @@ def list_corpus(
     """
     found = _find_clips(settings, seed)
     selection = Selection(settings, list(found.utterances))
-    clips = selection.clips()
+    clips = sorted(selection.clips(), key=lambda clip: (clip.speaker, clip.name))
     if missing := [
         clip
         for clip in clips
@@ -42,6 +42,7 @@ def list_corpus(
         clips = [_with_words(*pair) for pair in selection.pairs(clips, settings.transcripts, "corpus.transcripts")]
     if settings.labels:
         clips = [_with_phones(*pair) for pair in selection.pairs(clips, settings.labels, "corpus.labels")]
+    clips = _without_noise(clips, selection)
     transcribed = bool(settings.transcripts) or any(clip.words for clip in clips)
     if not transcribed and (settings.cut_words or (needs_transcripts and (needs_dictionary or not settings.labels))):
         raise HtkwrapError("The corpus has no transcripts. Set corpus.transcripts, or give corpus.table a text column.")
@@ -67,7 +68,27 @@ def list_corpus(
         frozenset(
             [(u.speaker, u.name) for u in found.utterances] + [(u.speaker, u.utterance) for u in selection.left_out]
         ),
+        (*found.notes, *selection.notes),
     )
+
+
+def _without_noise(clips: list[Utterance], selection: Selection) -> list[Utterance]:
+    """Notes the clips with markers such as ``spn``, which count as silence. A clip with nothing else is left out."""
+    kept, noisy = [], {}
+    for clip in clips:
+        levels = [{word.lower() for word in clip.words}, {mark.name.lower() for mark in clip.phone_marks}]
+        if markers := NOISES & (levels[0] | levels[1]):
+            noisy[clip.title] = markers
+        if any(level & NOISES and level <= SILENCES for level in levels):
+            selection.left_out.append(LeftOut(clip.speaker, clip.name, f"has no speech but {listed(markers)}"))
+        else:
+            kept.append(clip)
+    if noisy:
+        markers = frozenset().union(*noisy.values())
+        if not kept:
+            raise HtkwrapError(f"{clips[0].place}: no clip has any label but {listed(markers)}. Align them again.")
+        selection.notes.append(f"{listed(markers)}: not scored, and modelled as silence, in {listed(noisy, 5)}.")
+    return kept
 
 
 def _find_clips(settings: CorpusSettings, seed: int) -> Corpus:
@@ -75,8 +96,7 @@ def _find_clips(settings: CorpusSettings, seed: int) -> Corpus:
         if pattern := getattr(settings, kind):
             return Corpus(tuple(clips_by_pattern(pattern, f"corpus.{kind}", settings.speaker)), clips=kind)
     if settings.table:
-        clips, kind = clips_in_table(settings.table, settings.speaker, prefer_video=bool(settings.landmarks))
-        return Corpus(tuple(clips), clips=kind)
+        return clips_in_table(settings.table, settings.speaker, prefer_video=bool(settings.landmarks))
     if not settings.synthetic:
         raise HtkwrapError("The corpus has no clips. Give it features, video, crops, table or synthetic.")
     return synthesise(settings.synthetic, seed)

@@ -1,20 +1,30 @@
-"""Paths with ``{speaker}``, ``{utterance}`` and ``*`` in them."""
+"""Paths with ``{speaker}``, ``{utterance}``, ``{word}`` and ``*`` in them."""
 
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import listed
 
-SPEAKER, UTTERANCE = "{speaker}", "{utterance}"
-_SPECIAL = re.compile(r"(\{speaker\}|\{utterance\}|\*+)")
+SPEAKER, UTTERANCE, WORD = "{speaker}", "{utterance}", "{word}"
+_SPECIAL = re.compile(r"(\{speaker\}|\{utterance\}|\{word\}|\*+)")
 
 
-def find(pattern: Path, key: str, folders: bool = False) -> dict[tuple[str, str], Path]:
+class Found(NamedTuple):
+    """A file, the ``folders`` that ``*`` or ``{word}`` stood for on the way to it, and its ``word``."""
+
+    path: Path
+    folders: tuple[str, ...]
+    word: str
+
+
+def find(pattern: Path, key: str, folders: bool = False) -> dict[tuple[str, str], Found]:
     """The files that match, by speaker and utterance, either of which is empty if the pattern lacks it.
 
+    If a speaker has one name in several folders, every utterance is named with its folders, as in ``100/00001``.
     Hidden files never match, and the suffix's case doesn't matter. ``key`` is the recipe's, for errors.
     With ``folders``, a folder matches as a file does.
     """
@@ -24,16 +34,25 @@ def find(pattern: Path, key: str, folders: bool = False) -> dict[tuple[str, str]
         raise HtkwrapError(
             f"{key}: {pattern} is a folder. Give a pattern, such as {pattern}/{UTTERANCE}{_suffix(root)}."
         )
-    found: dict[tuple[str, str], Path] = {}
-    for path, names in _walk(root, pattern.parts[fixed:], {}, folders) if root.exists() else ():
-        other = found.setdefault((names.get(SPEAKER, ""), names.get(UTTERANCE, "")), path)
-        if other != path:
-            raise HtkwrapError(f"{key}: both {other} and {path} match for one utterance. Narrow the pattern.")
+    varying = [
+        n for n, part in enumerate(pattern.parts[:-1]) if ("*" in part or WORD in part) and UTTERANCE not in part
+    ]
+    files = []
+    for path, names in sorted(_walk(root, pattern.parts[fixed:], {}, folders)) if root.exists() else ():
+        word = names.get(WORD, "")
+        name = path.stem if word and WORD in pattern.name else names.get(UTTERANCE, path.stem if word else "")
+        files.append((names.get(SPEAKER, ""), name, Found(path, tuple(path.parts[n] for n in varying), word)))
+    nested = len({(speaker, name) for speaker, name, _ in files}) < len(files)
+    found: dict[tuple[str, str], Found] = {}
+    for speaker, name, file in files:
+        other = found.setdefault((speaker, "/".join([*file.folders, name]) if nested and name else name), file)
+        if other != file:
+            raise HtkwrapError(f"{key}: both {other.path} and {file.path} match for one utterance. Narrow the pattern.")
     if not found:
         nearest = next(folder for folder in (root, *root.parents) if folder.is_dir())
         raise HtkwrapError(
             f"{key}: no file matches {pattern}. {nearest} holds: {listed(_visible(nearest), 5)}. "
-            f"Paths are relative to the recipe, and may have {SPEAKER}, {UTTERANCE} and * in them."
+            f"Paths are relative to the recipe, and may have {SPEAKER}, {UTTERANCE}, {WORD} and * in them."
         )
     return dict(sorted(found.items()))
 
@@ -72,7 +91,7 @@ def _regex(part: str, names: dict[str, str], last: bool) -> re.Pattern[str]:
         elif piece in pieces[:number]:
             regex += f"(?P={piece[1:-1]})"
         else:
-            regex += "(?P<speaker>.+?)" if piece == SPEAKER else "(?P<utterance>.+)"
+            regex += "(?P<utterance>.+)" if piece == UTTERANCE else f"(?P<{piece[1:-1]}>.+?)"
     return re.compile(regex)
 
 

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
+from htkwrap.formats.labels import SILENCES
+
 SILENCE = "sil"
 """The name of every silence among an utterance's timed phones."""
 
@@ -22,6 +24,17 @@ _IPA_VOWELS = frozenset("aeiouyæøœɶɐɑɒɔəɘɚɛɜɝɞɤɨɪɯɵʉʊʌʏ�
 _IPA_CONSONANTS = frozenset("bcdfghjklmnpqrstvwxzçðħŋɓɕɖɗɟɠɡɢɣɥɦɧɫɬɭɮɰɱɲɳɴɸɹɺɻɽɾʀʁʂʃʄʈʋʍʎʐʑʒʔʕʙʛʜʝʟʣʤʥʦʧʨβθχⱱ")
 _PLAIN_PAIRS = _symbols("ts dz pf bv kx kp gb")
 """The IPA's consonants of two ASCII letters. Any other such pair is some other alphabet's symbol, or a slip."""
+_IPA_AS_ARPABET = {
+    symbol: nearest.split()
+    for nearest, symbols in {
+        "iy": "i", "ih": "ɪ ɨ ᵻ", "eh": "ɛ e", "ae": "æ a", "aa": "ɑ", "oh aa": "ɒ", "ao": "ɔ", "uh": "ʊ", "uw": "u ʉ",
+        "ah": "ʌ ɐ", "ax ah": "ə", "er": "ɜ ɝ ɚ", "ey": "eɪ ej", "ay": "aɪ aj ʌɪ", "oy": "ɔɪ ɔj", "aw": "aʊ aw",
+        "ow": "o oʊ ow əʊ əw", "ia": "ɪə", "ea": "ɛə eə", "ua": "ʊə", "ch": "tʃ ʧ", "jh": "dʒ ʤ", "sh": "ʃ", "zh": "ʒ",
+        "th": "θ", "dh": "ð", "ng": "ŋ", "n": "ɲ", "m": "ɱ", "y": "j", "hh h": "h ɦ", "r": "ɹ ɻ", "l": "ɫ ʎ",
+        "g": "ɡ ɟ", "k": "c", "t": "ʈ", "d": "ɖ", "dx d": "ɾ", "q": "ʔ", "wh w": "ʍ", "v": "ʋ",
+    }.items()
+    for symbol in symbols.split()
+}  # fmt: skip
 _STRESS = str.maketrans("", "", "ˈˌ")
 
 
@@ -31,8 +44,31 @@ def classify(
     """``is_vowel`` for each phoneme of one set, but for those that are declared as ``vowels`` or ``consonants``."""
     declared = dict.fromkeys(vowels, True) | dict.fromkeys(consonants, False)
     # The IPA writes ARPAbet's y as j, and its own y is a vowel.
-    ipa = {"y": True} if "j" in phonemes and not "".join(phonemes).isascii() else {}
-    return {phoneme: declared.get(phoneme, ipa.get(phoneme, is_vowel(phoneme))) for phoneme in phonemes}
+    own: dict[str, bool | None] = {"y": True} if "j" in phonemes and not "".join(phonemes).isascii() else {}
+    if not is_arpabet(phonemes):  # SAMPA's V, Q, Y and y are vowels, and ARPAbet's are consonants.
+        own = {name: None for name in phonemes if name.isascii() and (name != name.lower() or name == "y")} | own
+    return {phoneme: declared.get(phoneme, own.get(phoneme, is_vowel(phoneme))) for phoneme in phonemes}
+
+
+def is_arpabet(symbols: Iterable[str]) -> bool:
+    """Whether a set's letter case means nothing, so that its symbols may be looked up as ARPAbet's or BEEP's."""
+    plain = {without_stress(symbol) for symbol in symbols if symbol.lower() not in SILENCES}
+    vowels = len({name.lower() for name in plain} & VOWELS)
+    foreign = {name for name in plain if name.lower() not in VOWELS | CONSONANTS}
+    if any(name != name.lower() for name in plain) and any(name != name.upper() for name in plain):
+        return vowels > max(len(foreign), 1) or not (foreign or len({*map(str.lower, plain)}) < len(plain))
+    return vowels > 0 or not any(re.search(r"[@{:]|^[aeiouAEIOU]$", name) for name in foreign)
+
+
+def is_ipa(symbols: Collection[str]) -> bool:
+    return not "".join(map(without_stress, symbols)).isascii() and sum(name in VOWELS for name in symbols) < 2
+
+
+def as_arpabet(symbol: str) -> list[str]:
+    """The symbols of ARPAbet and BEEP that are nearest to one of the IPA, best first. Diacritics don't count."""
+    letters = unicodedata.normalize("NFD", symbol.replace("ç", "h"))
+    bare = "".join(each for each in letters if unicodedata.category(each) not in ("Lm", "Mn", "Sk") and each != ":")
+    return _IPA_AS_ARPABET.get(bare, [bare] if bare in CONSONANTS - {"q", "y"} else [])
 
 
 def is_vowel(phoneme: str) -> bool | None:
@@ -65,7 +101,7 @@ def plain_symbols(symbols: Iterable[str], keep: Collection[str] = ()) -> dict[st
     Other phone sets keep their case, for SAMPA's ``S`` is not its ``s``. Those in ``keep`` stay as they are.
     """
     plain = {symbol: without_stress(symbol) for symbol in symbols}
-    if any(name.lower() in VOWELS and not name.islower() for name in plain.values()):
+    if is_arpabet(plain) and any(name.lower() in VOWELS and not name.islower() for name in plain.values()):
         known = VOWELS | CONSONANTS
         plain = {symbol: name.lower() if name.lower() in known else name for symbol, name in plain.items()}
     return {symbol: symbol if symbol in keep else name for symbol, name in plain.items()}

@@ -1,19 +1,22 @@
 """The records of a corpus, from finding its clips to scoring them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import Mark as Mark
+from htkwrap.formats.tables import column_name
 
 ClipKind = Literal["features", "video", "crops"]
+SHAPE_COLUMNS = "shape_columns"
+"""The column of a corpus's table that stands in for the recipe's key where speakers differ in it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +93,7 @@ class Corpus:
     vowels: those of its phonemes, and of the timed phones, that are vowels. The others are consonants.
     clips: what the utterances' files hold: features, whole faces, or pictures of the mouth.
     known: the speaker and name of every utterance that was found, also of those that were not chosen.
+    notes: what the user should know of how the files were read.
     """
 
     utterances: tuple[Utterance, ...]
@@ -99,6 +103,7 @@ class Corpus:
     synthetic: bool = False
     left_out: tuple[LeftOut, ...] = ()
     known: frozenset[tuple[str, str]] = frozenset()
+    notes: tuple[str, ...] = ()
 
     @property
     def video(self) -> bool:
@@ -117,10 +122,9 @@ class Corpus:
         """The utterances with this ``speaker``, ``name`` or value of a column. A list allows any of its values."""
         chosen = self.utterances
         for column, value in wanted.items():
-            values = set(map(str, value if isinstance(value, list | tuple | set | range) else [value]))
-            chosen = tuple(
-                u for u in chosen if {**u.columns, "speaker": u.speaker, "name": u.name}.get(column) in values
-            )
+            several = isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1)
+            values, key = set(map(str, cast(Iterable, value) if several else [value])), column_name(column)
+            chosen = tuple(u for u in chosen if {**u.columns, "speaker": u.speaker, "name": u.name}.get(key) in values)
             if not chosen:
                 raise HtkwrapError(f"No utterance has {column} = {value!r:.80}.")
         return replace(self, utterances=chosen)

@@ -9,6 +9,7 @@ from htkwrap.corpus.patterns import SPEAKER
 from htkwrap.corpus.records import LeftOut, Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import Transcript
+from htkwrap.formats.names import is_wildcard
 from htkwrap.formats.text import listed
 from htkwrap.recipe.corpus import CorpusSettings
 
@@ -24,6 +25,7 @@ class Selection:
             name: re.compile(".*".join(map(re.escape, name.split("*")))) for name in self.names if "*" in name
         }
         self.left_out: list[LeftOut] = []
+        self.notes: list[str] = []
 
     def has_speaker(self, speaker: str) -> bool:
         """Clips whose pattern names no speaker are one speaker's, and others' transcripts don't matter."""
@@ -49,16 +51,20 @@ class Selection:
 
     def pairs(self, clips: list[Utterance], pattern: Path, key: str) -> list[tuple[Utterance, Transcript]]:
         """Each clip that has a transcript, with it. Anything unmatched is an error, or is noted as left out."""
-        entries = find_entries(pattern, key, self.speakers, self.has_speaker)
+        entries = find_entries(pattern, key, self.found, self.has_speaker, ordered=bool(self.settings.table))
         entries = [entry for entry in entries if entry.content not in self.settings.dictionary]
         chosen = {(clip.speaker, clip.name) for clip in clips}
-        others = [clip for clip in self.found if (clip.speaker, clip.name) not in chosen]
-        matched = match(clips, entries)
-        used = {*matched, *match(others, entries)}
+        everyone = [*clips, *(clip for clip in self.found if (clip.speaker, clip.name) not in chosen)]
+        used = set(matched := match(everyone, entries))
+        del matched[len(clips) :]
         lone_clips = [clip for clip, entry in zip(clips, matched, strict=True) if entry is None]
         # A table says which utterances there are, so more transcripts than that are no fault.
         lone_entries = [
-            e for e in entries if e not in used and self.has(e.speaker or e.claimed, e.name) and not self.settings.table
+            e
+            for e in entries
+            if e not in used
+            and not (self.settings.table or is_wildcard(e.name))
+            and (self.has(e.speaker or e.claimed, e.name) or self.has(e.speaker or e.claimed, e.full_name))
         ]
         if (lone_clips or lone_entries) and (self.settings.unmatched == "error" or len(lone_clips) == len(clips)):
             raise HtkwrapError(_unmatched(key, lone_clips, lone_entries))
@@ -67,7 +73,13 @@ class Selection:
         self.left_out += [
             LeftOut(e.speaker or e.claimed or only, e.name, f"is in {key}, but has no clip") for e in lone_entries
         ]
-        return [(clip, entry.read()) for clip, entry in zip(clips, matched, strict=True) if entry]
+        if first := next((entry for entry in matched if entry and entry.by_order), None):
+            order = "the table's rows" if self.settings.table else "their names"
+            self.notes.append(
+                f"{key} has no ids, so its lines go to the clips in the order of {order}: {first.full_name} says "
+                f"{' '.join(first.read().words)!r}."
+            )
+        return [(clip, entry.read(clip.speaker)) for clip, entry in zip(clips, matched, strict=True) if entry]
 
 
 def _unmatched(key: str, clips: Sequence[Utterance], entries: Sequence[Entry]) -> str:

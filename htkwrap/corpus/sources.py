@@ -1,18 +1,28 @@
 """A corpus's clips, from a pattern of files or from a table."""
 
+import re
 from pathlib import Path
 from typing import get_args
 
-from htkwrap.corpus.patterns import SPEAKER, UTTERANCE, find
-from htkwrap.corpus.records import ClipKind, Utterance
+from htkwrap.corpus.patterns import SPEAKER, UTTERANCE, WORD, find
+from htkwrap.corpus.records import ClipKind, Corpus, Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.tables import Row, parse_number, read_table
-from htkwrap.formats.transcripts import TEXT_ALIASES
+from htkwrap.formats.text import listed
+from htkwrap.formats.transcript_lines import ALIASES
 from htkwrap.recipe.base import beside
 
-_ALIASES = {**TEXT_ALIASES, "feature": "features", "start_seconds": "start", "end_seconds": "end"}
+_ALIASES = {**ALIASES, "feature": "features"} | {
+    f"{name}{time}{unit}": f"{column}_ms" if unit in ("ms", "msec") else column
+    for column, names in {"start": ("start", "begin", "onset"), "end": ("end", "stop", "offset")}.items()
+    for name in names
+    for time in ("", "time")
+    for unit in ("", "s", "sec", "secs", "seconds", "ms", "msec")
+}
+_LIKE_A_TIME = re.compile(r"(?:.*_)?(?:start|begin|end|stop)(?:[\W_].*|frame|sample)?")
+_LIKE_A_SPEAKER = re.compile("speaker|talker|subject|participant|person")
 CLIP_KINDS: tuple[ClipKind, ...] = get_args(ClipKind)
-_OWN_COLUMNS = ("speaker", "utterance", *CLIP_KINDS, "text", "start", "end")
+_OWN_COLUMNS = ("speaker", "utterance", *CLIP_KINDS, "text", "start", "end", "start_ms", "end_ms")
 
 
 def clips_by_pattern(pattern: Path, key: str, speaker: str) -> list[Utterance]:
@@ -20,15 +30,17 @@ def clips_by_pattern(pattern: Path, key: str, speaker: str) -> list[Utterance]:
     if UTTERANCE not in str(pattern):
         pattern = pattern.with_name(pattern.name.replace("*", UTTERANCE, 1)) if "*" in pattern.name else pattern
     found = find(pattern, key, folders=key == "corpus.crops")
-    if UTTERANCE not in str(pattern):
+    if UTTERANCE not in str(pattern) and WORD not in str(pattern):
         raise HtkwrapError(
             f"{key}: {pattern} has no {UTTERANCE}. Write a pattern such as data/{SPEAKER}/{UTTERANCE}.htk."
         )
-    return [Utterance(owner or speaker, name, path) for (owner, name), path in found.items()]
+    return [
+        Utterance(owner or speaker, name, file.path, tuple(file.word.split())) for (owner, name), file in found.items()
+    ]
 
 
-def clips_in_table(path: Path, speaker: str, prefer_video: bool) -> tuple[list[Utterance], ClipKind]:
-    """The table's clips, with their words as typed, and what their files hold."""
+def clips_in_table(path: Path, speaker: str, prefer_video: bool) -> Corpus:
+    """The table's clips in its own order, with their words as typed."""
     rows = read_table(path, ["utterance"], _ALIASES)
     if not rows:
         raise HtkwrapError(f"{path}: has no rows below its header. Add one row an utterance.")
@@ -57,11 +69,27 @@ def clips_in_table(path: Path, speaker: str, prefer_video: bool) -> tuple[list[U
                 f"{row.place}: {clip.name} has the same frames as {first.name} ({first.place}), so a fold could "
                 "train and test on them. Give each its own file, or its own start and end."
             )
-    return [clips[key] for key in sorted(clips)], kind
+    return Corpus(tuple(clips.values()), clips=kind, notes=_unused_columns(path, rows[0]))
+
+
+def _unused_columns(path: Path, row: Row) -> tuple[str, ...]:
+    """Notes on the columns that seem meant to give speakers. Those that seem meant to give times are an error."""
+    others = [column for column in row.cells if column not in _OWN_COLUMNS]
+    times = [column for column in others if _LIKE_A_TIME.fullmatch(column)]
+    if len(times) > 1 and {"start", "start_ms"}.isdisjoint(row.cells):
+        raise HtkwrapError(
+            f"{path}: do the columns {listed(times)} give the part of each file to use? If so, give them in seconds "
+            "and name them start and end. If not, add empty columns of those names."
+        )
+    return tuple(
+        f"{path.name}: all rows count as one speaker's. If the column {column} gives their speakers, name it speaker."
+        for column in others
+        if _LIKE_A_SPEAKER.search(column) and "speaker" not in row.cells
+    )
 
 
 def _span(row: Row) -> tuple[float, float] | None:
-    if not (row["start"] or row["end"]):
+    if not any(row[column] for column in ("start", "end", "start_ms", "end_ms")):
         return None
     start, end = _seconds(row, "start"), _seconds(row, "end")
     if not 0 <= start < end:
@@ -71,6 +99,8 @@ def _span(row: Row) -> tuple[float, float] | None:
 
 def _seconds(row: Row, column: str) -> float:
     """Seconds, or minutes:seconds, or hours:minutes:seconds. A comma in a time is always a decimal mark."""
+    if column not in row.cells and f"{column}_ms" in row.cells:
+        return row.number(f"{column}_ms") / 1000
     parts = row.text(column).replace(",", ".").split(":", 2)
     return sum(
         parse_number(part, f"{row.place}, column {column}") * 60**power for power, part in enumerate(parts[::-1])

@@ -10,9 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from htkwrap.corpus.records import Corpus, Speaker, Utterance
+from htkwrap.corpus.split_lists import listed_for_testing
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.tables import Row, column_name, read_table
-from htkwrap.formats.text import listed
+from htkwrap.formats.tables import MAX_BYTES, Row, column_name, read_table
+from htkwrap.formats.text import listed, read_text
+from htkwrap.formats.transcript_lines import ALIASES
 from htkwrap.recipe.corpus import REPETITION, FoldSettings
 
 POOLED = "(pooled)"
@@ -166,9 +168,13 @@ def _values(speaker: Speaker, column: str) -> list[str]:
 
 
 def _from_file(corpus: Corpus, path: Path) -> list[Split]:
-    """A file with no speaker column serves every speaker."""
+    """A table with no speaker column serves every speaker. A file with no header lists one fold's clips."""
+    text = read_text(path, MAX_BYTES)
+    if not re.search(r"(?im)(^|[\s,;|\"])(utterance|role)\b", text[:10_000]):
+        tested = listed_for_testing(corpus, path, text)
+        return [Split.of(each.name, "1", each.rows, tested.intersection(each.rows)) for each in corpus.speakers]
     by_speaker: dict[str, list[Row]] = {}
-    for row in read_table(path, ["utterance", "role"]):
+    for row in read_table(path, ["utterance", "role"], ALIASES, text):
         by_speaker.setdefault(row.text("speaker") if "speaker" in row.cells else "", []).append(row)
     splits = []
     for speaker in corpus.speakers:

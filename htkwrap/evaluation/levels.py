@@ -169,14 +169,8 @@ def _groups(groups: Sequence[Labels], words: Iterable[str]) -> dict[str, str]:
 def _visemes(source: str | Path, inventory: set[str]) -> dict[str, str]:
     """Classes are named as in the whole map, so that names don't depend on the phonemes at hand."""
     whole = read_map(source) if isinstance(source, Path) else published_map(source)
-    names = {phoneme: name for name, phoneme in whole.rows()}
-    caseless = {phoneme.lower(): name for phoneme, name in names.items()}
-    covered = inventory.difference(whole.completed(inventory)[1])
-    if not covered:
-        raise HtkwrapError(
-            f"scoring.map: {source} has none of the phonemes in use ({listed(inventory)}). Give a map of these symbols."
-        )
-    return {phoneme: caseless[phoneme.lower()] for phoneme in sorted(covered)} | names
+    symbols = {symbol: symbol for symbol in whole.class_of} | whole.symbols_for(sorted(inventory))
+    return {phoneme: whole.names[whole.class_of[symbol]] for phoneme, symbol in symbols.items()}
 
 
 def _choice(

@@ -1,5 +1,7 @@
 """Scoring one set of transcripts against another."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -9,16 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.corpus.records import Corpus
+from htkwrap.corpus.words import Speller
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation import edit_distance
+from htkwrap.formats.dictionary import word_key
 from htkwrap.formats.labels import SILENCES
-from htkwrap.formats.transcripts import match_names, read_transcripts
+from htkwrap.formats.names import fits, match_names
+from htkwrap.formats.text import listed
+from htkwrap.formats.transcripts import read_transcript_file
 from htkwrap.ragged import Ragged
 from htkwrap.visemes.confusions import Confusions
 
 MAX_CONFUSION_LABELS = 5000
 Transcripts = str | Path | Corpus | Mapping[str, Sequence[str]] | Iterable[Sequence[str]]
-"""An MLF, a file of "id words" lines, a corpus, or sentences: each is text, or a list of words."""
+"""A file of transcripts, a corpus, or sentences: each is text, or a list of words."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +32,7 @@ class Score:
     """counts: (utterances, 4) hits, deletions, substitutions and insertions, in the order of ``names``.
     references, hypotheses: rows of indices into ``labels``.
     missing: the utterances that the hypothesis file lacks.
+    remarks: on how the two sides were read and matched.
     """
 
     names: tuple[str, ...]
@@ -34,6 +41,7 @@ class Score:
     hypotheses: Ragged
     labels: tuple[str, ...]
     missing: tuple[str, ...]
+    remarks: tuple[str, ...] = ()
 
     @property
     def n(self) -> int:
@@ -56,7 +64,7 @@ class Score:
 
     def notes(self) -> list[str]:
         """What the totals may hide."""
-        notes = []
+        notes = list(self.remarks)
         if unanswered := int(((self.hypotheses.lengths == 0) & (self.references.lengths > 0)).sum()):
             notes.append(
                 f"{unanswered:,} of {len(self.names):,} utterances have no hypothesis or an empty one. They count as "
@@ -66,6 +74,10 @@ class Score:
             notes.append(f"Scored like any label, as HResults does: {' '.join(silences)}. --ignore leaves them out.")
         if len({label.casefold() for label in self.labels}) < len(self.labels):
             notes.append("Some labels differ only in letter case, and count as different. --ignore-case joins them.")
+        if len(self.hypotheses.values) and not np.isin(self.hypotheses.values, self.references.values).any():
+            notes.append("The two sides have no label in common. Is one of words, and the other of phones?")
+        if any(re.search(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{4}", label) for label in self.labels):
+            notes.append("Text without spaces counts as one word. --characters scores each character.")
         return notes
 
     def confusions(self) -> Confusions:
@@ -74,59 +86,151 @@ class Score:
         return Confusions(self.labels, edit_distance.confusions(self.references, self.hypotheses, len(self.labels)))
 
 
+@dataclass(frozen=True)
+class _Side:
+    """The references or the hypotheses. Without ``ids``, the sentences are known only by their order."""
+
+    title: str
+    sentences: Mapping[str, Sequence[str]]
+    ids: bool
+    is_mlf: bool = False
+    is_file: bool = False
+
+
 def score_transcripts(
-    reference: Transcripts, hypothesis: Transcripts, ignore: Collection[str] = (), ignore_case: bool = False
+    reference: Transcripts,
+    hypothesis: Transcripts,
+    ignore: Collection[str] = (),
+    ignore_case: bool = False,
+    *,
+    strict: bool = False,
+    characters: bool = False,
+    ids: bool | None = None,
 ) -> Score:
-    """Every reference counts, whether or not it has a hypothesis. A list pairs with the other side by its order."""
-    said, read = _by_name(reference), _by_name(hypothesis)
-    if any(not isinstance(side, str | PathLike | Mapping | Corpus) for side in (reference, hypothesis)):
-        if len(said) != len(read):
-            raise HtkwrapError(
-                f"There are {len(said):,} references and {len(read):,} hypotheses. Give as many of each."
-            )
-        read = dict(zip(said, read.values(), strict=True))
-    reference = str(reference) if isinstance(reference, str | PathLike) else "The references"
-    hypothesis = str(hypothesis) if isinstance(hypothesis, str | PathLike) else "The hypotheses"
-    answers = {match: read[name] for name, match in _pair(read, said, hypothesis, reference).items()}
-    *sides, words = edit_distance.number_words(list(said.values()), [answers.get(name, ()) for name in said])
-    fold = str.casefold if ignore_case else str
-    labels = sorted(set(map(fold, words)) - set(map(fold, ignore)))
+    """Every reference counts, whether or not it has a hypothesis. A side with no ids pairs by its order."""
+    said, read = _side(reference, "The references", ids), _side(hypothesis, "The hypotheses", ids)
+    if ids is None and said.ids != read.ids:
+        said, read = _with_ids_of(said, read, reference), _with_ids_of(read, said, hypothesis)
+    pairs = _by_name(said, read) if said.ids and read.ids else _by_order(said, read)
+    remarks = [
+        f"{side.title}: has no ids, so its lines pair by their order. If each line's first word is an id, add --ids."
+        for side in (said, read)
+        if side.is_file and not side.ids and ids is None
+    ][:1]
+    truths, answers = [words for words, _ in pairs.values()], [words or () for _, words in pairs.values()]
+    *sides, words = edit_distance.number_words(truths, answers)
+    spelling = _spellings(words, truths, strict, ignore_case)
+    if dropped := [word for word in words if not spelling[word] and word.lower() in SILENCES and word not in ignore]:
+        remarks.append(f"Not scored, for they mark no speech: {listed(dropped)}. --strict scores them.")
+    same = str if strict and not ignore_case else word_key
+    ignored = set(map(same, ignore))
+    spelling = {word: "" if {same(word), same(spelt)} & ignored else spelt for word, spelt in spelling.items()}
+    if characters:
+        split = {word: _characters(spelt, strict) for word, spelt in spelling.items()}
+        lines = ([[each for word in line for each in split[word]] for line in side] for side in (truths, answers))
+        *sides, words = edit_distance.number_words(*lines)
+        spelling = {word: word for word in words}
+    labels = sorted(set(spelling.values()) - {""})
     number = {label: index for index, label in enumerate(labels)}
-    renumber = np.array([number.get(fold(word), -1) for word in words], np.int32)
+    renumber = np.array([number.get(spelling[word], -1) for word in words], np.int32)
     references, hypotheses = (_without_negatives(renumber[side.values], side.offsets) for side in sides)
     if not len(references.values):
-        raise HtkwrapError(f'{reference}: has no labels to score. Expected an MLF, or "id words" lines.')
+        raise HtkwrapError(f'{said.title}: has no labels to score. Expected an MLF, or "id words" lines.')
     counts = edit_distance.count_errors(references, hypotheses)
-    missing = tuple(name for name in said if name not in answers)
-    return Score(tuple(said), counts, references, hypotheses, tuple(labels), missing)
+    missing = tuple(name for name, (_, answer) in pairs.items() if answer is None)
+    return Score(tuple(pairs), counts, references, hypotheses, tuple(labels), missing, tuple(remarks))
 
 
-def _by_name(given: Transcripts) -> Mapping[str, Sequence[str]]:
+def _spellings(
+    words: Sequence[str], truths: Sequence[Sequence[str]], strict: bool, ignore_case: bool
+) -> dict[str, str]:
+    """The label that each word counts as, which is empty for silence and punctuation. The references' spelling wins."""
+    if strict:
+        return {word: word.casefold() if ignore_case else word for word in words}
+    said = {word for line in truths for word in line}
+    if _are_symbols({word for word in said if word.lower() not in SILENCES}):
+        return {w: "" if w.lower() in SILENCES else w.casefold() if ignore_case else w for w in words}
+    speller = Speller((), {**Speller.of_words(words).by_key, **Speller.of_words(said).by_key})
+    return {word: speller.spell([word, ""])[0] or "" for word in words}
+
+
+def _are_symbols(labels: Collection[str]) -> bool:
+    """In a phone set such as SAMPA, ``S`` is not ``s``, nor ``a:`` ``a``."""
+    return all(len(label) <= 3 for label in labels) and any(
+        re.search(r"[@{]|\w:", label) or (label.isupper() and label.lower() in labels and label not in "AI")
+        for label in labels
+    )
+
+
+def _characters(word: str, strict: bool) -> list[str]:
+    if strict:
+        return list(word)
+    return [each for each in word_key(word) if each == "'" or not unicodedata.category(each).startswith("P")]
+
+
+def _side(given: Transcripts, title: str, ids: bool | None) -> _Side:
     if isinstance(given, str | PathLike):
-        return read_transcripts(Path(given), raw=True)
+        found = read_transcript_file(Path(given), ids, raw=True)
+        sentences = {name: transcript.words for name, transcript in found.transcripts.items()}
+        return _Side(str(given), sentences, found.ids, found.is_mlf, is_file=True)
     if isinstance(given, Corpus):
-        return {utterance.title: utterance.words for utterance in given.utterances}
+        return _Side(title, {utterance.title: utterance.words for utterance in given.utterances}, True)
     named = given.items() if isinstance(given, Mapping) else enumerate(given, 1)
-    return {str(name): words.split() if isinstance(words, str) else [*map(str, words)] for name, words in named}
+    typed = {str(name): words.split() if isinstance(words, str) else [*map(str, words)] for name, words in named}
+    return _Side(title, typed, isinstance(given, Mapping))
 
 
-def _pair(read: Collection[str], said: Collection[str], hypothesis: object, reference: object) -> dict[str, str]:
-    """Each hypothesis's reference."""
-    matches = match_names(read, said)
-    if len(matches) < len(read):
-        strays = [name for name in read if name not in matches]
+def _with_ids_of(side: _Side, other: _Side, given: Transcripts) -> _Side:
+    """First words that don't look like ids are ids all the same if the other side has them."""
+    if side.ids or not side.is_file:
+        return side
+    firsts = {words[0] for words in side.sentences.values() if words}
+    matched = match_names(firsts, other.sentences)
+    return _side(given, side.title, True) if 2 * len(matched) > min(len(firsts), len(other.sentences)) else side
+
+
+_Pairs = dict[str, tuple[Sequence[str], Sequence[str] | None]]
+
+
+def _by_order(said: _Side, read: _Side) -> _Pairs:
+    """Empty lines at the end of a file are sentences only if the other side has as many."""
+    truths, answers = list(said.sentences.values()), list(read.sentences.values())
+    for side, longer, shorter in ((said, truths, answers), (read, answers, truths)):
+        while side.is_file and len(longer) > len(shorter) and not longer[-1]:
+            longer.pop()
+    if len(truths) != len(answers):
         raise HtkwrapError(
-            f"{hypothesis}: {len(strays):,} utterances match no reference in {reference}, or several: "
-            f"{', '.join(strays[:5])}. Give each one reference, with the same name and folders."
+            f"There are {len(truths):,} references and {len(answers):,} hypotheses, and no ids to pair them by. Give as "
+            "many of each or, if each line's first word is an id, add --ids."
         )
-    if len(set(matches.values())) < len(matches):
-        first: dict[str, str] = {}
-        name, match = next(pair for pair in matches.items() if first.setdefault(pair[1], pair[0]) != pair[0])
+    return dict(zip(said.sentences, zip(truths, answers, strict=True), strict=False))
+
+
+def _by_name(said: _Side, read: _Side) -> _Pairs:
+    """Each utterance's reference and hypothesis. An MLF's pattern is the reference of every hypothesis that it fits."""
+    matches = match_names(read.sentences, said.sentences, paths=said.is_mlf or read.is_mlf)
+    if strays := [name for name in read.sentences if name not in matches]:
         raise HtkwrapError(
-            f"{hypothesis}: {first[match]} and {name} both match the reference {match} in {reference}. "
-            "Name the references with their folders."
+            f"{read.title}: {len(strays):,} utterances match no reference in {said.title}, or several: "
+            f"{', '.join(strays[:5])}. Give each one reference, with the same name and folders. If the lines have no "
+            "ids, add --no-ids."
         )
-    return matches
+    served: dict[str, list[str]] = {}
+    for name, match in matches.items():
+        served.setdefault(match, []).append(name)
+    pairs: _Pairs = {}
+    for match, words in said.sentences.items():
+        names = served.get(match, [])
+        if len(names) < 2:
+            pairs[match] = words, read.sentences[names[0]] if names else None
+        elif said.is_mlf and all(fits(match, name) for name in names):
+            pairs |= {name: (words, read.sentences[name]) for name in names}
+        else:
+            raise HtkwrapError(
+                f"{read.title}: {names[0]} and {names[1]} both match the reference {match} in {said.title}. "
+                "Name the references with their folders."
+            )
+    return pairs
 
 
 def _without_negatives(values: NDArray[np.int32], offsets: NDArray[np.int64]) -> Ragged:

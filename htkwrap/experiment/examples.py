@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from htkwrap.corpus.records import UNREAD, Corpus, Features, Speaker, Utterance
 from htkwrap.corpus.words import Speller, read_dictionary
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.text import listed
 from htkwrap.frontends.new_clips import ClipReader
 from htkwrap.language.network import Network
 from htkwrap.language.network_files import Grammar, network_words, read_network
@@ -49,8 +50,9 @@ class Examples:
 class KeyedExamples:
     """Examples with the hashes that key their jobs. ``first_row`` is their first utterance's in the corpus."""
 
-    def __init__(self, examples: Examples, first_row: int, feature_set: str) -> None:
+    def __init__(self, examples: Examples, first_row: int, feature_set: str, notes: Sequence[str] = ()) -> None:
         self.examples, self.first_row, self.feature_set = examples, first_row, feature_set
+        self.notes = notes
         self.rows = cache(lambda rows: tuple(row - first_row for row in rows))
         self.key = cache(lambda rows: digest("".join([self.digests[row] for row in rows])))
 
@@ -75,10 +77,10 @@ class KeyedExamples:
 
 
 def sentence_examples(recipe: Recipe, corpus: Corpus, speakers: Sequence[Speaker]) -> KeyedExamples:
-    """The words of a given network join those of the transcripts."""
+    """The words of a given network join those of the transcripts. A language model loses those with no phonemes."""
     examples = _examples(corpus, speakers, "full")
     words, dictionary, silent = {word for said in examples.labels for word in said}, dict(corpus.dictionary), set()
-    decoding = recipe.decoding
+    decoding, notes = recipe.decoding, []
     given = decoding.network if decoding.grammar is None else Grammar(decoding.grammar, "decoding.grammar")
     if isinstance(given, Path | Grammar):
         named, settings = network_words(given), recipe.corpus
@@ -87,9 +89,16 @@ def sentence_examples(recipe: Recipe, corpus: Corpus, speakers: Sequence[Speaker
             dictionary = read_dictionary(settings.dictionary, set(named), declared) | dictionary
         silent = {word for word, said in dictionary.items() if not said}
         words.update(filter(None, Speller.of_dictionary(dictionary).spell(named)))
+        spelt = Speller.of_dictionary(dict.fromkeys(words, ()) | dictionary).spell(named)
+        if lacking := [word for word, found in zip(named, spelt, strict=True) if found is None]:
+            notes.append(
+                f"Left out of the language model, for the dictionary lacks them ({len(lacking):,}): {listed(lacking, 50)}"
+            )
     vocabulary = Vocabulary.of(words - silent, dictionary)
     network = read_network(given, vocabulary.words, silent) if isinstance(given, Path | Grammar) else None
-    return KeyedExamples(replace(examples, vocabulary=vocabulary, network=network), speakers[0].rows.start, "full")
+    return KeyedExamples(
+        replace(examples, vocabulary=vocabulary, network=network), speakers[0].rows.start, "full", notes
+    )
 
 
 def segment_examples(

@@ -47,7 +47,9 @@ def describe(grid: Grid) -> list[str]:
         size = "video" if corpus.video else f"{sum(map(len, frames)):,} frames of {frames[0].shape[1]} features"
         lines.append(f"{speaker.name}: {len(frames):,} utterances, {size}")
     lines += [f"Left out: {gone.speaker} {gone.utterance}: {gone.reason}" for gone in corpus.left_out]
-    return [*lines, *first.notes(), *grid.study.plan(first), *forecast(first), f"Up to {len(grid.queue):,} jobs"]
+    notes = [*corpus.notes, *([] if corpus.video else grid.front_ends[0].notes()), *first.notes()]
+    notes += [note for examples in first.examples.values() for note in examples.notes]
+    return [*lines, *dict.fromkeys(notes), *grid.study.plan(first), *forecast(first), f"Up to {len(grid.queue):,} jobs"]
 
 
 def run_study(

@@ -78,7 +78,8 @@ def _add_entry(model: LanguageModel, order: int, fields: list[str]) -> None:
     if probability > 0:
         raise HtkwrapError(f"{fields[0]} is above 0, so it is not the logarithm of a probability.")
     back_off = _logarithm(fields[-1]) if len(fields) == order + 2 else 0.0
-    words = [unescape(word) for word in fields[1 : order + 1]]
+    # Single quotes belong to words such as 'n', as they do in a dictionary.
+    words = [unescape(word) if '"' in word or "\\" in word else word for word in fields[1 : order + 1]]
     if order == 1:
         model.words[words[0]] = probability, back_off
     elif unknown := [word for word in words if word not in model.words]:

@@ -1,4 +1,4 @@
-"""Pronunciation dictionaries in the styles of BEEP, CMUdict, Britfone and HTK."""
+"""Pronunciation dictionaries in the styles of BEEP, CMUdict, Britfone, TIMIT and HTK."""
 
 import re
 import unicodedata
@@ -48,8 +48,9 @@ def read_entries(path: Path, wanted: Collection[str] | None = None) -> list[tupl
             word = unescape(word)
         is_wanted = wanted is None or word_key(word) in wanted
         if is_wanted or not rest[:1].isalpha():  # A line that starts its phonemes with a letter has some.
-            symbols = _symbols(rest, f"{path}, line {line}: {word:.80}")
-            found += [(variant, word, symbols)] if is_wanted else []
+            entry = f"{path}, line {line}: {word:.80}"
+            variants = [(variant, word, _symbols(part, entry)) for part in _pronunciations(rest, entry)]
+            found += variants if is_wanted else []
     found.sort(key=lambda entry: entry[0])
     drop_one = _one_is_a_probability([symbols for _, _, symbols in found])
     return [(word, _phonemes(symbols, drop_one)) for _, word, symbols in found]
@@ -69,12 +70,16 @@ def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip() and not _COMMENT.match(line)]
     if not lines:
         raise HtkwrapError(f"{path}: has no entries. Each line should be a word and its phonemes.")
+    if 2 * sum(line.rstrip().endswith("/") for _, line in lines) > len(lines):  # TIMIT's comments start with ";".
+        lines = [(number, line) for number, line in lines if line[0] != ";"] or lines
     sample = [_DELIMITED.match(line) for _, line in lines[:: max(1, len(lines) // 200)]]
     [(delimiter, _)] = Counter(found and found[1] for found in sample).most_common(1)
     if delimiter:
         kept = dict(lines)
         table = "\n".join(kept.get(number, "") for number in range(1, lines[-1][0] + 1))
-        rows = ((number, cells[0], " ".join(cells[1:]).strip()) for number, cells in read_cells(path, table, delimiter))
+        rows = (
+            (number, cells[0], "\t".join(cells[1:]).strip()) for number, cells in read_cells(path, table, delimiter)
+        )
     else:
         rows = ((number, *_word_and_rest(line)) for number, line in lines)
     for count, (number, word, rest) in enumerate(rows):
@@ -89,6 +94,19 @@ def _word_and_rest(line: str) -> tuple[str, str]:
         return quoted[1], quoted[2].strip()
     word, *rest = line.split(None, 1)
     return word, rest[0] if rest else ""
+
+
+def _pronunciations(rest: str, entry: str) -> list[str]:
+    """A line may hold several, each between slashes, or parted by tabs, commas or bars."""
+    if re.fullmatch(r"(?:/[^/]++/[\s,]*+)++", rest):
+        return re.findall(r"/([^/]+)/", rest)
+    parts = [part.strip() for part in re.split(r"\t|[,;] | \| ", re.split(r"\s#(?:\s|$)", rest)[0])]
+    said = [p for p in parts if p and p.lower() not in SILENCES and not re.fullmatch(r"\[.*\]|[\d.,e\s-]*\d", p)]
+    if len(said) < 2 or not any(" " in part for part in said):
+        return [rest]
+    if not all(" " in part for part in said):
+        raise HtkwrapError(f"{entry} has several columns after it. Give each line a word and one pronunciation.")
+    return said
 
 
 def _symbols(rest: str, entry: str) -> list[str]:

@@ -1,15 +1,22 @@
 """Feature files: HTK's, NumPy's, MATLAB's and CSV, each holding one row a frame."""
 
+import re
 import struct
+import zipfile
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.feature_columns import FrameTable, Role, find_roles
 from htkwrap.formats.feature_csv import read_frames_csv
+from htkwrap.formats.feature_rows import FeatureFile, even_frames, needed_rate
 from htkwrap.formats.labels import HTK_TICKS
-from htkwrap.formats.text import replacing
+from htkwrap.formats.layouts import refuse_other_layouts
+from htkwrap.formats.text import listed, replacing
 
 MAX_BYTES = 1 << 31
 MAX_DIMENSIONS = 8191
@@ -26,29 +33,53 @@ _HEADER = "iihH"
 _CHECKSUM_MODULUS = 36897
 
 
-def read_features(path: Path, frame_rate: float | None = None) -> tuple[NDArray[np.float32], float, tuple[str, ...]]:
+def read_features(
+    path: Path, frame_rate: float | None = None, features: Collection[str] | None = None
+) -> tuple[NDArray[np.float32], float, tuple[str, ...]]:
     """The (frames, dimensions) array, finite and not empty, the frames a second, and any names of the columns.
 
-    The suffix gives the format: .npy, .mat, .csv, .tsv or .txt, and HTK's for any other. An HTK file states
-    its own rate; the others need ``frame_rate``.
+    HTK files and tables with time stamps state their own rate; the others need ``frame_rate``. The columns named in
+    ``features`` are kept whatever they look like.
     """
-    frames: NDArray
-    names: tuple[str, ...] = ()
+    found = open_features(path, frame_rate)
+    if isinstance(found, FrameTable):
+        found = table_features(found, find_roles([found], features), frame_rate)
+    return found.frames, found.frame_rate, found.names
+
+
+def open_features(path: Path, frame_rate: float | None) -> FeatureFile | FrameTable:
+    """A file's features or, for text, the table that holds them among other columns.
+
+    The suffix gives the format: .npy, .npz, .mat, .csv, .tsv or .txt, and HTK's for any other.
+    """
     suffix = path.suffix.lower()
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
             raise HtkwrapError(f"{path}: has {size:,} bytes; the limit for a feature file is {MAX_BYTES:,}.")
         if suffix in (".csv", ".tsv", ".txt"):
-            frames, names = read_frames_csv(path)
-        elif suffix in (".npy", ".mat"):
-            frames = _read_npy(path) if suffix == ".npy" else _read_mat(path)
-        else:
-            frames, frame_rate = _read_htk(path)
+            return read_frames_csv(path)
+        if reader := {".npy": _read_npy, ".npz": _read_npz, ".mat": _read_mat}.get(suffix):
+            return _array_features(reader(path), path, frame_rate)
+        frames, rate = _read_htk(path)
     except OSError as error:
         raise HtkwrapError(f"{path}: can't be read: {error.strerror or error}.") from None
-    if frame_rate is None:
-        raise HtkwrapError(f"{path}: this format has no frame rate. Set corpus.frame_rate in the recipe.")
-    return _checked(frames, path), frame_rate, names
+    return FeatureFile(_checked(frames, path), rate)
+
+
+def table_features(table: FrameTable, roles: Mapping[str, Role], frame_rate: float | None) -> FeatureFile:
+    found = even_frames(table, roles, frame_rate)
+    return replace(found, frames=_checked(found.frames, table.path, found.names))
+
+
+def _array_features(array: NDArray, path: Path, frame_rate: float | None) -> FeatureFile:
+    """Axes of one, such as an encoder's batch, are dropped. (frames, points, 2 or 3) are a tracker's landmarks."""
+    while array.ndim > 2 and 1 in array.shape:
+        array = array.squeeze(array.shape.index(1))
+    if not (array.ndim == 3 and array.shape[2] in (2, 3) and array.dtype.kind in "fiu" and array.size):
+        return FeatureFile(_checked(array, path), needed_rate(path, frame_rate))
+    names = tuple(f"{axis}_{point}" for point in range(array.shape[1]) for axis in "xyz"[: array.shape[2]])
+    table = FrameTable(path, np.array(array, np.float64).reshape(len(array), -1), names)
+    return replace(table_features(table, dict.fromkeys(names, "feature"), frame_rate), names=())
 
 
 def write_htk(path: Path, frames: NDArray, frame_rate: float) -> None:
@@ -65,12 +96,13 @@ def htk_bytes(frames: NDArray, frame_rate: float) -> bytes:
     return header + frames.astype(">f4").tobytes()
 
 
-def _checked(frames: NDArray, path: Path) -> NDArray[np.float32]:
+def _checked(frames: NDArray, path: Path, names: tuple[str, ...] = ()) -> NDArray[np.float32]:
     if not frames.size:
         raise HtkwrapError(f"{path}: has no features (shape {frames.shape}). Write it again or remove the utterance.")
     if frames.dtype.kind not in "fiu" or frames.ndim not in (1, 2):
         raise HtkwrapError(
-            f"{path}: holds {frames.dtype} of shape {frames.shape}, but should hold real numbers, one row a frame."
+            f"{path}: holds {frames.dtype} of shape {frames.shape}, but should hold real numbers, one row a frame. "
+            "Pictures of the mouth belong in corpus.crops."
         )
     frames = frames.reshape(len(frames), -1)
     if frames.shape[1] > MAX_DIMENSIONS:
@@ -79,26 +111,32 @@ def _checked(frames: NDArray, path: Path) -> NDArray[np.float32]:
         single = np.array(frames, np.float32, order="C")
         if not np.abs(single).max() <= MAX_MAGNITUDE:
             frame, column = np.argwhere(~(np.abs(single) <= MAX_MAGNITUDE))[0]
-            value = "NaN" if np.isnan(single[frame, column]) else f"{frames[frame, column]:.3g}"
+            value = "NaN or empty" if np.isnan(single[frame, column]) else f"{frames[frame, column]:.3g}"
             raise HtkwrapError(
-                f"{path}: frame {frame + 1}, column {column + 1} is {value}. Features must be finite numbers under "
-                f"{MAX_MAGNITUDE:.0e}: mend the file or remove the utterance."
+                f"{path}: frame {frame + 1}, column {names[column] if names else column + 1} is {value}. Features must be "
+                f"finite numbers under {MAX_MAGNITUDE:.0e}: mend the file or remove the utterance."
             )
     return single
 
 
 def _read_htk(path: Path) -> tuple[NDArray, float]:
     data = path.read_bytes()
+    if len(data) < 12 or len(data) not in (_stated_size(data, order) for order in "><"):
+        refuse_other_layouts(path, data)
     if len(data) < 12:
         raise HtkwrapError(f"{path}: has only {len(data)} bytes, too few for an HTK header. Write it again.")
     # HTK writes big-endian files unless told otherwise; other programs often don't.
     order = next((order for order in "><" if _stated_size(data, order) == len(data)), ">")
     count, period, frame_bytes, kind = struct.unpack_from(order + _HEADER, data)
+    if data[:200].isascii() and b"\0" not in data[:200]:
+        raise HtkwrapError(
+            f"{path}: is not an HTK feature file, but text. A table needs the suffix .csv, .tsv or .txt."
+        )
     value_bytes = 2 if kind & _COMPRESSED else 4
     if kind & 0o77 >= len(_KINDS) or min(count, frame_bytes) < 0 or period <= 0 or not frame_bytes:
         raise HtkwrapError(
             f"{path}: is not an HTK feature file: its header gives {count % 2**32:,} frames of {frame_bytes} bytes, "
-            f"period {period} and kind {kind}. Other formats need the suffix .npy, .mat or .csv."
+            f"period {period} and kind {kind}. Other formats need the suffix .npy, .npz, .mat or .csv."
         )
     name = _KINDS[kind & 0o77] + ("_V" if kind & _VQ else "")
     if name in ("WAVEFORM", "IREFC", "DISCRETE") or kind & _VQ:
@@ -140,9 +178,42 @@ def _read_npy(path: Path) -> NDArray:
         # Mapping the file checks the header against its size before any memory is taken.
         return np.lib.format.open_memmap(path, "r")
     except Exception as error:  # The header's parser raises many kinds.
+        _refuse_pickles(path, error)
         raise HtkwrapError(
             f"{path}: is not a whole .npy file of numbers ({error}). Write it with numpy.save."
         ) from None
+
+
+def _read_npz(path: Path) -> NDArray:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            sizes = {member.filename.removesuffix(".npy"): member.file_size for member in archive.infolist()}
+        if sum(sizes.values()) > MAX_BYTES:
+            raise HtkwrapError(f"{path}: holds more than the limit for a feature file, {MAX_BYTES:,} bytes.")
+        with np.load(path, allow_pickle=False) as arrays:
+            names = ["features"] if "features" in sizes else [name for name in sizes if arrays[name].ndim > 1]
+            if len(names := names or list(sizes)) != 1:
+                raise HtkwrapError(f"{path}: should hold one array, or one named features, but holds {listed(names)}.")
+            return np.asarray(arrays[names[0]][...])
+    except (HtkwrapError, OSError):
+        raise
+    except Exception as error:  # NumPy and zipfile raise many kinds on a damaged file.
+        _refuse_pickles(path, error)
+        raise HtkwrapError(
+            f"{path}: is not a whole .npz file of numbers ({error}). Write it with numpy.savez."
+        ) from None
+
+
+def _refuse_pickles(path: Path, error: Exception) -> None:
+    """Say what a file that NumPy would not load is, if that is known."""
+    if re.search("Python objects|Object arrays", str(error)):
+        raise HtkwrapError(
+            f"{path}: holds pickled Python objects, and loading those can run code. Save one array of numbers, with "
+            "NaN for a frame that has no landmarks."
+        ) from None
+    with path.open("rb") as file:
+        if not (opening := file.read(200)).startswith(b"\x93NUMPY" if path.suffix.lower() == ".npy" else b"PK"):
+            refuse_other_layouts(path, opening)
 
 
 def _read_mat(path: Path) -> NDArray:

@@ -7,7 +7,7 @@ unused rows and columns are left out; counts from 1,000 touch their neighbours; 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -68,6 +68,27 @@ def parse_hresults(text: str, source: str = "HResults' output") -> list[Results]
             runs.append(run)
             totals = None
     return runs
+
+
+def parse_bytes(content: bytes, source: str) -> list[Results]:
+    """HResults lays out names a byte at a time, so names in UTF-8 are put together only once the matrix is read."""
+
+    def whole(name: str) -> str:
+        try:
+            return name.encode("ascii", "surrogateescape").decode()
+        except UnicodeDecodeError:
+            raise HtkwrapError(
+                f"{source}: HResults prints only four bytes of a name, and has cut one short. Make the matrix from the "
+                "label files with `htkwrap score --strict --confusions`."
+            ) from None
+
+    return [
+        replace(
+            run, labels=(*map(whole, run.labels),), cells={(whole(a), whole(b)): n for (a, b), n in run.cells.items()}
+        )
+        for run in parse_hresults(content.decode("ascii", "surrogateescape"), source)
+        if run.cells is not None
+    ]
 
 
 def _check(run: Results, stated: Results, place: str) -> None:

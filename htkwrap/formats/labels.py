@@ -1,8 +1,10 @@
 """HTK's label syntax, ``[start [end]] name [score] [word [score]]``, in label files, MLFs and GRID's .align."""
 
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from operator import le
+from typing import NamedTuple
 
 from htkwrap.errors import HtkwrapError
 
@@ -10,12 +12,18 @@ MAX_UTTERANCE_BYTES = 1 << 26
 HTK_TICKS = 10_000_000
 """HTK's units of time a second."""
 
-SILENCES = frozenset(
-    {"sil", "sp", "!enter", "!exit", "<s>", "</s>", "sent-start", "sent-end", "!sent_start", "!sent_end"}
-    | {"<sil>", "!sil", "[sil]", "<sp>", "<eps>", "h#"}
+NOISES = frozenset(
+    {"spn", "<unk>", "[unk]", "<noise>", "[noise]", "<spoken_noise>", "[laughter]", "[bracketed]", "<usb>", "<nib>"}
+    | {"{ns}", "{lg}"}
 )
-"""Labels, in lower case, that mark silence among words or phones."""
+"""Labels, in lower case, that aligners and corpora give to noise and to speech that they could not label."""
+SILENCES = NOISES | frozenset(
+    {"sil", "sp", "!enter", "!exit", "<s>", "</s>", "sent-start", "sent-end", "!sent_start", "!sent_end"}
+    | {"<sil>", "!sil", "[sil]", "<sp>", "<eps>", "h#", "<p:>", "<p>"}
+)
+"""Labels, in lower case, that stand for no word or phone: those for silence, and the ``NOISES``."""
 
+_STATE = re.compile(r"s\d+|.+\[\d+\]")
 _TOKEN = re.compile(r"""\"(?:\\.|[^"\\])*+"(?!\S)|'(?:\\.|[^'\\\s])++'(?!\S)|(?:\\ |\S)+""")
 _NUMBER = re.compile(r"[-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d{1,3})?", re.ASCII)
 # A backslash before a letter is kept: people who type A\B mean it, and HTK never writes that.
@@ -66,14 +74,72 @@ def quoted(name: str) -> str:
     return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def split_label(line: str) -> tuple[list[str], list[str]]:
-    """A line's times, and its names without their scores. A line's last token is never a time."""
+class Label(NamedTuple):
+    """A line's times, its names without their scores, and all its tokens after the times."""
+
+    times: list[str]
+    names: list[str]
+    tokens: list[str]
+
+
+def split_label(line: str) -> Label:
+    """A line's last token is never a time, unless it is all that Audacity writes for a label with no text."""
     tokens = _TOKEN.findall(line) if '"' in line or "'" in line or "\\" in line else line.split()
+    if len(tokens) == 2 and all(re.fullmatch(r"\d+[.,]\d+", token) for token in tokens):
+        tokens.append("sil")
     times = 0
     while times < min(2, len(tokens) - 1) and _NUMBER.fullmatch(tokens[times].replace(",", ".")):
         times += 1
     names = tokens[times : times + 1] + [token for token in tokens[times + 1 :] if not _NUMBER.fullmatch(token)]
-    return tokens[:times], [unescape(name) for name in names]
+    return Label(tokens[:times], [*map(unescape, names)], [*map(unescape, tokens[times:])])
+
+
+def split_labels(text: str) -> dict[int, Label]:
+    """The lines of the first alternative, by their number from 0. Audacity's lines of frequencies are skipped."""
+    labels = {}
+    for number, line in enumerate(text.split("\n")):
+        if line.strip() == "///":
+            break
+        if line.strip() and not line.startswith("\\\t"):
+            labels[number] = split_label(line)
+    return labels
+
+
+def phrases(labels: Collection[Label]) -> list[str] | None:
+    """All the words, if lines with several names are phrases. None if there are none, or if they are HTK's levels.
+
+    Levels have scores between them, or else short units that go on below the line with their word.
+    """
+    several = [label for label in labels if len(label.names) > 1]
+    if not several:
+        # A whole number after a name is a score only in HTK's own files, whose times are whole too.
+        in_seconds = not all(time.isdigit() for label in labels for time in label.times)
+        if not (in_seconds and any(token.isdigit() for label in labels for token in label.tokens[1:])):
+            return None
+    elif _are_levels(labels, several):
+        return None
+    return [token for label in labels for n, token in enumerate(label.tokens) if not (n and _is_score(token))]
+
+
+def _are_levels(labels: Collection[Label], several: list[Label]) -> bool:
+    if all(_is_score(label.tokens[1]) for label in several) or _has_states(labels):
+        return True
+    if any(len(label.names) > 2 for label in several):
+        return False
+    if all(unit == word or (unit.islower() and word.isupper()) for unit, word in (each.names for each in several)):
+        return True
+    spoken = [label.names for label in labels if label.names[0].lower() not in SILENCES]
+    short = sum(len(names[0]) < 3 or not names[0].isalpha() for names in spoken)
+    return 2 * short > len(spoken) and any(len(names) == 1 for names in spoken)
+
+
+def _is_score(token: str) -> bool:
+    return not token.rstrip(".").isdigit() and _NUMBER.fullmatch(token) is not None
+
+
+def _has_states(labels: Collection[Label]) -> bool:
+    """HVite's ``-f -m`` writes a line a state, with the model beside its first state, and then the word."""
+    return any(len(label.names) == 3 for label in labels) and all(_STATE.fullmatch(label.names[0]) for label in labels)
 
 
 def parse_labels(text: str, source: str, first_line: int = 1, ticks: float = HTK_TICKS) -> Transcript:
@@ -83,32 +149,34 @@ def parse_labels(text: str, source: str, first_line: int = 1, ticks: float = HTK
         return Transcript(place, tuple(text.split()))
     if plain := _plain_timed(text, place, ticks):
         return plain
-    labels: list[tuple[list[str], list[str]]] = []
+    numbered = split_labels(text)
     spans: list[tuple[float, float]] = []
-    for number, line in enumerate(text.split("\n"), first_line):
-        if line.strip() == "///":
-            break
-        times, names = split_label(line)
-        if not names:
-            continue
-        labels.append((times, names))
+    for number, (times, names, tokens) in numbered.items():
+        where = f"{source}, line {first_line + number}"
         if len(times) < 2 and len(names) > 1:
-            raise HtkwrapError(f"{source}, line {number}: expected one label a line, but found {line.strip()!r:.80}.")
+            raise HtkwrapError(f"{where}: expected one label a line, but found {' '.join(times + tokens)!r:.80}.")
         if len(times) == 2:
             start, end = (float(time.replace(",", ".")) for time in times)
             if not (spans[-1][0] if spans else 0) <= start <= end < 1e15:
-                raise HtkwrapError(f"{source}, line {number}: the times {' '.join(times):.60} are out of order.")
+                raise HtkwrapError(f"{where}: the times {' '.join(times):.60} are out of order.")
             spans.append((start, end))
+    labels = list(numbered.values())
+    if words := phrases(labels):  # A label that holds a whole phrase gives its words no times.
+        return Transcript(place, tuple(words))
     if len(spans) < len(labels) or not any(end for _, end in spans):
-        return Transcript(place, tuple(names[0] for _, names in labels))
+        return Transcript(place, tuple(label.names[0] for label in labels))
     # Audacity, for one, writes seconds. Labels in ticks have no decimals, or end far later.
-    if spans[-1][1] < 10_000 and not all(time.isdigit() for times, _ in labels for time in times):
+    if spans[-1][1] < 10_000 and not all(time.isdigit() for label in labels for time in label.times):
         ticks = 1
-    marks = [Mark(names[0], start / ticks, end / ticks) for (_, names), (start, end) in zip(labels, spans, strict=True)]
-    if all(len(names) == 1 for _, names in labels):
-        return Transcript(place, tuple(mark.name for mark in marks), tuple(marks))
-    words = _upper_level(marks, [names[-1] if len(names) > 1 else None for _, names in labels])
-    return Transcript(place, tuple(word.name for word in words), words, tuple(marks))
+    levels = [label.names for label in labels]
+    marks = tuple(Mark(names[0], start / ticks, end / ticks) for names, (start, end) in zip(levels, spans, strict=True))
+    if all(len(names) == 1 for names in levels):
+        return Transcript(place, tuple(mark.name for mark in marks), marks)
+    if _has_states(labels):
+        marks = _upper_level(marks, [names[1] if len(names) > 1 else None for names in levels])
+        levels = [names[1:] for names in levels if len(names) > 1]
+    upper = _upper_level(marks, [names[-1] if len(names) > 1 else None for names in levels])
+    return Transcript(place, tuple(word.name for word in upper), upper, marks)
 
 
 def _plain_timed(text: str, place: str, ticks: float) -> Transcript | None:
@@ -122,7 +190,7 @@ def _plain_timed(text: str, place: str, ticks: float) -> Transcript | None:
     return Transcript(place, tuple(tokens[2::3]), tuple(map(Mark, tokens[2::3], starts, ends)))
 
 
-def _upper_level(phones: list[Mark], names: list[str | None]) -> tuple[Mark, ...]:
+def _upper_level(phones: Sequence[Mark], names: list[str | None]) -> tuple[Mark, ...]:
     """HVite's ``-m`` names a word beside its first phone. The word ends with its last phone that is no pause."""
     words: list[Mark] = []
     for phone, name in zip(phones, names, strict=True):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.labels import HTK_TICKS, Mark, escape, quoted, split_label, unescape
+from htkwrap.formats.labels import HTK_TICKS, Mark, escape, phrases, quoted, split_labels, unescape
 from htkwrap.formats.text import write_text
 
 HEADER = "#!MLF!#"
@@ -14,7 +14,7 @@ _PATTERN_IN_BODY = re.compile(r'^"[^\n]+\.(?:lab|rec)"$', re.MULTILINE)
 _SPACE_BY_DOT = re.compile(r"\n[ \t]*+\.[ \t]*+(?=\n)")
 # Bodies in which every line has the same layout and no name is quoted or escaped.
 _TIMED = re.compile(r"(?:\d++ \d++ \S++\n)++")
-_SCORED = re.compile(r"(?:\d++ \d++ \S++ \S++\n)++")
+_SCORED = re.compile(r"(?:\d++ \d++ \S++ -?\d++(?:\.\d++)?\n)++")
 
 
 def is_mlf(text: str) -> bool:
@@ -81,7 +81,7 @@ def _name(pattern: str) -> str:
 
 
 def first_level(body: str) -> list[str]:
-    """The first name on each line of an entry's first alternative: what HResults scores."""
+    """The first name on each line of an entry's first alternative: what HResults scores. Phrases stay whole."""
     if not ('"' in body or "\\" in body or "/" in body or "\n'" in body or " '" in body or body[:1] == "'"):
         if " " not in body and "\t" not in body:
             return body.split()
@@ -89,8 +89,8 @@ def first_level(body: str) -> list[str]:
             return body.split()[2::4]
         if _TIMED.fullmatch(body + "\n"):
             return body.split()[2::3]
-    lines = [line.strip() for line in body.split("\n")] + ["///"]
-    return [split_label(line)[1][0] for line in lines[: lines.index("///")] if line]
+    labels = split_labels(body).values()
+    return phrases(labels) or [label.names[0] for label in labels]
 
 
 def write_mlf(path: Path, transcripts: Iterable[tuple[str, Sequence[str | Mark]]]) -> None:

@@ -240,6 +240,7 @@ class _Parser(_Scanner):
         self.expect("<NUMSTATES>")
         size = self.integer(3)
         self.advance()
+        self.options()
         states: dict[int, State] = {}
         while len(states) < size - 2:
             self.expect("<STATE>")
@@ -304,8 +305,9 @@ class _Parser(_Scanner):
         self.expect("<TRANSP>")
         size = self.integer(3)
         matrix = self.numbers(size * size).reshape(size, size)
+        matrix[-1] = 0  # HTK never reads the exit state's row.
         if matrix.min() < 0 or np.abs(matrix[:-1].sum(axis=1) - 1).max() > SUM_TOLERANCE:
             raise self.error("each row but the last of the transitions that end here must add up to 1.")
-        if matrix[:, 0].any() or matrix[-1].any():
-            raise self.error("the transitions that end here lead into the entry state or out of the exit state.")
+        if matrix[:, 0].any():
+            raise self.error("the transitions that end here lead into the entry state.")
         return matrix

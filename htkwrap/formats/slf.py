@@ -40,7 +40,7 @@ def parse_slf(text: str, source: str) -> WordGraph:
             continue
         line = _Line(content, f"{source}, line {number}")
         if "I" in line.fields or "J" in line.fields:
-            if not node_count:
+            if not node_count or "L" not in header.fields:
                 raise line.error("comes before the line with the sizes, such as 'N=4 L=5'.")
             key, found, count = ("J", links, link_count) if "J" in line.fields else ("I", nodes, node_count)
             if found.setdefault(line.integer(key, count - 1), line) is not line:
@@ -53,8 +53,8 @@ def parse_slf(text: str, source: str) -> WordGraph:
             raise line.error("is neither a node (I=) nor an arc (J=). A file holds one lattice.")
         else:
             header.fields |= line.fields
-            if "N" in line.fields:
-                node_count, link_count = line.integer("N", MAX_NODES), line.integer("L", MAX_ARCS)
+            node_count = line.integer("N", MAX_NODES) if "N" in line.fields else node_count
+            link_count = line.integer("L", MAX_ARCS) if "L" in line.fields else link_count
     if not node_count:
         raise header.error("has no nodes. A lattice starts with its sizes, such as 'N=4 L=5'.")
     if len(links) != link_count or len(nodes) not in (0, node_count):
@@ -108,7 +108,7 @@ class _Line:
         while found := _FIELD.match(content, position):
             self.fields[_SHORT.get(found[1], found[1])] = found[2]
             position = found.end()
-        if rest := content[position:].strip():
+        if (rest := content[position:].strip()) and rest[0] != "#":
             raise self.error(f"found {rest[:20]!r} where a field such as W=word belongs. Lattices must be text.")
 
     @property

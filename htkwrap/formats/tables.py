@@ -79,13 +79,15 @@ def read_table(
 ) -> list[Row]:
     """The rows below the first line that names every ``required`` column, whatever the delimiter.
 
-    Column names are put in lower case with ``_`` for spaces, then renamed by ``aliases``. Cells are
-    stripped. Empty rows, and repeats of the header, are dropped.
+    Column names are put in lower case with ``_`` for spaces, then renamed by ``aliases``, whose keys have only
+    letters and digits. Cells are stripped. Empty rows, and repeats of the header, are dropped.
     """
     text = read_text(path, MAX_BYTES) if text is None else text
 
     def names(cells: list[str]) -> list[str]:
-        return [(aliases or {}).get(name := column_name(cell), name) for cell in cells]
+        typed = [*map(column_name, cells)]
+        renamed = [(aliases or {}).get(re.sub(r"[\W_]", "", name), name) for name in typed]
+        return [name if alias in typed else alias for name, alias in zip(typed, renamed, strict=True)]
 
     headers = [
         (line, delimiter == " ", -len(cells), delimiter, cells)

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.layouts import refuse_other_layouts
 
 MAX_TEXT_BYTES = 1 << 30
 _UNSAFE = re.compile(r"[^\w .-]|^[.-]|[ .]$")
@@ -30,18 +31,22 @@ def note_read(*paths: Path) -> None:
 
 
 def read_text(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
-    """A UTF-8 file's text, without its BOM and with every line ending as ``\\n``."""
+    """A file's text, from UTF-8, UTF-16 or Windows-1252, without its BOM and with every line ending as ``\\n``."""
+    from bs4.dammit import UnicodeDammit
+
     note_read(path)
     try:
         size = path.stat().st_size
         if size > limit_bytes:
             raise HtkwrapError(f"{path}: has {size:,} bytes; the limit for this kind of file is {limit_bytes:,}.")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise HtkwrapError(f"{path}, line {line}: is not UTF-8 text. Save the file as UTF-8.") from None
+        content = path.read_bytes()
     except OSError as error:
         raise HtkwrapError(f"{path}: can't be read: {error.strerror}.") from None
+    refuse_other_layouts(path, content)
+    text = UnicodeDammit(content or "", user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    if "\0" in text:
+        raise HtkwrapError(f"{path}: is not a text file, for it has null characters. Save it as UTF-8 text.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

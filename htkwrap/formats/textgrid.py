@@ -1,47 +1,97 @@
 """Praat's TextGrids."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-
-from praatio import textgrid
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import MAX_UTTERANCE_BYTES, Mark, Transcript
-from htkwrap.formats.text import listed, note_read, replacing
+from htkwrap.formats.text import listed, read_text, replacing
 
-_WORD_TIERS, _PHONE_TIERS = ("word", "ort"), ("phon", "mau", "segment")
+# In order of preference: a tier's whole name, and then a part of it. ORT and MAU are WebMAUS's.
+_WORD_TIERS = ("words?|ort(-mau)?", r".*(word|\bort).*")
+_PHONE_TIERS = ("phones?|phonemes?|mau", r".*(phon|segment).*")
+# Praat reads only strings and free-standing numbers, so its long and short formats are the same to it.
+_TOKEN = re.compile(r'"((?:[^"]|"")*+)"|!.*|([^\s"=]+)')
+_NUMBER = re.compile(r"[-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
+Tiers = dict[str, tuple[Mark, ...]]
 
 
-def read_textgrid(path: Path) -> Transcript:
-    """The words and phones, from tiers named so, or from the only tier. Empty intervals are silence."""
-    note_read(path)
-    try:
-        if path.stat().st_size > MAX_UTTERANCE_BYTES:
-            raise ValueError(f"the limit is {MAX_UTTERANCE_BYTES:,} bytes")
-        grid = textgrid.openTextgrid(str(path), True, reportingMode="silence", duplicateNamesMode="rename")
-    except Exception as error:  # praatio raises many kinds on a damaged file.
-        raise HtkwrapError(f"{path}: is not a whole TextGrid ({error}). Save it from Praat as a text file.") from None
-    tiers = {
-        tier.name: tuple(Mark(label.strip() or "sil", start, end) for start, end, label in tier.entries)
-        for tier in grid.tiers
-        if isinstance(tier, textgrid.IntervalTier)
-    }
-    if not all(0 <= mark.start_seconds <= mark.end_seconds < 1e9 for marks in tiers.values() for mark in marks):
-        raise HtkwrapError(f"{path}: has an interval with a negative or impossible time. Correct it in Praat.")
-    words, phones = (
-        [name for name in tiers if any(part in name.lower() for part in parts)] for parts in (_WORD_TIERS, _PHONE_TIERS)
-    )
+def read_textgrid(path: Path, speaker: str = "") -> Transcript:
+    """The words and phones, from tiers named so, or from the only tier. Empty intervals are silence.
+
+    Where tiers are named as in "ann - words", those of ``speaker`` are read.
+    """
+    every = _read_tiers(path)
+    own = {name: marks for name, marks in every.items() if name.rpartition(" - ")[0].casefold() == speaker.casefold()}
+    tiers = own if own and speaker else every
+    words, phones = (_named(tiers, patterns) for patterns in (_WORD_TIERS, _PHONE_TIERS))
     words = words or ([name for name in tiers if name not in phones] if len(tiers) - len(phones) == 1 else [])
     if len(words) > 1 or len(phones) > 1 or not (words or phones):
-        raise HtkwrapError(f"{path}: has the interval tiers {listed(tiers)}. Name one words and at most one phones.")
+        raise HtkwrapError(
+            f"{path}: has the interval tiers {listed(every)}. Name one words and at most one phones or, for tiers "
+            "such as 'ann - words', give the clip that speaker."
+        )
     word_marks, phone_marks = (tiers[names[0]] if names else () for names in (words, phones))
     typed = tuple(word for mark in word_marks for word in mark.name.split())
     # An interval that holds a whole phrase gives its words no times.
     return Transcript(str(path), typed, word_marks if len(typed) == len(word_marks) else (), phone_marks)
 
 
+def _named(tiers: Tiers, patterns: Sequence[str]) -> list[str]:
+    kinds = {name: name.rpartition(" - ")[2].strip().lower() for name in tiers}
+    found = ([name for name, kind in kinds.items() if re.fullmatch(pattern, kind)] for pattern in patterns)
+    return next(filter(None, found), [])
+
+
+def _read_tiers(path: Path) -> Tiers:
+    """The interval tiers. Each must have as many intervals as it states."""
+    values = _values(read_text(path, MAX_UTTERANCE_BYTES))
+
+    def take(*kinds: type) -> list:
+        found = [next(values, None) for _ in kinds]
+        if not all(map(isinstance, found, kinds)):
+            raise HtkwrapError(f"{path}: is not a whole TextGrid. Is it cut short? Save it from Praat as a text file.")
+        return found
+
+    tiers: Tiers = {}
+    for _ in range(_size(take(str, str, float, float, float)[-1])):
+        kind, name, _, _, size = take(str, str, float, float, float)
+        if kind != "IntervalTier":
+            for _ in range(_size(size)):
+                take(float, str)
+            continue
+        intervals = [take(float, float, str) for _ in range(_size(size))]
+        if not all(start <= end < 1e9 and (end >= 0 or not label.strip()) for start, end, label in intervals):
+            raise HtkwrapError(
+                f"{path}: tier {name} has a label at a negative or impossible time. Correct it in Praat."
+            )
+        # A clip starts at 0, so what lies before that is cut off.
+        marks = (Mark(label.strip() or "sil", max(start, 0), end) for start, end, label in intervals if end >= 0)
+        tiers[f"{name} ({len(tiers) + 1})" if name in tiers else name] = tuple(
+            sorted(marks, key=lambda m: m.start_seconds)
+        )
+    if next(values, None) is not None:
+        raise HtkwrapError(f"{path}: has more tiers or intervals than it states. Correct its sizes.")
+    return tiers
+
+
+def _values(text: str) -> Iterator[str | float]:
+    for found in _TOKEN.finditer(text):
+        if found[1] is not None:
+            yield found[1].replace('""', '"')
+        elif found[2] and _NUMBER.fullmatch(found[2]):
+            yield float(found[2])
+
+
+def _size(number: float) -> int:
+    return int(min(max(number, 0), MAX_UTTERANCE_BYTES))
+
+
 def write_textgrid(path: Path, tiers: Mapping[str, Sequence[Mark]], seconds: float) -> None:
     """Write interval tiers that last ``seconds``. Marks of no length, which Praat can't hold, are dropped."""
+    from praatio import textgrid
+
     grid = textgrid.Textgrid(0, seconds)
     for name, marks in tiers.items():
         intervals = [(m.start_seconds, m.end_seconds, m.name) for m in marks if m.end_seconds > m.start_seconds]

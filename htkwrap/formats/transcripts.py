@@ -1,63 +1,77 @@
-"""Transcripts: many in an MLF or in "id words" lines, or one in a label, text, .align or TextGrid file."""
+"""Transcripts: many in one file, or one in a label, text, .align or TextGrid file."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats import mlf
-from htkwrap.formats.labels import HTK_TICKS, MAX_UTTERANCE_BYTES, SILENCES, Transcript, parse_labels
+from htkwrap.formats.labels import HTK_TICKS, MAX_UTTERANCE_BYTES, SILENCES, Mark, Transcript, parse_labels
+from htkwrap.formats.layouts import refuse_other_layouts
 from htkwrap.formats.text import read_text
+from htkwrap.formats.textgrid import read_textgrid
+from htkwrap.formats.transcript_lines import CTM, Named, parse_lines, parse_sentences
 
-_Value = TypeVar("_Value")
 _TICKS = {".align": 25_000, ".wrd": 16_000, ".phn": 16_000}  # GRID's and TIMIT's units of time a second.
 # Two lines of times and a label, or one whose end can only be a time: "4 2 NOW" is a sentence.
-_TIMED = re.compile(r"\s*+[\d.,e+]++[ \t]++(?:[\d.,e+]++[ \t]++\S[^\n]*+\s++\d|(?:\d{5}|\d++[.,]\d)\S*+[ \t]++\S)")
-_TABLES = (".csv", ".tsv")
-TEXT_ALIASES = {
-    **dict.fromkeys(("id", "utt", "utterance_id", "utt_id"), "utterance"),
-    **dict.fromkeys(("words", "transcript", "transcription"), "text"),
-}
+_TIMED = re.compile(r"\s*+[\d.,e+]++[ \t]++(?:[\d.,e+]++[ \t]++\S[^\n]*+\s++\d|(?:\d{5}|\d++[.,]\d)\S*+\s++\S)")
+_LRS = re.compile(r"\s*Text:[ \t](.*)(?:\s+Conf:|\s*$)")
+_LRS_WORD = re.compile(r"^(\S+)[ \t]+(\d+\.?\d*)[ \t]+(\d+\.?\d*)(?:[ \t]+\S+)?[ \t]*$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class TranscriptFile:
+    """Transcripts by name. If the file has no ``ids``, their names are their line numbers."""
+
+    transcripts: dict[str, Transcript]
+    ids: bool = True
+    is_mlf: bool = False
+
+
+def read_transcript_file(path: Path, ids: bool | None = None, *, raw: bool = False) -> TranscriptFile:
+    """Each utterance's labels as written, with their times where the file has them.
+
+    An MLF's names keep the folders of their patterns. With ``raw`` its labels are only those that HResults reads.
+    ``ids`` says whether plain lines start with an id, where that is known.
+    """
+    text = read_text(path)
+    if mlf.is_mlf(text):
+        place = str(path)
+        labels = [
+            (
+                name,
+                line - 1,
+                Transcript(place, tuple(mlf.first_level(body))) if raw else parse_labels(body, place, line),
+            )
+            for name, line, body in mlf.entries(text, path)
+        ]
+        return TranscriptFile(_by_name(labels, path), is_mlf=True)
+    if (named := parse_lines(text, path, ids)) is not None:
+        return TranscriptFile(_by_name(named, path))
+    return TranscriptFile({str(line): each for line, each in enumerate(parse_sentences(text, path), 1)}, ids=False)
 
 
 def read_transcripts(path: Path, *, raw: bool = False) -> dict[str, tuple[str, ...]]:
-    """Each utterance's words, from an MLF, "id words" lines, or a CSV of utterance and text.
-
-    An MLF's names keep the folders of their patterns: ``match_names`` pairs those of two files. Silence
-    markers are dropped and an empty transcript is an error, unless ``raw``, which gives the labels as
-    HResults reads them.
-    """
-    if not raw:
-        return {name: spoken(name, transcript).words for name, transcript in read_timed_transcripts(path).items()}
-    text = read_text(path)
-    if mlf.is_mlf(text):
-        return _by_name(
-            [(name, line - 1, tuple(mlf.first_level(body))) for name, line, body in mlf.entries(text, path)], path
-        )
-    return _by_name(list(_lines(text, path)), path)
+    """Each utterance's words. Silence markers are dropped and an empty transcript is an error, unless ``raw``."""
+    found = read_transcript_file(path, raw=raw).transcripts
+    return {name: (transcript if raw else spoken(name, transcript)).words for name, transcript in found.items()}
 
 
-def read_timed_transcripts(path: Path) -> dict[str, Transcript]:
-    """Each utterance's labels as written, with their times where the file has them."""
-    text = read_text(path)
-    if mlf.is_mlf(text):
-        found = [(name, line - 1, parse_labels(body, str(path), line)) for name, line, body in mlf.entries(text, path)]
-    else:
-        found = [(name, line, Transcript(f"{path}, line {line}", words)) for name, line, words in _lines(text, path)]
-    return _by_name(found, path)
-
-
-def read_transcript(path: Path) -> Transcript:
-    """The labels in one utterance's own file."""
+def read_transcript(path: Path, speaker: str = "") -> Transcript:
+    """The labels in one utterance's own file. ``speaker`` chooses among a TextGrid's tiers."""
     suffix = path.suffix.lower()
-    if suffix == ".textgrid":
-        from htkwrap.formats.textgrid import read_textgrid
-
-        return read_textgrid(path)
     text = read_text(path, MAX_UTTERANCE_BYTES)
-    if mlf.is_mlf(text):
-        found = list(read_timed_transcripts(path).values())
+    if suffix == ".textgrid" or text.startswith('File type = "ooTextFile'):
+        return read_textgrid(path, speaker)
+    if lrs := _LRS.match(text):
+        return _lrs(path, tuple(lrs[1].split()), text[lrs.end() :])
+    refuse_other_layouts(path, text, "labels")
+    tokens = text.split()
+    has_id = len(tokens) > 1 and (
+        tokens[-1] == f"({path.stem})" or (tokens[0] == path.stem and not path.stem.isalpha())
+    )
+    if suffix == ".ctm" or mlf.is_mlf(text) or (not _TIMED.match(text) and CTM.match(text.lstrip())):
+        found = list(read_transcript_file(path).transcripts.values())
         if len(found) != 1:
             raise HtkwrapError(f"{path}: holds {len(found)} transcripts, but its pattern says it is one utterance's.")
         return found[0]
@@ -65,9 +79,21 @@ def read_transcript(path: Path) -> Transcript:
         return parse_labels(text, str(path), ticks=_TICKS.get(suffix, HTK_TICKS))
     if suffix in (".lab", ".rec") and all(len(line.split()) < 2 for line in text.split("\n")):
         return parse_labels(text, str(path))
-    # LRS2 and LRS3 put "Text:" before the words, and other lines after them.
-    labelled = re.match(r"Text: (.*)\nConf: ", text)
-    return Transcript(str(path), tuple((labelled[1] if labelled else text).split()))
+    if has_id and not path.stem.isdigit():
+        tokens.remove(tokens[0] if tokens[0] == path.stem else tokens[-1])
+    return Transcript(str(path), tuple(tokens))
+
+
+def _lrs(path: Path, words: tuple[str, ...], rest: str) -> Transcript:
+    """LRS2 and LRS3 put "Text:" before the words. Their pretraining sets list each word's times below."""
+    marks = tuple(Mark(word, float(start), float(end)) for word, start, end in _LRS_WORD.findall(rest))
+    timed = [mark.name for mark in marks if mark.name.lower() not in SILENCES]
+    # Times that are not those of the whole sentence would cut out the wrong words.
+    if timed != [word for word in words if word.lower() not in SILENCES] or any(
+        mark.end_seconds < mark.start_seconds for mark in marks
+    ):
+        return Transcript(str(path), words)
+    return Transcript(str(path), tuple(mark.name for mark in marks), marks)
 
 
 def spoken(name: str, transcript: Transcript) -> Transcript:
@@ -79,50 +105,14 @@ def spoken(name: str, transcript: Transcript) -> Transcript:
     return Transcript(transcript.place, words, marks, transcript.phone_marks)
 
 
-def match_names(names: Iterable[str], among: Collection[str]) -> dict[str, str]:
-    """For each name that has one, the name of ``among`` with the same last part and most folders in common.
-
-    ``data/s1/u1`` matches ``u1`` or ``s1/u1``. A name that two match equally well has no match.
-    """
-    matches = {name: name if name in among else "" for name in names}
-    if all(matches.values()):
-        return matches
-    owner: dict[str, str] = {}
-    for other in among:
-        for tail in _tails(other):
-            owner[tail] = "" if tail in owner else other
-    for name, match in matches.items():
-        matches[name] = match or next((t if t in among else owner[t] for t in _tails(name) if t in owner), "")
-    return {name: match for name, match in matches.items() if match}
-
-
-def _tails(name: str) -> Iterator[str]:
-    while name:
-        yield name
-        name = name.partition("/")[2]
-
-
-def _lines(text: str, path: Path) -> Iterator[tuple[str, int, tuple[str, ...]]]:
-    if path.suffix.lower() in _TABLES:
-        from htkwrap.formats.tables import read_table
-
-        for row in read_table(path, ["utterance", "text"], TEXT_ALIASES):
-            name = "/".join(filter(None, [row["speaker"], row.text("utterance")]))
-            yield name, row.line, tuple(row["text"].split())
-        return
-    if re.match(r'\s*"[^\n]*\.(lab|rec)"\s*\n', text):
-        raise HtkwrapError(f"{path}, line 1: an MLF must start with the line {mlf.HEADER}. Add it.")
-    for number, line in enumerate(text.split("\n"), 1):
-        tokens = line.split()
-        if tokens and tokens[0] != "#":
-            yield tokens[0], number, tuple(tokens[1:])
-
-
-def _by_name(found: list[tuple[str, int, _Value]], path: Path) -> dict[str, _Value]:
+def _by_name(found: Named, path: Path) -> dict[str, Transcript]:
     named = {name: value for name, _, value in found}
     if len(named) < len(found):
         lines: dict[str, int] = {}
         for name, line, _ in found:
             if lines.setdefault(name, line) != line:
-                raise HtkwrapError(f"{path}, line {line}: {name} already has a transcript, at line {lines[name]}.")
+                raise HtkwrapError(
+                    f"{path}, line {line}: {name} already has a transcript, at line {lines[name]}. Give each utterance "
+                    "one, and put the speaker or folder before a name that several share, as in s1/u1."
+                )
     return named

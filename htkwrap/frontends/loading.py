@@ -80,8 +80,10 @@ def _check_varied(speaker: str, files: Mapping[Path, Features]) -> None:
     }
     narrow = next(iter(files.values())).frames.shape[1] <= WIDE
     if constant and narrow and (always := np.flatnonzero(np.all(list(constant.values()), axis=0))).size:
+        names = files[first := next(iter(constant))].names
+        column = names[always[0]].removeprefix("column ") if names else always[0] + 1
         raise HtkwrapError(
-            f"{next(iter(constant))}: column {always[0] + 1} is constant, here and in each of speaker {speaker}'s "
+            f"{first}: column {column} is constant, here and in each of speaker {speaker}'s "
             "other files, so it has no variance to model. Remove the column."
         )
     for path, columns in constant.items():

@@ -1,7 +1,7 @@
 """Word networks from users' lattices, ARPA bigrams and grammars."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -49,10 +49,11 @@ def read_network(path: Path | Grammar, words: Sequence[str], silent: Collection[
     """A lattice, an ARPA bigram or a grammar, with its words numbered as ``words``, matched as in transcripts.
 
     Sentence markers, ``sil`` and the ``silent`` words become ``SILENCE``. An end with no silence gets one.
+    A language model loses the words that are not among these; in any other network they are an error.
     """
-    graph = _read_graph(path)
     known = {word: number for number, word in enumerate(words)} | dict.fromkeys(silent, SILENCE)
     speller = Speller(known, {word_key(word): word for word in reversed(known)})
+    graph = _read_graph(path, lambda word: speller.spell([word, ""])[0] is not None)
     typed = list(dict.fromkeys(graph.words))
     numbers = {
         word: _MARKERS.get(word_key(word), NULL if spelt == "" else known.get(spelt or ""))
@@ -71,13 +72,18 @@ def read_network(path: Path | Grammar, words: Sequence[str], silent: Collection[
         raise HtkwrapError(f"{path}: {error}") from None
 
 
-def _read_graph(path: Path | Grammar) -> WordGraph:
+def _read_graph(path: Path | Grammar, kept: Callable[[str], bool] = bool) -> WordGraph:
     if isinstance(path, Grammar):
         return parse_grammar(path.text, path.name)
     text = read_text(path, MAX_BYTES)
     suffix = path.suffix.lower()
     if is_arpa(text) or suffix == ".arpa":
-        return _bigram_graph(parse_arpa(text, str(path)))
+        model = parse_arpa(text, str(path))
+        spoken = [word for word in model.words if word_key(word) not in (*_MARKERS, *_UNKNOWN)]
+        lacking = {word for word in spoken if not kept(word)}
+        if spoken and len(lacking) == len(spoken):
+            raise HtkwrapError(f"{path}: the dictionary has none of its words, such as {listed(spoken)}. Add them.")
+        return _bigram_graph(replace(model, words={w: p for w, p in model.words.items() if w not in lacking}))
     if is_slf(text) or suffix in (".slf", ".lat"):
         return parse_slf(text, str(path))
     return parse_grammar(text, str(path))

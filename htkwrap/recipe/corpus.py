@@ -44,7 +44,7 @@ class CorpusSettings(Section):
     }
 
     features: RecipePath | None = None
-    """Pattern of the feature files (HTK, .npy, .mat or CSV), with `{utterance}` and perhaps `{speaker}`."""
+    """Pattern of the feature files (HTK, .npy, .npz, .mat or CSV), with `{utterance}`, perhaps `{speaker}` or `{word}`."""
     video: RecipePath | None = None
     """Pattern of the video clips, in place of `features`."""
     crops: RecipePath | None = None
@@ -56,7 +56,7 @@ class CorpusSettings(Section):
     synthetic: SyntheticSettings | None = None
     """Generate a synthetic corpus in memory, in place of any files."""
     transcripts: RecipePath | None = None
-    """An MLF, a file of "id words" lines, or a pattern with `{utterance}` (.lab, .txt, .align or TextGrid)."""
+    """An MLF, a file of "id words", trn or CTM lines, or a pattern with `{utterance}` (.lab, .txt, .align or TextGrid)."""
     labels: RecipePath | None = None
     """Time-marked phones for `segmented-phones`: an MLF, or a pattern of HTK label or TextGrid files."""
     dictionary: tuple[RecipePath, ...] = ()
@@ -74,7 +74,7 @@ class CorpusSettings(Section):
     repetitions: int | None = Field(None, ge=2, le=1000)
     """Deal each speaker's examples of each transcript into this many seeded groups, as the column `repetition`."""
     frame_rate: float | None = Field(None, gt=0, le=10_000)
-    """Frames a second, for formats that carry none."""
+    """Frames a second, for formats that carry none. Tables with time stamps are resampled to it."""
     shape_columns: int | None = Field(None, ge=1)
     """How many of the feature files' first columns describe shape; the others describe appearance."""
     vowels: tuple[str, ...] = ()
@@ -121,7 +121,7 @@ class FoldSettings(Section):
     test: Annotated[int, Field(ge=1)] | Literal["partition"] = 20
     """Test utterances drawn afresh for each fold, or `partition` to test every utterance exactly once."""
     file: RecipePath | None = None
-    """CSV of speaker, fold, utterance and role, in place of drawn folds."""
+    """CSV of speaker, fold, utterance and role, or a list of test clips, in place of drawn folds."""
     leave_out: str | None = None
     """A column of `corpus.table`, or `repetition`; each of its values is one fold's test set."""
 

@@ -13,8 +13,9 @@ from htkwrap.formats.frame_folders import is_frame_folder
 from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.text import listed
 from htkwrap.formats.video import VIDEO_SUFFIXES
+from htkwrap.recipe.base import beside
 
-_FEATURE_SUFFIXES = (".htk", ".npy", ".mat", ".csv")
+_FEATURE_SUFFIXES = (".htk", ".npy", ".npz", ".mat", ".csv", ".mfc")
 _SUFFIXES = {suffix.lower(): suffix for suffix in (*FILE_PER_UTTERANCE, *FILE_FOR_ALL)}
 
 
@@ -33,10 +34,23 @@ def find_clips(paths: Sequence[Path]) -> list[Path]:
     return clips
 
 
+def clip_ids(clips: Sequence[Path]) -> dict[Path, str]:
+    """Each clip's name, with as many of its folders as it takes to tell all the clips apart."""
+    whole = {clip: beside("", clip) for clip in clips}
+    for depth in range(1, max((len(path.parts) for path in whole.values()), default=1) + 1):
+        ids = {
+            clip: "_".join("/".join([*path.parts[1:-1], path.stem][-depth:]).split()) for clip, path in whole.items()
+        }
+        if len(set(ids.values())) == len(set(whole.values())):
+            return ids
+    twice = [name for name, count in Counter(ids.values()).items() if count > 1]
+    raise HtkwrapError(f"Several clips would have the id {listed(twice)}. Give one of each, or rename them.")
+
+
 def find_transcripts(clips: Sequence[Path], pattern: Path) -> list[Entry | None]:
     """Each clip's transcript, matched as in a recipe. A clip's folder stands for its speaker."""
     named = [Utterance(clip.absolute().parent.name, clip.stem, clip) for clip in clips]
-    entries = find_entries(pattern.absolute(), "--transcripts", {clip.speaker for clip in named}, lambda _: True)
+    entries = find_entries(pattern.absolute(), "--transcripts", named, lambda _: True)
     return match(named, entries)
 
 

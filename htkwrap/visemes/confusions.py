@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.corpus.phonemes import CONSONANTS, VOWELS, classify
+from htkwrap.corpus.phonemes import CONSONANTS, VOWELS, classify, is_arpabet
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.hresults import is_hresults, parse_hresults
+from htkwrap.formats.hresults import is_hresults, parse_bytes, parse_hresults
 from htkwrap.formats.labels import SILENCES
-from htkwrap.formats.tables import parse_number, read_cells, write_table
+from htkwrap.formats.tables import as_float, parse_number, read_cells, write_table
 from htkwrap.formats.text import read_text
 from htkwrap.visemes.clustering import MAX_PHONEMES
 
@@ -50,13 +50,20 @@ class Confusions:
         return frozenset(name for name, kind in kinds.items() if kind)
 
 
-def sum_confusions(given: Any, labels: Sequence[str] | None = None, ignore: Collection[str] = ()) -> Confusions:
-    """The sum of a matrix or a list of them, matched by name, without silences, insertions and deletions."""
+def sum_confusions(
+    given: Any, labels: Sequence[str] | None = None, ignore: Collection[str] = (), declared: Collection[str] = ()
+) -> Confusions:
+    """The sum of a matrix or a list of them, matched by name, without silences, insertions and deletions.
+
+    ``declared`` labels are phonemes even if they are named like a margin.
+    """
     if isinstance(given, Iterable) and not (isinstance(given, str) or hasattr(given, "columns")):
         given = list(given)
         given = [given] if labels is not None and np.ndim(given) == 2 else given
     matrices = [
-        matrix for each in (given if isinstance(given, list) else [given]) for matrix in _matrices(each, labels)
+        matrix
+        for each in (given if isinstance(given, list) else [given])
+        for matrix in _matrices(each, labels, declared)
     ]
     if not matrices:
         raise HtkwrapError("The list of matrices is empty. Give one or more.")
@@ -76,17 +83,19 @@ def sum_confusions(given: Any, labels: Sequence[str] | None = None, ignore: Coll
 
 def _spellings(axes: Sequence[Sequence[str]]) -> dict[str, str]:
     """``AA`` and ``aa`` are one phoneme, spelt as first seen, unless case tells labels apart (as in SAMPA)."""
-    caseless = all(len({name.lower() for name in axis}) == len(axis) for axis in axes)
+    caseless = all(len({name.lower() for name in axis}) == len(axis) and is_arpabet(axis) for axis in axes)
     known = VOWELS | CONSONANTS if caseless else frozenset()
     first: dict[str, str] = {}
     names = (name for axis in axes for name in axis)
     return {name: first.setdefault(name.lower(), name) if name.lower() in known else name for name in names}
 
 
-def _matrices(given: Any, labels: Sequence[str] | None) -> Iterator[tuple[Sequence[str], Sequence[str], NDArray]]:
+def _matrices(
+    given: Any, labels: Sequence[str] | None, declared: Collection[str]
+) -> Iterator[tuple[Sequence[str], Sequence[str], NDArray]]:
     """Row names, column names and counts."""
     if isinstance(given, str | PathLike):
-        yield from _in_file(Path(given))
+        yield from _in_file(Path(given), declared)
         return
     if isinstance(given, Confusions):
         given, labels = given.counts, given.labels
@@ -104,18 +113,24 @@ def _matrices(given: Any, labels: Sequence[str] | None) -> Iterator[tuple[Sequen
     yield [*map(str, rows)], [*map(str, columns)], counts
 
 
-def _in_file(path: Path) -> Iterator[tuple[Sequence[str], Sequence[str], NDArray]]:
+def _in_file(path: Path, declared: Collection[str]) -> Iterator[tuple[Sequence[str], Sequence[str], NDArray]]:
     text = read_text(path, MAX_MATRIX_BYTES)
     if not is_hresults(text):
-        yield _grid(path, read_cells(path, text))
+        yield _grid(path, read_cells(path, text), declared)
         return
-    runs = [run for run in parse_hresults(text, str(path)) if run.cells is not None]
+    runs = [
+        run
+        for run in (parse_hresults(text, str(path)) if text.isascii() else parse_bytes(path.read_bytes(), str(path)))
+        if run.cells is not None
+    ]
     if not runs:
         raise HtkwrapError(f"{path}: is HResults' output, but has no confusion matrix. Run HResults with -p.")
     yield from ((run.labels, run.labels, run.matrix(run.labels)) for run in runs)
 
 
-def _grid(path: Path, lines: list[tuple[int, list[str]]]) -> tuple[list[str], list[str], NDArray]:
+def _grid(
+    path: Path, lines: list[tuple[int, list[str]]], declared: Collection[str]
+) -> tuple[list[str], list[str], NDArray]:
     lines = [(number, cells) for number, cells in lines if not cells[0].startswith("# ")]
     if len(lines) < 2 or not 2 <= len(lines[0][1]) <= 2 * MAX_PHONEMES:
         raise HtkwrapError(
@@ -125,8 +140,12 @@ def _grid(path: Path, lines: list[tuple[int, list[str]]]) -> tuple[list[str], li
     (start, header), *body = lines
     if header[0] and all(len(cells) == len(header) + 1 for _, cells in body):
         header = ["", *header]  # R writes no corner cell
-    body = [(number, cells) for number, cells in body if cells != header and cells[0].lower() not in _MARGINS]
-    side, places = _layout(header, [cells for _, cells in body])
+    # Deletions are never recognised as deletions, so a label del that is recognised as itself is a phoneme.
+    hits = {cells[0]: cells[header.index(cells[0])] for _, cells in body if cells[0] in header[1 : len(cells)]}
+    phonemes = {*declared, *(name for name, cell in hits.items() if name.lower() in ("del", "ins") and as_float(cell))}
+    margins = {name for name in (*header, *(cells[0] for _, cells in body)) if name.lower() in _MARGINS} - phonemes
+    body = [(number, cells) for number, cells in body if cells != header and cells[0] not in margins]
+    side, places = _layout(header, [cells for _, cells in body], margins)
     if side is None:
         raise HtkwrapError(f"{path}: no column repeats the phonemes of line {start}. Name each row and each column.")
     for number, cells in body:
@@ -142,7 +161,7 @@ def _grid(path: Path, lines: list[tuple[int, list[str]]]) -> tuple[list[str], li
     return rows, columns, np.array(counts)
 
 
-def _layout(header: list[str], body: list[list[str]]) -> tuple[int | None, list[int]]:
+def _layout(header: list[str], body: list[list[str]], margins: Collection[str]) -> tuple[int | None, list[int]]:
     """The column that names the rows, and the columns of counts: not margins, nor notes without a digit."""
     columns = [[cells[p].lower() for cells in body if p < len(cells) and cells[p]] for p in range(len(header))]
     named = {name.lower() for name in header}
@@ -151,7 +170,7 @@ def _layout(header: list[str], body: list[list[str]]) -> tuple[int | None, list[
     return side, [
         place
         for place, (name, column) in enumerate(zip(header, columns, strict=True))
-        if place != side and name and name.lower() not in _MARGINS
+        if place != side and name and name not in margins
         if not column or name.lower() in columns[side or 0] or re.search(r"[\d-]", "".join(column))
     ]
 

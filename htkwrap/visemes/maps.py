@@ -1,18 +1,22 @@
 """Phoneme-to-viseme maps."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from unicodedata import normalize
 
+from htkwrap.corpus.phonemes import as_arpabet, classify, is_arpabet, is_ipa, without_stress
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.text import listed
 
 
 @dataclass(frozen=True)
 class VisemeMap:
-    """Ordered classes of phonemes, named V01, V02 and so on. No phoneme is in two."""
+    """Ordered classes of phonemes, named V01, V02 and so on. No phoneme is in two. A fixed map has a ``source``."""
 
     classes: tuple[tuple[str, ...], ...]
+    source: str = field(default="", compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not all(self.classes) or len(self.class_of) != sum(map(len, self.classes)):
@@ -50,15 +54,45 @@ class VisemeMap:
         return {spelling: tuple(sorted(group)) for spelling, group in words.items() if len(group) > 1}
 
     def completed(self, phonemes: Iterable[str]) -> tuple["VisemeMap", tuple[str, ...]]:
-        """The map over exactly these phonemes, and those it did not cover, which each keep a class of their own.
-
-        A phoneme that the map lacks as spelt is matched without letter case, unless case tells phonemes apart
-        (as in SAMPA).
-        """
+        """The map over exactly these phonemes, and those it did not cover, which each keep a class of their own."""
         inventory = sorted(set(phonemes))
-        caseless = all(len({name.lower() for name in side}) == len(side) for side in (inventory, self.class_of))
-        fold = str.lower if caseless else str
-        spelt = {fold(phoneme): phoneme for phoneme in inventory}
-        kept = [tuple(spelt.pop(fold(name)) for name in members if fold(name) in spelt) for members in self.classes]
-        uncovered = tuple(spelt.values())
-        return VisemeMap((*filter(None, kept), *((phoneme,) for phoneme in uncovered))), uncovered
+        symbols = self.symbols_for(inventory)
+        places = {symbol: place for place, symbol in enumerate(self.class_of)}
+        kept: dict[int, list[str]] = defaultdict(list)
+        for phoneme in sorted(symbols, key=lambda phoneme: places[symbols[phoneme]]):
+            kept[self.class_of[symbols[phoneme]]].append(phoneme)
+        uncovered = tuple(phoneme for phoneme in inventory if phoneme not in symbols)
+        return VisemeMap((*map(tuple, kept.values()), *((phoneme,) for phoneme in uncovered))), uncovered
+
+    def symbols_for(self, phonemes: Collection[str]) -> dict[str, str]:
+        """The map's symbol for each of the phonemes that it covers. A fixed map that mostly misses is refused.
+
+        Stress doesn't count, nor ARPAbet's letter case. Where only one side is in the IPA, it is put into ARPAbet.
+        """
+        own = list(self.class_of)
+        translated = bool(self.source) and is_ipa(own) != is_ipa(phonemes)
+        caseless = all(is_arpabet(side) or (translated and is_ipa(side)) for side in (own, phonemes))
+
+        def keys(side: Collection[str]) -> dict[str, list[str]]:
+            if translated and is_ipa(side):
+                return {name: as_arpabet(name) or [name] * (name != "y") for name in side}
+            plain = {name: normalize("NFC", without_stress(name)).replace("ɡ", "g") for name in side}
+            return {name: [name, key.lower() if caseless else key] for name, key in plain.items()}
+
+        by_key = {key: name for name, alike in reversed(keys(own).items()) for key in alike}
+        by_key |= {} if translated else {name: name for name in own}
+        found = {name: by_key[key] for name, alike in keys(phonemes).items() for key in alike[::-1] if key in by_key}
+        if self.source:
+            self._check_coverage(phonemes, found)
+        return found
+
+    def _check_coverage(self, phonemes: Collection[str], found: Mapping[str, str]) -> None:
+        """A map may be of consonants alone, or be small and all in use."""
+        has_vowels = any(classify(self.class_of).values())
+        wanted = [name for name, vowel in classify(phonemes).items() if has_vowels or not vowel]
+        if not found or (2 * len(found) < len(wanted) and 2 * len(set(found.values())) <= len(self.class_of)):
+            raise HtkwrapError(
+                f"The map {self.source} has {f'only {len(found)}' if found else 'none'} of the {len(phonemes)} phonemes "
+                f"in use. It lacks {listed(set(phonemes) - set(found), 20)}, and has {listed(self.class_of)}. Give a map "
+                "in the symbols of the dictionary or labels."
+            )

@@ -7,12 +7,17 @@ from hypothesis import strategies as st
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import Mark, parse_labels
 from htkwrap.formats.mlf import write_mlf
+from htkwrap.formats.names import match_names
 from htkwrap.formats.textgrid import write_textgrid
-from htkwrap.formats.transcripts import match_names, read_timed_transcripts, read_transcript, read_transcripts
+from htkwrap.formats.transcripts import read_transcript, read_transcript_file, read_transcripts
 from tests.formats.mutations import mutated, odd_names, read_or_refuse
 
 MLF = '#!MLF!#\n"*/u1.lab"\nSET\nBLUE\n.\n"*/u2.lab"\nNOW\n.\n'
 TWO_LEVELS = "0 10 sil -1.5 !ENTER\n10 20 s -2 SET -9\n20 30 t -2\n30 40 sp -1\n40 50 n -3 NOW\n"
+
+
+def read_timed_transcripts(path):
+    return read_transcript_file(path).transcripts
 
 
 def saved(tmp_path, text, name="words"):
