@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from unicodedata import normalize
 
@@ -75,7 +76,8 @@ def named_entries(transcripts: Mapping[str, Transcript], speakers: Collection[st
     parts = {name: normalize("NFC", name).replace("\\", "/").split("/") for name in transcripts}
     depths = {depth for own in parts.values() for depth in range(2, len(own) + 1) if own[-depth] in speakers}
     folders = {folder for own in parts.values() for folder in own[:-1]}
-    alike = set() if depths else {f for f in folders if any(numbered_alike(f, known) for known in speakers)}
+    lettered = {re.sub(r"\d+", "0", known) for known in speakers if not known.isdigit()}
+    alike = set() if depths else {f for f in folders if any(numbered_alike(f, known) for known in lettered)}
     entries = []
     for name, (*above, last) in parts.items():
         claimed = [folder for folder in above if folder in speakers or folder in alike]
@@ -108,10 +110,13 @@ def match(clips: Sequence[Utterance], entries: Iterable[Entry]) -> list[Entry | 
     Failing that, it is the first whose name is a wildcard that fits.
     """
     by_owner: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    by_folder: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
     wildcards = []
     for entry in entries:
         if entry.claimed in ("", entry.speaker) or not entry.speaker:
-            by_owner[_key(entry.speaker or entry.claimed, plain_name(entry.name))].append(entry)
+            by_owner[key := _key(entry.speaker or entry.claimed, entry.name)].append(entry)
+            for folder in set(entry.folders):
+                by_folder[*key, folder].append(entry)
             wildcards += [entry] * (is_wildcard(entry.full_name) and isinstance(entry.content, Transcript))
     namesakes = Counter((clip.speaker, clip.name.rpartition("/")[2]) for clip in clips)
     folders = [{*clip.name.split("/")[:-1], *clip.source.parts[:-1], clip.speaker} for clip in clips]
@@ -122,14 +127,11 @@ def match(clips: Sequence[Utterance], entries: Iterable[Entry]) -> list[Entry | 
         *needed, last = clip.name.split("/")
         needed = needed if namesakes[clip.speaker, last] > 1 else []
         found: list[Entry] = []
-        for speaker, name in ((speaker, name) for speaker in (clip.speaker, "") for name in _names(clip)):
-            found = [
-                entry
-                for entry in by_owner.get(_key(speaker, plain_name(name)), ())
-                if telling.intersection(entry.folders) <= own
-                and all(folder in entry.folders or folder in entry.name for folder in needed)
-            ]
-            if found:
+        for speaker, name in product((clip.speaker, ""), _names(clip)):
+            # A name that several of the speaker's clips have needs its folders, before it or joined to it.
+            bare = needed and needed[-1] not in name.removesuffix(last)
+            named = by_folder.get((*_key(speaker, name), needed[-1])) if bare else by_owner.get(_key(speaker, name))
+            if found := [entry for entry in named or () if telling.intersection(entry.folders) <= own]:
                 break
         most = max((len(own.intersection(entry.folders)) for entry in found), default=0)
         found = [entry for entry in found if len(own.intersection(entry.folders)) == most]
@@ -157,4 +159,4 @@ def _names(clip: Utterance) -> list[str]:
 
 
 def _key(speaker: str, name: str) -> tuple[str, str]:
-    return normalize("NFC", speaker), name
+    return normalize("NFC", speaker), plain_name(name)

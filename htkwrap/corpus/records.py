@@ -122,7 +122,7 @@ class Corpus:
         """The utterances with this ``speaker``, ``name`` or value of a column. A list allows any of its values."""
         chosen = self.utterances
         for column, value in wanted.items():
-            several = isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1)
+            several = isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "shape", None) != ()
             values, key = set(map(str, cast(Iterable, value) if several else [value])), column_name(column)
             chosen = tuple(u for u in chosen if {**u.columns, "speaker": u.speaker, "name": u.name}.get(key) in values)
             if not chosen:

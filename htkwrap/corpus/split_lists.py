@@ -13,7 +13,8 @@ from htkwrap.formats.names import plain_name
 def listed_for_testing(corpus: Corpus, path: Path, text: str) -> set[int]:
     """The rows that the list names or, if the file's name has "train" in it, all the others.
 
-    What follows a name on its line, such as Kaldi's path or LRS2's tag, is ignored. Words cut from a clip share its role.
+    What follows a name on its line, such as Kaldi's path or LRS2's tag, is ignored.
+    Words cut from a clip share its role.
     """
     names = {}
     for number, line in enumerate(text.split("\n"), 1):
@@ -26,11 +27,12 @@ def listed_for_testing(corpus: Corpus, path: Path, text: str) -> set[int]:
         for each in corpus.utterances
     ]
     whole = {(clip.speaker, clip.name): clip for clip in clips}
-    whole |= {key: Utterance(*key, Path(key[1])) for key in sorted(corpus.known - whole.keys())}
-    entries = named_entries(names, {speaker for speaker, _ in whole})
+    unchosen = sorted(corpus.known - whole.keys())
+    whole |= {key: Utterance(*key, Path(key[1])) for key in unchosen}
+    entries = named_entries(names, {speaker for speaker, _ in whole if speaker})
     matched = dict(zip(whole, match(list(whole.values()), entries), strict=True))
-    used = set(matched.values())
-    if strays := [entry for entry in entries if entry not in used]:
+    used, excused = set(matched.values()), {name.rpartition("/")[2] for _, name in unchosen}
+    if strays := [entry for entry in entries if entry not in used and plain_name(entry.name) not in excused]:
         raise HtkwrapError(
             f"{strays[0].place}: the corpus has no clip {strays[0].full_name!r:.80} ({len(strays):,} such lines). "
             "Give a clip a line, or a table with the columns utterance and role."

@@ -200,8 +200,8 @@ def _by_order(said: _Side, read: _Side) -> _Pairs:
             longer.pop()
     if len(truths) != len(answers):
         raise HtkwrapError(
-            f"There are {len(truths):,} references and {len(answers):,} hypotheses, and no ids to pair them by. Give as "
-            "many of each or, if each line's first word is an id, add --ids."
+            f"There are {len(truths):,} references and {len(answers):,} hypotheses, and no ids to pair them by. "
+            "Give as many of each or, if each line's first word is an id, add --ids."
         )
     return dict(zip(said.sentences, zip(truths, answers, strict=True), strict=False))
 

@@ -92,7 +92,7 @@ def sentence_examples(recipe: Recipe, corpus: Corpus, speakers: Sequence[Speaker
         spelt = Speller.of_dictionary(dict.fromkeys(words, ()) | dictionary).spell(named)
         if lacking := [word for word, found in zip(named, spelt, strict=True) if found is None]:
             notes.append(
-                f"Left out of the language model, for the dictionary lacks them ({len(lacking):,}): {listed(lacking, 50)}"
+                f"Left out of the language model, with no pronunciation ({len(lacking):,}): {listed(lacking, 50)}"
             )
     vocabulary = Vocabulary.of(words - silent, dictionary)
     network = read_network(given, vocabulary.words, silent) if isinstance(given, Path | Grammar) else None

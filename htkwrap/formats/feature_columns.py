@@ -80,4 +80,4 @@ def find_roles(tables: Sequence[FrameTable], features: Collection[str] | None = 
 def _rises_evenly(values: NDArray[np.float64]) -> bool:
     steps = np.diff(values)
     steps = steps[steps > 0]
-    return len(steps) > 2 and np.mean(abs(steps / np.median(steps) - 1) < 0.4) >= 0.7
+    return len(steps) > 2 and float(np.mean(abs(steps / np.median(steps) - 1) < 0.4)) >= 0.7

@@ -27,7 +27,9 @@ def read_frames_csv(path: Path) -> FrameTable:
         raise HtkwrapError(f"{path}: has no rows of numbers. It should have one row a frame.")
     first_line, first = opening[len(headers)]
     width = max(len(cells) for _, cells in opening[len(headers) :])
-    headings = [[column_name(cell.lstrip("#")) for cell in cells if cell != "#"] for cells in headers]
+    headings = [
+        [column_name(cell.lstrip("#")) for cell in cells if cell != "#"] for cells in headers if not _is_remark(cells)
+    ]
     headings = [names for names in headings if len(names) in (len(first), width)]
     # pandas leaves the heading of its row numbers empty.
     if headings and len(top := headings[0]) > 1 and not top[0] and all(top[1:]):
@@ -52,6 +54,11 @@ def _table(
     return FrameTable(
         path, values, _names(headings, columns), own, tuple(f"{name} (text)" for name in _names(headings, words))
     )
+
+
+def _is_remark(cells: list[str]) -> bool:
+    """A comment with a number in it names no columns."""
+    return cells[0].startswith("#") and any(as_float(cell) is not None for cell in cells)
 
 
 def _headers(rows: list[list[str]]) -> list[list[str]]:

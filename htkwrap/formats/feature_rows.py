@@ -35,7 +35,7 @@ class FeatureFile:
     """frames: (frames, dimensions), evenly spaced. names: of the columns, if the file has a header or lost any.
 
     left_out: the columns that are no features, each with its role.
-    failed, missing, repeated: the rows that the tracker failed on, the frames with no row, and copies of the row before.
+    failed, missing, repeated: how many rows the tracker failed on, frames have no row, and rows copy the one before.
     resampled: whether the time stamps gave other times than ``frame_rate`` does.
     """
 
@@ -56,7 +56,7 @@ def needed_rate(path: Path, frame_rate: float | None) -> float:
 
 
 def even_frames(table: FrameTable, roles: Mapping[str, Role], frame_rate: float | None) -> FeatureFile:
-    """The table's features at ``frame_rate``, or else at the rate of its time stamps. Time counts from its first row."""
+    """The table's features at ``frame_rate``, or else at the rate of its time stamps, from its first row on."""
     left_out = (*(f"{name} ({role})" for name, role in roles.items() if role != "feature"), *table.text)
     columns = dict(zip(table.labels, table.values.T, strict=True))
     names = tuple(name for name in columns if roles[name] == "feature")
@@ -104,7 +104,9 @@ def _good_rows(
     values: Floats, columns: Mapping[str, Floats], roles: Mapping[str, Role], named: bool
 ) -> NDArray[np.bool_]:
     """Trackers mark a failure by a flag, by a row with no numbers, or by 0 or -1 far from any real value."""
-    good = ~np.isnan(values).all(axis=1) if named else np.ones(len(values), bool)
+    good = np.ones(len(values), bool)
+    if named:
+        good &= ~np.isnan(values).all(axis=1)
     for name, column in columns.items():
         if roles[name] in ("success", "confidence"):
             good &= column > 0
@@ -126,7 +128,7 @@ def _row_a_frame(
     if len(points) != len(frames) * len(kinds) or (points[order].reshape(len(frames), -1) != kinds).any():
         raise HtkwrapError(f"{path}: has a row for each landmark, but not every frame has each landmark once. Mend it.")
     wide = tuple(f"{name}_{point:g}" for point in kinds for name in names)
-    return values[order].reshape(len(frames), -1), wide, good[order].reshape(len(frames), -1).all(axis=1), frames
+    return values[order].reshape(len(frames), -1), wide, ~np.isin(frames, stamps[~good]), frames
 
 
 def _unit(heading: str, stamps: Floats) -> float | None:

@@ -113,8 +113,8 @@ def _checked(frames: NDArray, path: Path, names: tuple[str, ...] = ()) -> NDArra
             frame, column = np.argwhere(~(np.abs(single) <= MAX_MAGNITUDE))[0]
             value = "NaN or empty" if np.isnan(single[frame, column]) else f"{frames[frame, column]:.3g}"
             raise HtkwrapError(
-                f"{path}: frame {frame + 1}, column {names[column] if names else column + 1} is {value}. Features must be "
-                f"finite numbers under {MAX_MAGNITUDE:.0e}: mend the file or remove the utterance."
+                f"{path}: frame {frame + 1}, column {names[column] if names else column + 1} is {value}. "
+                f"Features must be finite numbers under {MAX_MAGNITUDE:.0e}: mend the file or remove the utterance."
             )
     return single
 

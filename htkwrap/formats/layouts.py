@@ -15,12 +15,13 @@ _MANY: tuple[Wanted, ...] = ("transcripts",)
 _SECONDS = r"\d+\.\d+"
 _EACH = "In a recipe, give a pattern with {utterance}. For scoring, gather the utterances in an MLF"
 _CONVERT = 'Write it as "id words" lines, a CTM file or TextGrids'
+_UNSAFE = "Loading one can run code, so save its array with numpy.save"
 _OPENING = 4096
 
 # Each row has the readers that refuse the layout, how its files start, its name and the remedy.
 _LAYOUTS: tuple[tuple[tuple[Wanted, ...], str, str, str], ...] = (
-    (_ALL, r"(?s:\x80[\x02-\x05][\x95\](}c\x8c])", "a Python pickle", "Loading one can run code: save it with numpy.save"),
-    (_ALL, r"(?s:PK\x03\x04.{26}[^\0]*data\.pkl)", "a PyTorch pickle", "Loading one can run code: use numpy.save"),
+    (_ALL, r"(?s:\x80[\x02-\x05][\x95\](}c\x8c])", "a Python pickle", _UNSAFE),
+    (_ALL, r"(?s:PK\x03\x04.{26}[^\0]*data\.pkl)", "a PyTorch pickle", _UNSAFE),
     (_ALL, r"(?s:PK\x03\x04.{26}[^\0]*\.npy)", "a NumPy archive", "As features, it needs the suffix .npz"),
     (_ALL, r"PK\x03\x04|\xd0\xcf\x11\xe0", "a spreadsheet or a zip archive", "Save it as CSV, or unpack it"),
     (_ALL, r"\x93NUMPY", "a NumPy array", "As features, it needs the suffix .npy"),
@@ -37,15 +38,30 @@ _LAYOUTS: tuple[tuple[tuple[Wanted, ...], str, str, str], ...] = (
     (_WORDS, r'(?:\[\s*)?\{\s*"|\[\s*"', "JSON", _CONVERT),
     (_WORDS, r"<\?xml|<ANNOTATION_DOCUMENT", "XML, such as ELAN writes", _CONVERT),
     (_WORDS, r"Disk reference:", "LRW's metadata, with no words", "Put {word} in the clips' pattern instead"),
-    (_WORDS, rf"(?:;;.*\n)*\S+ +\S+ +\S*[^\d\s.]\S* +{_SECONDS} +{_SECONDS} ", "an STM file", "List its segments in corpus.table"),
-    (("labels",), r"(?i:.*\b(?:start|begin)\w*[,;\t] ?(?:end|stop))", "a table of times", "Write `start end label` lines, with no header"),
+    (
+        _WORDS,
+        rf"(?:;;.*\n)*\S+ +\S+ +\S*[^\d\s.]\S* +{_SECONDS} +{_SECONDS} ",
+        "an STM file",
+        "List its segments in corpus.table",
+    ),
+    (
+        ("labels",),
+        r"(?i:.*\b(?:start|begin)\w*[,;\t] ?(?:end|stop))",
+        "a table of times",
+        "Write `start end label` lines, with no header",
+    ),
     (_MANY, r'"[^\n]*\.(?:lab|rec)"\s*\n', "an MLF with no header", "An MLF must start with the line #!MLF!#"),
     (_MANY, r'File type = "ooTextFile', "one utterance's TextGrid", _EACH),
     (_MANY, r"Text: .*\nConf: ", "one utterance's transcript from LRS2 or LRS3", _EACH),
-    (_MANY, r"\d+[.,]\d+\s+\d+[.,]\d+\s|0\s+\d{4,}\s|\d{3,}\s+(\d{4,})\s.*\n\1\s", "one utterance's timed labels", _EACH),
+    (
+        _MANY,
+        r"\d+[.,]\d+\s+\d+[.,]\d+\s|0\s+\d{4,}\s|\d{3,}\s+(\d{4,})\s.*\n\1\s",
+        "one utterance's timed labels",
+        _EACH,
+    ),
     (_MANY, rf"\S+ +\S*[^\d\s.]\S* +{_SECONDS} +{_SECONDS} *\n", "Kaldi's segments file", "Give the file named text"),
     (_MANY, rf"\S+\s+{_SECONDS}\s+{_SECONDS}\s+\S", "a list of ids, starts, ends and words", _CONVERT),
-)  # fmt: skip
+)
 
 
 def refuse_other_layouts(path: Path, content: str | bytes, wanted: Wanted = "bytes") -> None:

@@ -43,7 +43,9 @@ def read_text(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
     except OSError as error:
         raise HtkwrapError(f"{path}: can't be read: {error.strerror}.") from None
     refuse_other_layouts(path, content)
-    text = UnicodeDammit(content or "", user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    if not content:
+        return ""
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
     if "\0" in text:
         raise HtkwrapError(f"{path}: is not a text file, for it has null characters. Save it as UTF-8 text.")
     return text.replace("\r\n", "\n").replace("\r", "\n")

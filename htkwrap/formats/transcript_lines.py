@@ -23,9 +23,9 @@ _TABLE_ALIASES = ALIASES | {"sentence": "text"} | dict.fromkeys(("file", "filena
 _COMMENT = re.compile(r"#(?:\s|$)|;")
 _ID_MARK = re.compile(r"[\d/\\_]")
 _TIME = r"(\d++\.?+\d*+|\.\d++)"
-CTM = re.compile(
-    rf"(\S++)\s++(\S++)\s++(?=\d*\.|\S+\s+\d*\.){_TIME}\s++{_TIME}\s++(\S++)(?:\s++(?:[-+\d.e]++|NA)\b.*)?"
-)
+_CTM_LINE = re.compile(rf"(\S++)\s++(\S++)\s++{_TIME}\s++{_TIME}\s++(\S++)(?:\s++(?:[-+\d.e]++|NA)\b.*)?")
+CTM = re.compile(rf"(?=\S++\s++\S++\s++(?:\d++\s++)?\d*+\.){_CTM_LINE.pattern}")
+"""A line of CTM with a decimal point in its times, which tells it from a sentence of digits."""
 _TRN = re.compile(r"(?P<words>(?:.*\s)?)\((?P<id>[^\s()]++)(?: -?\d++)?\)")  # Sphinx puts a score after the id.
 # A colon that is followed by a name such as u1 is part of the id.
 _JOINED = re.compile(
@@ -47,8 +47,8 @@ def parse_lines(text: str, path: Path, ids: bool | None = None) -> Named | None:
         return None
     if lines and _is_table(path, [line for _, line in lines]):
         return _table(text, path)
-    for name, pattern, read in _LAYOUTS:
-        if 2 * sum(bool(pattern.fullmatch(line)) for _, line in lines[:100]) > len(lines[:100]):
+    for name, sign, pattern, read in _LAYOUTS:
+        if 2 * sum(bool(sign.fullmatch(line)) for _, line in lines[:100]) > len(lines[:100]):
             return read([(n, pattern.fullmatch(line) or _misfit(path, n, line, name)) for n, line in lines], path)
     rows = _joined(lines, path) or [(n, found) for n, line in lines if (found := _SPACED.fullmatch(line))]
     return _named(rows, path) if ids or _are_ids(rows) else None
@@ -151,7 +151,8 @@ def _ctm(rows: _Rows, path: Path) -> Named:
     return named
 
 
-_LAYOUTS: tuple[tuple[str, re.Pattern[str], Callable[[_Rows, Path], Named]], ...] = (
-    ("CTM, `id channel start duration word`", CTM, _ctm),
-    ("sclite's trn, `words (id)`", _TRN, _trn),
+# Each row has a layout's name, what most of its lines look like, what all must, and its reader.
+_LAYOUTS: tuple[tuple[str, re.Pattern[str], re.Pattern[str], Callable[[_Rows, Path], Named]], ...] = (
+    ("CTM, `id channel start duration word`", CTM, _CTM_LINE, _ctm),
+    ("sclite's trn, `words (id)`", _TRN, _TRN, _trn),
 )

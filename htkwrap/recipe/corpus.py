@@ -44,7 +44,7 @@ class CorpusSettings(Section):
     }
 
     features: RecipePath | None = None
-    """Pattern of the feature files (HTK, .npy, .npz, .mat or CSV), with `{utterance}`, perhaps `{speaker}` or `{word}`."""
+    """Pattern of feature files (HTK, NumPy, MATLAB or CSV), with `{utterance}`, perhaps `{speaker}` or `{word}`."""
     video: RecipePath | None = None
     """Pattern of the video clips, in place of `features`."""
     crops: RecipePath | None = None
@@ -56,7 +56,7 @@ class CorpusSettings(Section):
     synthetic: SyntheticSettings | None = None
     """Generate a synthetic corpus in memory, in place of any files."""
     transcripts: RecipePath | None = None
-    """An MLF, a file of "id words", trn or CTM lines, or a pattern with `{utterance}` (.lab, .txt, .align or TextGrid)."""
+    """An MLF, "id words", trn or CTM lines, or a pattern with `{utterance}` (.lab, .txt, .align or TextGrid)."""
     labels: RecipePath | None = None
     """Time-marked phones for `segmented-phones`: an MLF, or a pattern of HTK label or TextGrid files."""
     dictionary: tuple[RecipePath, ...] = ()

@@ -66,7 +66,7 @@ def _from_json(path: Path, text: str) -> list[Member]:
 
 def _from_pairs(pairs: list[tuple[int, str, str]]) -> list[Member]:
     """A phoneme and its class, either way round: classes repeat, or else are no known phonemes. Empty if neither."""
-    sides = [[pair[side] for pair in pairs] for side in (1, 2)]
+    sides = [first for _, first, _ in pairs], [second for _, _, second in pairs]
     repeats = [len(set(side)) < len(side) for side in sides]
     known = [2 * sum(is_vowel(name) is not None for name in side) > len(side) for side in sides]
     if repeats == [False, True] or (not any(repeats) and known == [True, False]):
@@ -83,7 +83,8 @@ def _from_columns(path: Path, text: str) -> list[Member]:
     names = sum(is_vowel(name) is None for name in header if name) / len(header)
     known = sum(is_vowel(cell.strip("/")) is not None for _, _, cell in below) / len(below)
     fits = all(column < len(header) and header[column] for _, column, _ in below)
-    return sorted(below, key=lambda member: member[1]) if fits and names > 0.6 and known > 0.8 else []
+    below.sort(key=lambda member: member[1])
+    return [*below] if fits and names > 0.6 and known > 0.8 else []
 
 
 def _gather(path: Path, entries: Iterable[Member]) -> VisemeMap:

@@ -91,8 +91,9 @@ class VisemeMap:
         has_vowels = any(classify(self.class_of).values())
         wanted = [name for name, vowel in classify(phonemes).items() if has_vowels or not vowel]
         if not found or (2 * len(found) < len(wanted) and 2 * len(set(found.values())) <= len(self.class_of)):
+            count = f"only {len(found)}" if found else "none"
             raise HtkwrapError(
-                f"The map {self.source} has {f'only {len(found)}' if found else 'none'} of the {len(phonemes)} phonemes "
-                f"in use. It lacks {listed(set(phonemes) - set(found), 20)}, and has {listed(self.class_of)}. Give a map "
-                "in the symbols of the dictionary or labels."
+                f"The map {self.source} has {count} of the {len(phonemes)} phonemes in use. It lacks "
+                f"{listed(set(phonemes) - set(found), 20)}, and has {listed(self.class_of)}. Give a map in the symbols "
+                "of the dictionary or labels."
             )

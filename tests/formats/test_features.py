@@ -99,8 +99,8 @@ def test_csv_features_read_the_same_however_they_are_saved(tmp_path, text):
         ("a.csv", b"1,2\n3,1e99\n", r"frame 2, column 2 is 1e\+99"),
         ("a.csv", b"1,2\n\n3\n", "line 3: expected a number in column 2, but found nothing"),
         ("a.csv", b"#DIV/0!,2\n3,4\n", "line 1: expected a number in column 1"),
-        ("a.csv", b"a,b\n1,(2)\n3,(4)\n", "line 2: expected a number in column 2"),
-        ("a.csv", b"a,b\n1,NA\n3,4\n", "line 2: expected a number in column 2"),
+        ("a.csv", b"a,b\n1,(2)\n3,(4)\n", "line 2: expected a number in column b"),
+        ("a.csv", b"a,b\n1,NA\n3,4\n", "frame 1, column b is NaN or empty"),
         ("a.csv", b"a,b\n", "no rows of numbers"),
         ("a.npy", b"junk", "not a whole .npy"),
         ("a.mat", b"junk" * 50, "not a whole MATLAB"),
@@ -112,7 +112,7 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(tmp_path, name, data,
         read(tmp_path, name, data)
 
 
-@pytest.mark.parametrize("array", [np.array([{"a": 1}]), np.ones((2, 2, 2)), np.ones(3, complex), np.array(["1"])])
+@pytest.mark.parametrize("array", [np.array([{"a": 1}]), np.ones((2, 4, 4)), np.ones(3, complex), np.array(["1"])])
 def test_only_plain_numbers_are_loaded(tmp_path, array):
     np.save(tmp_path / "a.npy", array)
     with pytest.raises(HtkwrapError, match=r"a\.npy"):

@@ -33,10 +33,10 @@ def test_equal_names_in_different_folders_stay_apart(score):
 
 
 def test_silence_and_case(score):
-    plain = score("u sil A b sil\nv sp b\n", "u a b\nv b sp\n")
+    plain = score("u sil A b sil\nv sp b\n", "u a b\nv b sp\n", "--strict")
     assert "--ignore leaves" in plain.stderr
     assert "--ignore-case" in plain.stderr
-    tidy = score("u sil A b sil\nv sp b\n", "u a b\nv b sp\n", "--ignore", "SIL,sp", "--ignore-case")
+    tidy = score("u sil A b sil\nv sp b\n", "u a b\nv b sp\n", "--ignore", "SIL,sp", "--ignore-case", "--strict")
     assert tidy.output == "H=3 D=0 S=0 I=0 N=3 correctness=100.00% accuracy=100.00%\n"
 
 
@@ -49,7 +49,7 @@ def test_another_projects_files_score_as_in_hresults(htk, shared_data):
     folder = shared_data / "htk-files" / "hmm-speech-recognizer"
     command = [htk / "HResults", "-I", "reference.txt", "/dev/null", "recognized_test.txt"]
     [run] = parse_hresults(subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout)
-    found = score_transcripts(folder / "reference.txt", folder / "recognized_test.txt")
+    found = score_transcripts(folder / "reference.txt", folder / "recognized_test.txt", strict=True)
     answered = found.counts[found.hypotheses.lengths > 0].sum(axis=0).tolist()
     assert answered == [run.hits, run.deletions, run.substitutions, run.insertions]
     assert found.n > run.hits + run.deletions + run.substitutions
