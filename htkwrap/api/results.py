@@ -65,7 +65,9 @@ class Run(RunTables):
 
     def confusions(self, speaker: str | None = None) -> "pd.DataFrame":
         """Counts of true phoneme (row) recognised as phoneme (column), of one speaker or summed over all."""
-        speakers = self.table("results.csv", "speaker")["speaker"].unique().tolist()
+        from htkwrap.corpus.splits import POOLED
+
+        speakers = [*self.table("results.csv", "speaker")["speaker"].unique().tolist(), POOLED]
         own = [
             matrix for name in ([speaker] if speaker else speakers) if len(matrix := super(Run, self).confusions(name))
         ]
@@ -153,15 +155,17 @@ def status(folder: str | Path) -> "Status":
     return read_status(folder)
 
 
-def build_report(folder: str | Path, *, force: bool = False) -> Path:
-    """Build a run folder's report, and return its page."""
+def build_report(folder: str | Path, *, force: bool = False, column_figures: bool = False) -> Path:
+    """Build a run folder's report, and return its page. ``column_figures`` adds figures of one column's width."""
     from htkwrap.report import build
 
-    return build.build_report(Path(folder), force)
+    return build.build_report(Path(folder), force, column_figures)
 
 
-def compare(folders: Paths, out: str | Path = "comparison", *, force: bool = False) -> Path:
+def compare(
+    folders: Paths, out: str | Path = "comparison", *, force: bool = False, column_figures: bool = False
+) -> Path:
     """Compare runs, or their folders, with the first of them, and return the page."""
     from htkwrap.report.comparison import compare_runs
 
-    return compare_runs(as_paths(folders), Path(out), force)
+    return compare_runs(as_paths(folders), Path(out), force, column_figures)

@@ -68,7 +68,12 @@ def run(recipe: Path, out: Path | None, overrides: tuple[str, ...], **options: A
     RECIPE is a file, or a shipped recipe's name such as demo. An installation's first run compiles the built-in engine,
     so its first jobs take up to a minute longer.
     """
-    finished = htkwrap.run(recipe, out, overrides, **options)
+    try:
+        finished = htkwrap.run(recipe, out, overrides, **options)
+    except KeyboardInterrupt as stop:
+        resume = "Stopped. To resume, run the same command again: the jobs that have ended are kept."
+        click.echo("\n".join(["", *getattr(stop, "__notes__", ()), resume]), err=True)
+        raise click.exceptions.Exit(1) from None
     click.echo(f"{finished.headline}\nReport: {finished.report}")
 
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 ALPHA = 0.05
 DRAWS = 2000
+FEWEST_FOR_A_TEST = 6
+"""With fewer clusters, even differences that all agree in sign have a p-value above ``ALPHA``."""
 # Further clusters join earlier ones. Unions of independent clusters are independent, and time and memory stay bounded.
 _MOST_CLUSTERS = 2000
 _PARTS, _SPLITS, _SPLIT_DRAWS = 5, 10, 400
@@ -73,6 +75,9 @@ class Resampler:
         self._count = max(1, min(clusters, _MOST_CLUSTERS))
         self._seed = seed
 
+    def over_speakers(self, count: int) -> "SpeakerResampler":
+        return SpeakerResampler(count, self._seed)
+
     def estimate(self, *rates: Rate) -> Estimate:
         """The mean of the rates, with a cluster bootstrap's standard error and percentile interval."""
         from scipy.special import ndtr
@@ -105,13 +110,15 @@ class Resampler:
         as_large = DRAWS - np.searchsorted(largest, np.abs(scores.sum(axis=1)) - 1e-9)
         return (1 + as_large) / (1 + DRAWS)
 
-    def choose_apart(self, candidates: Sequence[Rate]) -> HeldOut | None:
+    def choose_apart(self, candidates: Sequence[Rate], scored: Sequence[Rate] = ()) -> HeldOut | None:
         """What picking the best of these paired gains earns on clusters that had no say in the pick.
 
         Clusters are dealt into parts, and each part is scored with the candidate that is best on the others.
         Each bootstrap draw repeats all of that, the pick included. None if there are too few clusters.
+        ``scored`` has the same candidates in another measure, which is then earned but has no say in the pick.
         """
         sums = np.array([self._sums(rate) for rate in candidates]).reshape(-1, 2, self._count)
+        earned = np.array([self._sums(rate)[0] for rate in scored]).T if scored else None
         weights = np.column_stack([np.ones(self._count, np.float32), self._weights[:, :_SPLIT_DRAWS]]).T
         counts, totals = sums[:, 0].T, sums[:, 1].T
         used = totals.sum(axis=1) > 0
@@ -125,7 +132,7 @@ class Resampler:
             for part in np.array_split(order[used[order]], _PARTS):
                 part_counts, part_totals = weights[:, part] @ counts[part], weights[:, part] @ totals[part]
                 best = ((all_counts - part_counts) / np.maximum(all_totals - part_totals, 1)).argmax(axis=1)
-                gained += part_counts[draws, best]
+                gained += (part_counts if earned is None else weights[:, part] @ earned[part])[draws, best]
                 tested += part_totals[draws, best]
         return HeldOut(gained / np.maximum(tested, 1), used)
 
@@ -142,6 +149,22 @@ class Resampler:
 
     def _random(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, purpose])
+
+
+class SpeakerResampler(Resampler):
+    """Its clusters are speakers. They are few, and percentiles can't reach beyond them, so intervals are Student's."""
+
+    def estimate(self, *rates: Rate) -> Estimate:
+        value = float(np.mean([rate.value for rate in rates]))
+        sums = np.array([self._sums(rate) for rate in rates], np.float64)
+        if (used := int(sums[:, 1].any(axis=0).sum())) < 2:
+            return Estimate(value)
+        influence = np.mean(
+            [(counts - totals * counts.sum() / totals.sum()) / totals.sum() for counts, totals in sums], 0
+        )
+        spread = float(np.linalg.norm(influence))  # the limit of the bootstrap's standard error
+        reach = spread * _reach(used)
+        return Estimate(value, spread * (used / (used - 1)) ** 0.5, value - reach, value + reach)
 
 
 def _ratio(counts: NDArray, totals: NDArray, whole: NDArray) -> NDArray:

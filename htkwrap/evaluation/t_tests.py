@@ -2,6 +2,7 @@
 
 Viewers vary more than their answers do, so a group of them is tested over participants. A single reader, such as
 the machine, is tested over clips. Between the two, both vary, and Clark's min F' combines them.
+With ``by_speaker``, as for a machine that reads unseen speakers, speakers take the place of clips.
 """
 
 from collections import Counter, defaultdict
@@ -35,17 +36,17 @@ def clip_of(row: TrialRow) -> Clip:
     return row.speaker, row.utterance
 
 
-def score(rows: Sequence[TrialRow], *, accuracy: bool = False) -> Estimate:
+def score(rows: Sequence[TrialRow], *, accuracy: bool = False, by_speaker: bool = False) -> Estimate:
     """The mean over readers of hits / n or, for accuracy, of (hits - insertions) / n."""
     sums: dict[tuple[str, Clip], tuple[int, int]] = defaultdict(lambda: (0, 0))
     for row in rows:
         hits, n = sums[row.reader, clip_of(row)]
         sums[row.reader, clip_of(row)] = hits + row.hits - accuracy * row.insertions, n + row.n
-    found = _contrast({key: (*counts, 0, 1) for key, counts in sums.items()}).difference
+    found = _contrast({key: (*counts, 0, 1) for key, counts in sums.items()}, by_speaker).difference
     return replace(found, low=float(np.maximum(found.low, -np.inf if accuracy else 0)), high=min(found.high, 1.0))
 
 
-def against_chance(rows: Sequence[TrialRow]) -> Contrast:
+def against_chance(rows: Sequence[TrialRow], by_speaker: bool = False) -> Contrast:
     """Chance is the better of guessing evenly and of dealing the reader's own answers out at random.
 
     Otherwise, always naming the largest class would count as lip-reading.
@@ -57,21 +58,25 @@ def against_chance(rows: Sequence[TrialRow]) -> Contrast:
         dealt[row.reader] += given[row.reader, row.reference] / trials[row.reader]
     chance = {reader: max(even[reader], dealt[reader]) / count for reader, count in trials.items()}
     means = _means(rows, _reader_and_clip)
-    return _contrast({key: (*counts, chance[key[0]], 1) for key, counts in means.items()}, kind="One-sample")
+    return _contrast(
+        {key: (*counts, chance[key[0]], 1) for key, counts in means.items()}, by_speaker, kind="One-sample"
+    )
 
 
-def paired(first: Sequence[TrialRow], second: Sequence[TrialRow]) -> Contrast | None:
+def paired(first: Sequence[TrialRow], second: Sequence[TrialRow], by_speaker: bool = False) -> Contrast | None:
     """Two conditions of the same readers, on the clips that each read under both."""
     ones, others = _means(first, _reader_and_clip), _means(second, _reader_and_clip)
     pairs = {key: (*counts, *others[key]) for key, counts in ones.items() if key in others}
-    return _contrast(pairs) if pairs else None
+    return _contrast(pairs, by_speaker) if pairs else None
 
 
-def against_machine(viewers: Sequence[TrialRow], machine: Sequence[TrialRow]) -> Contrast | None:
+def against_machine(
+    viewers: Sequence[TrialRow], machine: Sequence[TrialRow], by_speaker: bool = False
+) -> Contrast | None:
     """Each viewer against the machine, on the clips that both read."""
     ones, others = _means(viewers, _reader_and_clip), _means(machine, clip_of)
     pairs = {key: (*counts, *others[key[1]]) for key, counts in ones.items() if key[1] in others}
-    return _contrast(pairs, crossed=True) if pairs else None
+    return _contrast(pairs, by_speaker, crossed=True) if pairs else None
 
 
 def holm(p: Sequence[float]) -> list[float]:
@@ -97,11 +102,14 @@ def _means(rows: Iterable[TrialRow], key: Callable[[TrialRow], Hashable]) -> dic
     }
 
 
-def _contrast(pairs: _Pairs, *, kind: str = "Paired", crossed: bool = False) -> Contrast:
+def _contrast(pairs: _Pairs, by_speaker: bool, *, kind: str = "Paired", crossed: bool = False) -> Contrast:
     from scipy.special import stdtr, stdtrit
 
     counts = np.array(list(pairs.values()), float)
     readers, clips = (_summed(counts, number_clusters(keys)) for keys in zip(*pairs, strict=True))
+    speakers = number_clusters(speaker for _, (speaker, _) in pairs)
+    if by_speaker := by_speaker and bool(speakers.any()):
+        clips = _summed(counts, speakers)
     rates = readers[:, ::2] / readers[:, 1::2]
     first, second = rates.mean(axis=0).tolist()
     value = first - second
@@ -109,7 +117,7 @@ def _contrast(pairs: _Pairs, *, kind: str = "Paired", crossed: bool = False) -> 
     if len(readers) > 1:
         sources["participants"] = np.var(rates[:, 0] - rates[:, 1], ddof=1) / len(readers), len(readers) - 1
     if len(clips) > 1 and (crossed or not sources):
-        sources["clips"] = _ratio_variance(clips), len(clips) - 1
+        sources["speakers" if by_speaker else "clips"] = _ratio_variance(clips), len(clips) - 1
     if not sources:
         return Contrast(first, second, Estimate(value), "Too few answers", np.nan, np.nan)
     units, variance = " and ".join(sources), sum(part for part, _ in sources.values())

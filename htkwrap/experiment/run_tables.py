@@ -98,6 +98,33 @@ class RunTables:
     def seed(self) -> int:
         return self.manifest["recipe"]["seed"]
 
+    @property
+    def unseen_speakers(self) -> bool:
+        """Whether no tested speaker is in their fold's training. The folds tell for older runs and a grid's points."""
+        if (stated := self.manifest.get("unseen_speakers")) is not None and (stated or not self.point):
+            return bool(stated)
+        trained, tested = self.folds("train"), self.folds("test")
+        return bool(trained and tested) and not any(trained.get(name, set()) & own for name, own in tested.items())
+
+    @property
+    def crop_features(self) -> str:
+        """``DCT`` or ``PCA`` if the corpus is of pictures of the mouth, and otherwise empty."""
+        recipe = self.recipe
+        is_crops = recipe["corpus"].get("crops") or self.manifest.get("clips") == "crops"
+        return recipe["crops"]["features"].upper() if is_crops else ""
+
+    @property
+    def folds_name(self) -> str:
+        """The run's own table of folds, which has another name if it read a ``folds.csv`` from its folder."""
+        return "folds-used.csv" if "folds-used.csv" in self.manifest.get("tables", ()) else "folds.csv"
+
+    def folds(self, role: str) -> dict[str, set[str]]:
+        """By speaker, the folds in which some utterance of theirs has the role ``train`` or ``test``."""
+        table, found = self.table(self.folds_name, "speaker", "fold", "role"), defaultdict(set)
+        for speaker, fold in table.loc[table["role"] == role, ["speaker", "fold"]].drop_duplicates().to_numpy():
+            found[speaker].add(fold)
+        return dict(found)
+
     def table(self, name: str, *needed: str) -> "pd.DataFrame":
         """A table with its numbers as numbers. If it is not written yet, it is just the ``needed`` columns."""
         import pandas as pd

@@ -15,6 +15,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.experiment.choices import as_comments, forecast
 from htkwrap.experiment.format_1 import migrate
 from htkwrap.experiment.grid import Grid
+from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.outputs import Outputs, file_digest
 from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import write_text
@@ -80,10 +81,13 @@ def run_study(
                     runner.run(writer.now_and_then(jobs))
                     if grid.queue.waiting:
                         grid.advance()
-        except BaseException:
+        except BaseException as error:
             with suppress(OSError, HtkwrapError):  # a full disk must not hide the first error
                 grid.advance()
                 writer.write_tables()
+                if isinstance(error, KeyboardInterrupt) and RunTables(folder.path).rows("results.csv", "n"):
+                    _say(["Writing the report so far. Press Ctrl-C again to skip it."])
+                    error.add_note(f"Report so far: {report(folder.path)}")
             raise
         writer.write_tables()
         report(folder.path)

@@ -1,27 +1,32 @@
 """Scores -> each speaker's curve, their mean, and every comparison, corrected as one family."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from statistics import median_high
 
 import numpy as np
 
-from htkwrap.evaluation.bootstrap import ALPHA, Estimate, HeldOut, Rate, Resampler, mean_gain
+from htkwrap.evaluation.bootstrap import ALPHA, Estimate, HeldOut, Rate, Resampler, SpeakerResampler, mean_gain
 from htkwrap.experiment.run_tables import RunTables
+from htkwrap.report.gaps import Gap, find_gaps
 from htkwrap.report.page import Difference
-from htkwrap.report.scores import CLUSTERED, PHONEMES, Measure, Scores, Utterances, read_scores
+from htkwrap.report.scores import CLUSTERED, PHONEMES, SERIES, WORD_MEASURES, Measure, Scores, Utterances, read_scores
 
 POOLED_MAP = "map of all speakers"
 
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """The mean of some scores: those of one speaker, or those of every speaker under the same units."""
+    """The mean of some scores: those of one speaker, or those of every speaker under the same units.
+
+    partial: whether some of its jobs have not ended. It is then shown, but not tested.
+    """
 
     members: Sequence[Scores]
     resampler: Resampler
+    partial: bool = False
 
     @property
     def units(self) -> str:
@@ -63,7 +68,20 @@ class Point:
         return [scores.rate(measure).value for scores in self.members]
 
     def estimate(self, measure: Measure) -> Estimate:
-        return self.resampler.estimate(*(scores.rate(measure) for scores in self.members))
+        found = self.resampler.estimate(*self.rates(measure))
+        floor = -np.inf if measure == "accuracy" else 0
+        return replace(found, low=float(np.maximum(found.low, floor)), high=float(np.minimum(found.high, 1)))
+
+    def rates(self, measure: Measure) -> list[Rate]:
+        return self.for_resampling((scores, scores.rate(measure)) for scores in self.members)
+
+    def for_resampling(self, rates: Iterable[tuple[Scores, Rate]]) -> list[Rate]:
+        """The members' rates that have any trials or, if speakers are resampled, one rate whose trials are those."""
+        found = [(scores, rate) for scores, rate in rates if len(rate.totals)]
+        if not (found and isinstance(self.resampler, SpeakerResampler)):
+            return [rate for _, rate in found]
+        speakers = np.array([scores.corpus.speakers[scores.utterances[0]] for scores, _ in found])
+        return [Rate(speakers, np.array([rate.value for _, rate in found]), np.ones(len(found)))]
 
     def total(self, count: str) -> int:
         return int(sum(scores.counts[count].sum() for scores in self.members))
@@ -71,45 +89,66 @@ class Point:
     def gains_over(self, other: "Point", measure: Measure = "correctness") -> list[Rate]:
         """The paired difference of each member from the other's scores of the same speaker, where there are any."""
         theirs = {scores.speaker: scores for scores in other.members}
-        gains = (ours.gain_over(theirs[ours.speaker], measure) for ours in self.members if ours.speaker in theirs)
-        return [gain for gain in gains if len(gain.totals)]
+        return self.for_resampling(
+            (ours, ours.gain_over(theirs[ours.speaker], measure)) for ours in self.members if ours.speaker in theirs
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """A paired difference, and its p-value after correction."""
+    """A paired difference, and its p-value after correction.
+
+    accuracy: with a difference in correctness, that in accuracy. Insertions alone can raise correctness, so one side
+    is better only if it is so in both.
+    """
 
     gains: Sequence[Rate]
     p: float
     resampler: Resampler
+    accuracy: "Comparison | None" = None
 
     @cached_property
     def gain(self) -> Estimate:
         return self.resampler.estimate(*self.gains)
 
+    @cached_property
+    def sign(self) -> int:
+        """1 for a significant gain in this measure alone, -1 for a significant loss, and otherwise 0."""
+        return int(np.sign(np.mean([gain.value for gain in self.gains]))) if self.p <= ALPHA else 0
+
     @property
     def better(self) -> bool:
-        return self.p <= ALPHA and self.gain.value > 0
+        return self.sign == (self.accuracy or self).sign == 1
 
     @property
     def worse(self) -> bool:
-        return self.p <= ALPHA and self.gain.value < 0
+        return self.sign == (self.accuracy or self).sign == -1
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
     """One speaker's points, or the means over speakers.
 
-    clustered: by size, ascending.
+    series: for each of ``SERIES`` that ran, its points by size, ascending.
     fixed: phonemes, words and named maps, by name.
     pooled, others: by size, under the map of all speakers, and under each other speaker's.
+    partial: whether jobs of the phonemes or of some size have not ended, so that no size can be called the best.
     """
 
     name: str
-    clustered: dict[int, Point]
+    series: dict[str, dict[int, Point]]
     fixed: dict[str, Point]
     pooled: dict[int, Point]
     others: dict[int, Point]
+    partial: bool = False
+
+    @property
+    def clustered(self) -> dict[int, Point]:
+        return self.series.get(CLUSTERED, {})
+
+    @property
+    def swept(self) -> list[Point]:
+        return [point for sizes in self.series.values() for point in sizes.values()]
 
     @property
     def phonemes(self) -> Point | None:
@@ -117,7 +156,7 @@ class Curve:
 
     @property
     def points(self) -> list[Point]:
-        return [*self.fixed.values(), *self.clustered.values()]
+        return [*self.fixed.values(), *self.swept]
 
     @cached_property
     def folds(self) -> int:
@@ -137,15 +176,22 @@ class Curve:
             gains = [gain.value for gain in point.gains_over(self.phonemes)] if self.phonemes else []
             return round(float(np.mean(gains or point.values("correctness"))), 9)
 
-        return max(reversed(self.candidates), key=merit, default=None)
+        return None if self.partial else max(reversed(self.candidates), key=merit, default=None)
+
+    def is_whole(self, point: Point) -> bool:
+        """Whether a point ran in all the folds, and so was scored on the same utterances as its neighbours."""
+        return point.folds == self.folds and not point.partial
 
     def merges(self) -> list[tuple[Point, Point]]:
         """(after, before) for each two sizes that are one merge apart."""
         sizes = self.clustered
         return [(sizes[size], sizes[size + 1]) for size in reversed(sizes) if size + 1 in sizes]
 
-    def pairs(self) -> Iterator[tuple[Point, Point]]:
+    def pairs(self) -> list[tuple[Point, Point]]:
         """Everything that the report tests on this curve."""
+        return [(ours, theirs) for ours, theirs in self._pairs() if not (ours.partial or theirs.partial)]
+
+    def _pairs(self) -> Iterator[tuple[Point, Point]]:
         yield from self.merges()
         if self.phonemes:
             yield from ((point, self.phonemes) for point in self.points if point is not self.phonemes)
@@ -155,11 +201,27 @@ class Curve:
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """``overall`` is the mean over ``speakers``, or the only speaker's own curve."""
+    """``overall`` is the mean over ``speakers``, or the only speaker's own curve. ``resampler`` is that curve's."""
 
     speakers: list[Curve]
     overall: Curve
     resampler: Resampler
+    gaps: Sequence[Gap] = ()
+
+    @property
+    def by_speaker(self) -> bool:
+        """Whether speakers are resampled. Only the mean over them is then tested."""
+        return isinstance(self.resampler, SpeakerResampler)
+
+    @property
+    def judged(self) -> list[Curve]:
+        """The curves whose best sizes and merges are the study's findings."""
+        return [self.overall] if self.by_speaker else self.speakers
+
+    @property
+    def speaker_count(self) -> int:
+        """With those who have no results yet."""
+        return len({curve.name for curve in self.speakers} | {gap.speaker for gap in self.gaps})
 
     @property
     def curves(self) -> list[Curve]:
@@ -171,39 +233,63 @@ class Analysis:
 
     @cached_property
     def comparisons(self) -> dict[tuple[Point | None, Point | None], Comparison]:
-        pairs = [pair for curve in self.curves for pair in curve.pairs()]
-        return compare({(ours, theirs): ours.gains_over(theirs) for ours, theirs in pairs}, self.resampler)
+        pairs = [pair for curve in self._tested for pair in curve.pairs()]
+        correctness, accuracy = (
+            compare({(ours, theirs): ours.gains_over(theirs, measure) for ours, theirs in pairs}, self.resampler)
+            for measure in WORD_MEASURES
+        )
+        return {pair: replace(test, accuracy=accuracy[pair]) for pair, test in correctness.items()}
 
     def differences(self) -> Iterator[Difference]:
-        for curve in self.curves:
-            for ours, theirs in curve.pairs():
-                if test := self.comparisons.get((ours, theirs)):
-                    yield Difference(curve.name, ours.title, theirs.title, "correctness", test.gain, test.p)
+        """Those in correctness, and then those in accuracy."""
+        for measure in WORD_MEASURES:
+            for curve in self._tested:
+                for ours, theirs in curve.pairs():
+                    if test := _in_measure(self.comparisons.get((ours, theirs)), measure):
+                        yield Difference(curve.name, ours.title, theirs.title, measure, test.gain, test.p)
 
-    def held_out_gain(self, curve: Curve) -> Estimate:
-        """What a speaker gains over phonemes by choosing a size on other utterances; for ``overall``, their mean."""
-        return mean_gain([gain for speaker, gain in self._held_out.items() if curve in (speaker, self.overall)])
+    def held_out_gain(self, curve: Curve, measure: Measure = "correctness") -> Estimate:
+        """What a speaker gains over phonemes by choosing a size on other utterances; for ``overall``, their mean.
+
+        Where speakers are resampled, the size is chosen on other speakers. Correctness chooses, in either measure.
+        """
+        if curve.partial:
+            return Estimate(np.nan)
+        found = self._held_out.items()
+        return mean_gain([gain for (own, of), gain in found if of == measure and curve in (own, self.overall)])
+
+    def tested_merges(self, curve: Curve) -> list[tuple[Point, Point]]:
+        return [pair for pair in curve.merges() if pair in self.comparisons]
 
     def improving_merges(self, curve: Curve) -> list[tuple[Point, Comparison, bool]]:
         """The sizes whose last merge passes either criterion, with the corrected test and the simple one's verdict."""
-        pairs = [pair for pair in curve.merges() if pair in self.comparisons]
-        merges = [(pair[0], self.comparisons[pair], _error_bars_apart(*pair)) for pair in pairs]
+        merges = [(pair[0], self.comparisons[pair], _error_bars_apart(*pair)) for pair in self.tested_merges(curve)]
         return [(after, comparison, apart) for after, comparison, apart in merges if apart or comparison.better]
 
+    @property
+    def _tested(self) -> list[Curve]:
+        return self.judged if self.by_speaker else self.curves
+
     @cached_property
-    def _held_out(self) -> dict[Curve, HeldOut]:
+    def _held_out(self) -> dict[tuple[Curve, Measure], HeldOut]:
         found = {}
-        for curve in self.speakers:
-            tested = filter(None, (self.comparisons.get((point, curve.phonemes)) for point in curve.candidates))
-            if choice := self.resampler.choose_apart([comparison.gains[0] for comparison in tested]):
-                found[curve] = choice
+        for curve in self.judged:
+            tested = [test for point in curve.candidates if (test := self.comparisons.get((point, curve.phonemes)))]
+            accuracy = [test.accuracy.gains[0] for test in tested if test.accuracy]
+            for measure, scored in zip(WORD_MEASURES, ([], accuracy), strict=True):
+                if choice := self.resampler.choose_apart([test.gains[0] for test in tested], scored):
+                    found[curve, measure] = choice
         return found
 
 
+def _in_measure(test: Comparison | None, measure: Measure) -> Comparison | None:
+    return test.accuracy if test and measure == "accuracy" else test
+
+
 def _error_bars_apart(after: Point, before: Point) -> bool:
-    """The simple criterion: the two sizes' bars of one standard error don't overlap. It is not corrected."""
+    """The simple, uncorrected criterion: the bars of one standard error don't overlap, and accuracy rises too."""
     high, low = after.correctness, before.correctness
-    return high.value - high.error > low.value + low.error
+    return high.value - high.error > low.value + low.error and after.accuracy.value > before.accuracy.value
 
 
 def compare(gains: dict, resampler: Resampler) -> dict:
@@ -217,35 +303,58 @@ def analyse_run(run: RunTables, swept: bool = True) -> Analysis | None:
     """None if no job has ended. Outside a sweep, a clustered map is one more set of fixed units."""
     corpus = Utterances.of(run)
     scores = read_scores(run, corpus)
-    return analyse(scores, Resampler(corpus.cluster_count, run.seed), swept) if scores else None
+    if not scores:
+        return None
+    return analyse(scores, Resampler(corpus.cluster_count, run.seed), swept, run.unseen_speakers, find_gaps(run))
 
 
-def analyse(scores: Sequence[Scores], resampler: Resampler, swept: bool = True) -> Analysis:
+def resampler_of_means(scores: Sequence[Scores], resampler: Resampler, unseen: bool) -> Resampler:
+    """Results on unseen speakers are meant to hold for new speakers, so those are resampled if there are several."""
+    if unseen and len({each.speaker for each in scores}) > 1:
+        return resampler.over_speakers(int(scores[0].corpus.speakers.max()) + 1)
+    return resampler
+
+
+def analyse(
+    scores: Sequence[Scores], resampler: Resampler, swept: bool = True, unseen: bool = False, gaps: Sequence[Gap] = ()
+) -> Analysis:
     by_speaker = defaultdict(list)
     for each in scores:
         by_speaker[each.speaker].append(each)
-    curve = partial(_curve, borrowed={f"map of {name}" for name in by_speaker}, resampler=resampler, swept=swept)
-    speakers = [curve(speaker, own) for speaker, own in by_speaker.items()]
+    names = {*by_speaker, *(gap.speaker for gap in gaps)}
+    curve = partial(_curve, borrowed={f"map of {name}" for name in names}, swept=swept)
+    speakers = [
+        curve(speaker, own, resampler, [gap for gap in gaps if unseen or gap.speaker == speaker])
+        for speaker, own in by_speaker.items()
+    ]
     if len(speakers) == 1:
-        return Analysis(speakers, speakers[0], resampler)
+        return Analysis(speakers, speakers[0], resampler, gaps)
+    resampler = resampler_of_means(scores, resampler, unseen)
     # A mean over changing sets of speakers would show their differences as an effect of size.
     tried = {each.name: {point.name for point in each.points} for each in speakers if each.clustered}
     if tried:
         uneven = set.union(*tried.values()) - set.intersection(*tried.values())
         scores = [each for each in scores if each.speaker in tried and each.name not in uneven]
-    return Analysis(speakers, curve(f"mean of {len(tried or speakers)}", scores), resampler)
+    return Analysis(speakers, curve(f"mean of {len(tried or speakers)}", scores, resampler, gaps), resampler, gaps)
 
 
-def _curve(name: str, scores: Sequence[Scores], borrowed: set[str], resampler: Resampler, swept: bool) -> Curve:
-    clustered, fixed, pooled, others = kinds = [defaultdict[object, list[Scores]](list) for _ in range(4)]
-    for each in sorted(scores, key=lambda each: each.size if each.units == CLUSTERED else each.units != PHONEMES):
-        if each.units == CLUSTERED and swept:
-            clustered[each.size].append(each)
+def _curve(
+    name: str, scores: Sequence[Scores], resampler: Resampler, gaps: Sequence[Gap], borrowed: set[str], swept: bool
+) -> Curve:
+    def points(kind: dict[object, list[Scores]]) -> dict:
+        return {key: Point(own, resampler, any(gap.covers(own[0]) for gap in gaps)) for key, own in kind.items()}
+
+    fixed, pooled, others = (defaultdict[object, list[Scores]](list) for _ in range(3))
+    series = {units: defaultdict[object, list[Scores]](list) for units in SERIES if swept}
+    for each in sorted(scores, key=lambda each: each.size if each.units in SERIES else each.units != PHONEMES):
+        if each.units in series:
+            series[each.units][each.size].append(each)
         elif each.units == POOLED_MAP:
             pooled[each.size].append(each)
         elif each.units not in borrowed:
             fixed[each.units].append(each)
         elif each.units != f"map of {each.speaker}":
             others[each.size].append(each)
-    points: list[dict] = [{key: Point(members, resampler) for key, members in kind.items()} for kind in kinds]
-    return Curve(name, *points)
+    lines = {units: points(sizes) for units, sizes in series.items() if sizes}
+    unfinished = any(gap.units in ("", PHONEMES, CLUSTERED) for gap in gaps)
+    return Curve(name, lines, points(fixed), points(pooled), points(others), unfinished)

@@ -9,18 +9,19 @@ from htkwrap.report import grid, recognition, sweep
 from htkwrap.report.hilder import page as hilder
 from htkwrap.report.page import Page, write_page
 from htkwrap.report.provenance import with_provenance
+from htkwrap.report.unseen import with_speakers
 from htkwrap.runner.manifest import folder_outputs
 
 PAGES = {SWEEP: sweep.page, RECOGNITION: recognition.page, WORDS: hilder.page, PHONES: hilder.page}
 
 
-def build_report(folder: Path, force: bool = False) -> Path:
+def build_report(folder: Path, force: bool = False, column_figures: bool = False) -> Path:
     """Write the report of a run, finished or not, into its folder. Returns the page's path."""
-    return write_page(page_of(run := RunTables(folder)), folder_outputs(folder, force, run.files))
+    return write_page(page_of(run := RunTables(folder)), folder_outputs(folder, force, run.files), column_figures)
 
 
 def page_of(run: RunTables) -> Page:
     if (study := run.manifest["study"]) not in PAGES:
         raise HtkwrapError(f"{run.folder}: holds a study, {study!r}, that this htkwrap can't report. Upgrade htkwrap.")
     run.verify()
-    return with_provenance(grid.page(run, PAGES[study]) if run.points else PAGES[study](run), run)
+    return with_provenance(grid.page(run, PAGES[study]) if run.points else with_speakers(PAGES[study](run), run), run)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,12 +16,14 @@ from htkwrap.evaluation.bootstrap import Estimate, Resampler
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.report.analysis import Comparison, Curve, Point, analyse, compare
 from htkwrap.report.curve_figures import SIZE_AXIS, over_speakers, plot_points
-from htkwrap.report.figures import COLOURS, MARKERS, Figure, label, legend_below, whole_ticks
-from htkwrap.report.fixed_units import plot_intervals
+from htkwrap.report.figures import COLOURS, MARKERS, Figure, in_column, label, legend_below, row_of_panels, whole_ticks
+from htkwrap.report.fixed_units import interval_panels, plot_intervals
+from htkwrap.report.gaps import find_gaps
 from htkwrap.report.page import Block, Page, Section, counted, write_page
-from htkwrap.report.provenance import banners, cautions, fingerprints, setting_text
-from htkwrap.report.scores import CLUSTERED, WORD_MEASURES, Measure, Utterances, read_scores
+from htkwrap.report.provenance import banners, cautions, marks
+from htkwrap.report.scores import SERIES, WORD_MEASURES, Measure, Scores, Utterances, read_scores
 from htkwrap.report.tables import Column, Table, number, p_value, percent, points
+from htkwrap.report.unlike_runs import differing, named_settings, settings_block, unequal_training
 from htkwrap.report.wording import in_points
 from htkwrap.runner.manifest import MANIFEST, folder_outputs
 
@@ -31,9 +33,10 @@ if TYPE_CHECKING:
 Pair = tuple[str, Point, Point]
 """A run's name, its point, and the first run's."""
 Tests = dict[tuple[Point, Measure], Comparison]
+_MOST_NAMED = 3
 
 
-def compare_runs(folders: Sequence[Path], out: Path, force: bool = False) -> Path:
+def compare_runs(folders: Sequence[Path], out: Path, force: bool = False, column_figures: bool = False) -> Path:
     """Write a report that compares each run with the first. Returns the page's path."""
     runs = _named(folders)
     inputs = [path for run in runs.values() for path in run.files]
@@ -43,31 +46,52 @@ def compare_runs(folders: Sequence[Path], out: Path, force: bool = False) -> Pat
         raise HtkwrapError(f"{out}: holds files that are not an earlier comparison. Give a new folder with --out.")
     corpus = Utterances.of(*runs.values())
     resampler = Resampler(corpus.cluster_count, next(iter(runs.values())).seed)
-    curves = {}
-    for name, run in runs.items():
-        if not (scores := read_scores(run, corpus)):
-            raise HtkwrapError(f"{run.folder}: no job has ended, so there is nothing to compare.")
-        curves[name] = analyse(scores, resampler).overall
+    scores = {name: read_scores(run, corpus) for name, run in runs.items()}
+    for name, own in scores.items():
+        if not own:
+            raise HtkwrapError(f"{runs[name].folder}: no job has ended, so there is nothing to compare.")
+    several = all(len({each.speaker for each in own}) > 1 for own in scores.values())
+    unseen = several and any(run.unseen_speakers for run in runs.values())
+    curves = {name: _overall(scores[name], resampler, unseen, run) for name, run in runs.items()}
     first, *others = curves
     pairs = [(name, *pair) for name in others for pair in _matched(curves[name], curves[first])]
-    gains = {(ours, each): ours.gains_over(theirs, each) for _, ours, theirs in pairs for each in WORD_MEASURES}
-    tests = compare(gains, resampler)
-    leading = {name: (ours, theirs) for name, ours, theirs in reversed(pairs)}
-    sentences = [_sentence(name, first, *leading[name], tests) for name in others]
+    gains = {
+        (ours, measure): ours.gains_over(theirs, measure)
+        for _, ours, theirs in pairs
+        for measure in WORD_MEASURES
+        if not (ours.partial or theirs.partial)
+    }
+    tests, settings, lines = compare(gains, curves[first].points[0].resampler), differing(runs), []
+    for name in others:
+        own = [(ours, theirs) for other, ours, theirs in pairs if other == name]
+        lines += [
+            named_settings(settings, first, name),
+            _sentence(name, first, *own[0], tests),
+            _that_matter(own, tests),
+            unequal_training({each: runs[each] for each in (first, name)}, own),
+        ]
     sections = [
         Section("Scores", _scores(curves)),
         Section("Differences", [_differences(first, pairs, tests)]),
-        Section("Settings that differ", [_settings(runs)]),
+        Section("Settings that differ", [settings_block(runs, settings)]),
     ]
     page = Page(
         f"Comparison of {len(runs)} runs",
-        "\n".join(sentences),
+        "\n".join(filter(None, lines)),
         sections,
+        details=["Intervals and tests are over speakers, as some run's speakers were unseen in training."] * unseen,
         cautions=_gathered(runs, cautions),
         banners=_gathered(runs, banners),
-        synthetic=any(run.manifest.get("synthetic") for run in runs.values()),
+        marks=sorted({mark for run in runs.values() for mark in marks(run)}),
     )
-    return write_page(page, outputs)
+    return write_page(page, outputs, column_figures)
+
+
+def _overall(scores: Sequence[Scores], resampler: Resampler, unseen: bool, run: RunTables) -> Curve:
+    """The mean over speakers, which is partial wherever any speaker's results are."""
+    speakers = {each.speaker for each in scores}
+    gaps = [gap._replace(speaker=min(speakers)) if len(speakers) == 1 else gap for gap in find_gaps(run)]
+    return analyse(scores, resampler, unseen=unseen, gaps=gaps).overall
 
 
 def _named(folders: Sequence[Path]) -> dict[str, RunTables]:
@@ -106,32 +130,59 @@ def _matched(ours: Curve, theirs: Curve) -> list[tuple[Point, Point]]:
 
 
 def _difference(ours: Point, theirs: Point, measure: Measure, tests: Tests) -> tuple[Estimate, float | None]:
-    """Paired, with its corrected p-value; or unpaired and untested where the runs share no test utterance."""
+    """Paired, with its corrected p-value. It is untested if a side is partial, and unpaired if no test is shared."""
     if comparison := tests.get((ours, measure)):
         return comparison.gain, comparison.p
-    count = len(ours.members) + len(theirs.members)
+    if gains := ours.gains_over(theirs, measure):
+        return ours.resampler.estimate(*gains), None
+    sides = (ours.rates(measure), 1), (theirs.rates(measure), -1)
+    count = sum(len(rates) for rates, _ in sides)
     signed = [  # weighted so that their mean is the difference of the two runs' means
-        replace(rate, counts=rate.counts * sign * count / len(point.members))
-        for point, sign in ((ours, 1), (theirs, -1))
-        for rate in (scores.rate(measure) for scores in point.members)
+        replace(rate, counts=rate.counts * sign * count / len(rates)) for rates, sign in sides for rate in rates
     ]
     return ours.resampler.estimate(*signed), None
 
 
-def _shared(ours: Point, tests: Tests) -> int:
-    comparison = tests.get((ours, "correctness"))
-    return sum(len(gain.totals) for gain in comparison.gains) if comparison else 0
+def _shared(ours: Point, theirs: Point) -> int:
+    tested = (np.concatenate([scores.utterances for scores in point.members]) for point in (ours, theirs))
+    return len(np.intersect1d(*tested))
 
 
 def _sentence(name: str, first: str, ours: Point, theirs: Point, tests: Tests) -> str:
     parts = []
     for measure in WORD_MEASURES:
         test = tests.get((ours, measure))
-        verdict = "" if test is None else ", significant" if test.better or test.worse else ", not significant"
+        verdict = "" if test is None else ", significant" if test.sign else ", not significant"
         parts.append(f"{measure} by {in_points(_difference(ours, theirs, measure, tests)[0])}{verdict}")
-    shared = _shared(ours, tests)
+    shared = _shared(ours, theirs)
     basis = f"On {counted(shared, 'shared test utterance')}" if shared else "With no test utterance in common"
-    return f"{basis}, {name} ({ours.name}) differs from {first} ({theirs.name}) in {', and in '.join(parts)}."
+    text = f"{basis}, {name} ({ours.name}) differs from {first} ({theirs.name}) in {', and in '.join(parts)}."
+    text += f" Accuracy is {percent(ours.accuracy.value)}% against {percent(theirs.accuracy.value)}%"
+    text += " on their own tests." if shared < max(_shared(ours, ours), _shared(theirs, theirs)) else "."
+    return text + " These results are partial, so they are not tested." * (ours.partial or theirs.partial)
+
+
+def _that_matter(pairs: Sequence[tuple[Point, Point]], tests: Tests) -> str:
+    """The significant differences under the units after the first, the largest in accuracy first."""
+    found = {
+        ours: [tests[ours, measure] for measure in WORD_MEASURES]
+        for ours, _ in pairs[1:]
+        if (ours, "accuracy") in tests
+    }
+    differ = [ours for ours, both in found.items() if any(test.sign for test in both)]
+    if not differ:
+        return f"No significant difference under the other {counted(len(found), 'set')} of units." * bool(found)
+    parts = []
+    for ours in sorted(differ, key=lambda ours: -abs(found[ours][1].gain.value))[:_MOST_NAMED]:
+        gains = (
+            f"{measure} {points(test.gain.value)}{'' if test.sign else ', not significant'}"
+            for measure, test in zip(WORD_MEASURES, found[ours], strict=True)
+        )
+        parts.append(f"{ours.name} ({'; '.join(gains)})")
+    return (
+        f"It differs significantly under {len(differ)} of the other {counted(len(found), 'set')} of units. "
+        f"{'The largest, in' if len(differ) > _MOST_NAMED else 'In'} points: {', '.join(parts)}."
+    )
 
 
 def _scores(curves: dict[str, Curve]) -> list[Block]:
@@ -153,10 +204,10 @@ def _scores(curves: dict[str, Curve]) -> list[Block]:
 
 def _differences(first: str, pairs: list[Pair], tests: Tests) -> Table:
     rows = []
-    for name, ours, theirs in sorted(pairs, key=lambda pair: pair[1].units == CLUSTERED):
+    for name, ours, theirs in sorted(pairs, key=lambda pair: pair[1].units in SERIES):
         units = ours.name if ours.name == theirs.name else f"{ours.name} against {theirs.name}"
         cells = [cell for measure in WORD_MEASURES for cell in _difference(ours, theirs, measure, tests)]
-        rows.append((name, units, _shared(ours, tests), *cells))
+        rows.append((name, units, _shared(ours, theirs), *cells))
     columns = [Column("Run"), Column("Units"), Column("Shared utterances", number)]
     for measure in WORD_MEASURES:
         columns += [Column(measure.capitalize(), points), Column("Corrected p", p_value, key=f"{measure}_p")]
@@ -167,30 +218,11 @@ def _differences(first: str, pairs: list[Pair], tests: Tests) -> Table:
     return Table("differences", caption, columns, rows)
 
 
-def _settings(runs: dict[str, RunTables]) -> Block:
-    files = {run: dict(run.rows("inputs.csv", "file", "sha256")) for run in runs.values()}
-    shared = sorted(set.intersection(*map(set, files.values())))
-
-    def facts(run: RunTables) -> dict[str, Any]:
-        versions = {f"version of {part}": version for part, version in run.manifest.get("versions", {}).items()}
-        inputs = fingerprints(run) | {name: files[run][name] for name in shared}
-        return run.settings | versions | {f"input {name}": digest[:12] for name, digest in inputs.items()}
-
-    values = [facts(run) for run in runs.values()]
-    keys = dict.fromkeys(key for each in values for key in each)
-    rows = [(key, *(setting_text(each.get(key)) for each in values)) for key in keys]
-    if not (rows := [row for row in rows if len(set(row[1:])) > 1]):
-        if all("files" in fingerprints(run) for run in runs.values()):
-            return "The runs have the same settings, versions and inputs."
-        return "Settings, versions, features, transcripts and dictionaries agree. No hashes were kept of other files."
-    columns = [Column("Setting"), *(Column(name, key=name) for name in runs)]
-    return Table("settings", "Settings, versions and fingerprints of inputs that differ.", columns, rows)
-
-
 def _draw_runs(curves: dict[str, Curve], canvas: "Canvas") -> None:
-    panels = canvas.subplots(1, 2, sharey=True)
+    panels = interval_panels(canvas)
     plot_intervals(panels, dict(enumerate(curve.points[0] for curve in curves.values())), color=COLOURS[0], marker="o")
-    names = [f"{label(name)} ({label(curve.points[0].name, 32)})" for name, curve in curves.items()]
+    between = "\n" if in_column(canvas) else " "
+    names = [f"{label(name)}{between}({label(curve.points[0].name, 32)})" for name, curve in curves.items()]
     for axes, measure in zip(panels, WORD_MEASURES, strict=True):
         axes.set_xlabel(f"{measure.capitalize()} (%)")  # segmented phones are not scored as words
     panels[0].set_yticks(np.arange(len(names)), names)
@@ -198,7 +230,7 @@ def _draw_runs(curves: dict[str, Curve], canvas: "Canvas") -> None:
 
 
 def _draw_curves(curves: dict[str, Curve], canvas: "Canvas") -> None:
-    for axes, measure in zip(canvas.subplots(1, 2), WORD_MEASURES, strict=True):
+    for axes, measure in zip(row_of_panels(canvas, 2), WORD_MEASURES, strict=True):
         for (name, curve), colour, marker in zip(curves.items(), cycle(COLOURS), cycle(MARKERS), strict=False):
             plot = partial(plot_points, axes, measure=measure, bar=over_speakers, color=colour)
             plot(curve.candidates, marker=marker, markersize=2.5, label=label(name))

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from math import ceil
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from htkwrap.corpus.splits import POOLED
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.text import file_name
-from htkwrap.report.figures import BLUE, GREY, Figure, label
-from htkwrap.report.map_files import SpeakerMaps
+from htkwrap.report.figures import BLUE, GREY, SMALL, Figure, in_column, label
+from htkwrap.report.map_files import SpeakerMaps, owner_name
 from htkwrap.report.page import Choice, Section
 from htkwrap.visemes.clustering import Merge, column_normalised
 
@@ -21,18 +23,20 @@ if TYPE_CHECKING:
 
 def confusion_section(run: RunTables, speakers: Iterable[str], maps: Mapping[str, SpeakerMaps]) -> Section:
     figures = {}
-    for speaker in speakers:
+    for speaker in dict.fromkeys([*speakers, POOLED]):
         matrix = run.confusions(speaker)
         if phonemes := list(matrix):
             chains = maps[speaker].merges
             fold = min(chains, key=bool, default="")  # the pooled merges, or else the first fold's
             merges = list(chains.get(fold, {}).values())
-            caption = f"Phoneme confusions of {speaker}, summed over the test folds, with each column normalised."
+            caption = (
+                f"Phoneme confusions of {owner_name(speaker)}, summed over the test folds, with each column normalised."
+            )
             if merges:
                 source = f"of fold {fold}, from its training sentences" if fold else "that they give"
-                caption += f" On the left are the merges {source}: a vertical cut is the map of that size."
+                caption += f" The tree has the merges {source}: a vertical cut is the map of that size."
             draw = partial(_draw, speaker, phonemes, matrix.to_numpy(), merges)
-            figures[speaker] = Figure(f"confusions-{file_name(speaker)}", caption, draw, 5.2, 7.0 if merges else 6.0)
+            figures[speaker] = Figure(f"confusions-{file_name(speaker)}", caption, draw, 5.5, 7.0 if merges else 6.0)
     return Section("Confusions", [Choice("Speaker", figures)] if figures else [])
 
 
@@ -50,28 +54,40 @@ def _draw(speaker: str, phonemes: list[str], counts: NDArray, merges: list[Merge
 
     # Placed by hand, with plain texts for ticks: a hundred real ticks and their layout take a second a speaker.
     canvas.set_layout_engine(None)
-    width, height = canvas.get_size_inches()
-    side, bottom = 4.3, 0.6
-    left = width - side - 0.75
-    heat = canvas.add_axes((left / width, bottom / height, side / width, side / height), xticks=[], yticks=[])
-    leaves = leaf_order(phonemes, merges)
+    leaves, narrow = leaf_order(phonemes, merges), in_column(canvas)
+    names = [label(leaf, 5) for leaf in leaves]
+    side = 2.2 if narrow else 4.3
+    lanes = min(ceil(SMALL * len(leaves) / (72 * side)), 4)  # names that would touch take turns in several lanes
+    lane = 0.05 + 0.075 * max(map(len, names))
+    margin, width = lanes * lane + 0.25, canvas.get_figwidth()
+    if narrow:
+        side = width - margin - 0.1
+    left, bottom = (margin, margin + 0.55) if narrow else (width - side - 0.75, margin)
+    canvas.set_figheight(height := bottom + side + 0.4)
+
+    def place(x: float, y: float, across: float, up: float, **options: Any) -> "Axes":
+        return canvas.add_axes((x / width, y / height, across / width, up / height), **options)
+
+    heat = place(left, bottom, side, side, xticks=[], yticks=[])
     order = [phonemes.index(phoneme) for phoneme in leaves]
     shares = column_normalised(counts)[np.ix_(order, order)]
     image = heat.imshow(shares, cmap="Blues", norm=PowerNorm(0.5, 0, 1), interpolation="none")
     heat.spines[:].set(visible=True, color=GREY)
-    heat.set_title(label(speaker, 48))
-    size = min(7.5, 0.9 * 72 * side / len(leaves))
-    gap = 0.04 / side * len(leaves)
-    for place, name in enumerate(label(leaf, 5) for leaf in leaves):
-        heat.text(-0.5 - gap, place, name, size=size, ha="right", va="center")
-        heat.text(place, len(leaves) - 0.5 + gap, name, size=size, ha="center", va="top", rotation=90)
-    heat.set_xlabel("Recognised phoneme", labelpad=26)
-    scale = canvas.add_axes(((left + side + 0.1) / width, (bottom + side / 4) / height, 0.1 / width, side / 2 / height))
-    canvas.colorbar(image, scale, label="Pr(true | recognised)", ticks=[0, 0.1, 0.25, 0.5, 1], format="{x:g}")
-    if merges:
-        tree = canvas.add_axes((0.3 / width, bottom / height, (left - 0.62) / width, side / height), yticks=[])
+    heat.set_title(label(speaker, int(10 * side)))
+    for index, name in enumerate(names):
+        gap = (0.04 + lane * (index % lanes)) / side * len(leaves)
+        heat.text(-0.5 - gap, index, name, size=SMALL, ha="right", va="center")
+        heat.text(index, len(leaves) - 0.5 + gap, name, size=SMALL, ha="center", va="top", rotation=90)
+    heat.set_xlabel("Recognised phoneme", labelpad=72 * lanes * lane + 4)
+    scale = place(left, 0.4, side, 0.08) if narrow else place(left + side + 0.1, bottom + side / 4, 0.1, side / 2)
+    ticks, direction = [0, 0.1, 0.25, 0.5, 1], "horizontal" if narrow else "vertical"
+    canvas.colorbar(image, scale, label="Pr(true | recognised)", ticks=ticks, format="{x:g}", orientation=direction)
+    if merges and not narrow:
+        tree = place(0.3, bottom, max(0.3, left - margin - 0.1), side, yticks=[])
         _draw_tree(tree, leaves, merges)
-    (tree if merges else heat).set_ylabel("True phoneme", labelpad=4 if merges else 28)
+        tree.set_ylabel("True phoneme")
+    else:
+        heat.set_ylabel("True phoneme", labelpad=72 * lanes * lane + 4)
 
 
 def _draw_tree(axes: "Axes", leaves: list[str], merges: list[Merge]) -> None:

@@ -1,7 +1,7 @@
 """How training went, and the worst utterances."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from htkwrap.corpus.splits import POOLED
 from htkwrap.evaluation.edit_distance import align_words
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.report.analysis import Analysis, Point
 from htkwrap.report.figures import COLOURS, MARKERS, Figure, label, whole_ticks
 from htkwrap.report.page import Block, Section, counted, fragment
-from htkwrap.report.scores import CLUSTERED
+from htkwrap.report.scores import AUTO, CLUSTERED
 from htkwrap.report.tables import Column, Table, number
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class TrainingLog:
 
 
 Training = defaultdict[tuple[str, str, int], list[TrainingLog]]
-"""The folds' jobs by speaker, units and size."""
+"""The folds' jobs by speaker, units and size. Where folds chose different units, the size is 0."""
 
 
 def read_training(run: RunTables) -> Training:
@@ -42,7 +43,7 @@ def read_training(run: RunTables) -> Training:
     columns = "speaker", "units", "size", "examples", "least_examples", "untrained", "log_likelihoods"
     for speaker, units, size, examples, least, untrained, passes in run.rows("training.csv", *columns):
         try:
-            training[speaker, units, size].append(
+            training[speaker, units, size * (units != AUTO)].append(
                 TrainingLog(examples, least, untrained.split(), [*map(float, passes.split())])
             )
         except ValueError as error:
@@ -51,7 +52,18 @@ def read_training(run: RunTables) -> Training:
 
 
 def jobs_of(point: Point, training: Training) -> list[TrainingLog]:
-    return [job for each in point.members for job in training.get((each.speaker, each.units, each.size), ())]
+    keys = (
+        (speaker, each.units, each.size * (each.units != AUTO))
+        for each in point.members
+        for speaker in (each.speaker, POOLED)
+    )
+    return [job for key in dict.fromkeys(keys) for job in training.get(key, ())]
+
+
+def passes_of(points: Iterable[Point], training: Training) -> str:
+    """The training passes that some points' jobs really ran, as in ``16`` or ``11 to 16``. Empty if unknown."""
+    counts = {len(job.log_likelihoods) for point in points for job in jobs_of(point, training)}
+    return " to ".join(map(str, sorted({min(counts), max(counts)}))) if counts else ""
 
 
 def training_section(analysis: Analysis, training: Training) -> Section:
@@ -108,7 +120,7 @@ def _untrained(training: Training) -> Block:
     rows = []
     for key, jobs in sorted(training.items(), key=lambda item: item[0][1] == CLUSTERED):
         if names := sorted({name for job in jobs for name in job.untrained}):
-            rows.append((*key, sum(bool(job.untrained) for job in jobs), " ".join(names)))
+            rows.append((*key[:2], key[2] or None, sum(bool(job.untrained) for job in jobs), " ".join(names)))
     if not rows:
         return "Every model had at least three training examples in every job."
     caption = (

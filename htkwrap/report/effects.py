@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from htkwrap.report.analysis import Analysis, Point
 from htkwrap.report.curve_figures import SIZE_AXIS
 from htkwrap.report.diagnostics import Training, jobs_of
-from htkwrap.report.figures import BLUE, ORANGE, Figure, whole_ticks
+from htkwrap.report.figures import BLUE, ORANGE, Figure, row_of_panels, whole_ticks
 from htkwrap.report.map_files import SpeakerMaps
 from htkwrap.report.page import Block, Section
 from htkwrap.report.scores import CLUSTERED, Scores
@@ -38,8 +38,9 @@ class Effects:
 def effects_section(analysis: Analysis, maps: Mapping[str, SpeakerMaps], training: Training) -> Section:
     if not analysis.overall.clustered:
         return Section(_TITLE, [])
+    homophones = cache(_homophones)  # pooled speakers share their maps
     groups = {
-        scores: _homophones(scores, maps[curve.name])
+        scores: homophones(scores.units, scores.size, maps[curve.name])
         for curve in analysis.speakers
         for point in curve.points
         for scores in point.members
@@ -60,8 +61,8 @@ def effects_section(analysis: Analysis, maps: Mapping[str, SpeakerMaps], trainin
     columns += [Column("Unit correctness", percent), Column("Word correctness", percent), Column("Spelt alike")]
     over = ", as means over speakers" * (len(analysis.speakers) > 1)
     caption = (
-        f"Fewer classes make more homophones (left) but have more training examples each (middle){over}. "
-        "Unit correctness (right) is easier with fewer classes whatever happens to words, so it can't compare maps."
+        f"Fewer classes make more homophones but have more training examples each{over}. "
+        "Unit correctness is easier with fewer classes whatever happens to words, so it can't compare maps."
     )
     along = {size: effects[point] for size, point in analysis.overall.clustered.items()}
     table = "These effects for every map, with examples of homophones. Where maps differ by fold, the first fold's."
@@ -73,12 +74,12 @@ def effects_section(analysis: Analysis, maps: Mapping[str, SpeakerMaps], trainin
     return Section(_TITLE, [*blocks, Table("effects", table, columns, rows, folded=True)])
 
 
-def _homophones(scores: Scores, own: SpeakerMaps) -> list[tuple[str, ...]] | None:
+def _homophones(units: str, size: int, own: SpeakerMaps) -> list[tuple[str, ...]] | None:
     """None if the run folder lacks the map or the lexicon."""
-    if scores.units == CLUSTERED:
-        classes = own.first_of_size(scores.size)[1] if scores.size in own.clustered else None
+    if units == CLUSTERED:
+        classes = own.first_of_size(size)[1] if size in own.clustered else None
     else:
-        classes = own.fixed(scores.units)
+        classes = own.fixed(units)
     return own.homophones(classes) if classes and own.lexicon else None
 
 
@@ -105,7 +106,7 @@ def _draw(along: dict[int, Effects], canvas: "Canvas") -> None:
     sizes = list(along)
     homophones, examples, least, units, words = np.array([astuple(each) for each in along.values()]).T
     first, second = {"color": BLUE, "marker": "o", "ms": 2}, {"color": ORANGE, "marker": "s", "ms": 2, "ls": "--"}
-    left, middle, right = canvas.subplots(1, 3)
+    left, middle, right = row_of_panels(canvas, 3)
     left.plot(sizes, 100 * homophones, **first)
     left.set(ylabel="Words with a homophone (%)", ylim=(-3, 103))
     middle.plot(sizes, examples, label="Mean", **first)

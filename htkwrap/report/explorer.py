@@ -5,17 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from htkwrap.corpus.splits import POOLED
 from htkwrap.report.analysis import Analysis, Curve, Point
+from htkwrap.report.latex import latex_text
 from htkwrap.report.map_files import Classes, SpeakerMaps
 from htkwrap.report.page import Block, fragment
-from htkwrap.report.scores import CLUSTERED
-from htkwrap.report.tables import latex_text, percent, shown
+from htkwrap.report.scores import CLUSTERED, SERIES
+from htkwrap.report.tables import percent, shown
 
 
 def explorer(analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> list[Block]:
-    speakers = [_speaker(analysis, curve, maps[curve.name]) for curve in analysis.speakers]
+    """Pooled speakers share their maps, so their mean has a curve here too."""
+    curves = dict.fromkeys([*[analysis.overall] * (POOLED in maps), *analysis.speakers])
+    speakers = [_speaker(analysis, curve, maps[curve.name]) for curve in curves]
     speakers = [speaker for speaker in speakers if speaker["points"]]
-    return [fragment("report/explorer.html.j2", speakers=speakers)] if speakers else []
+    marked = any(point["improves"] for speaker in speakers for point in speaker["points"])
+    return [fragment("report/explorer.html.j2", speakers=speakers, marked=marked)] if speakers else []
 
 
 def _speaker(analysis: Analysis, curve: Curve, own: SpeakerMaps) -> dict[str, Any]:
@@ -29,18 +34,28 @@ def _speaker(analysis: Analysis, curve: Curve, own: SpeakerMaps) -> dict[str, An
         of = {phoneme: names.setdefault(name, len(names)) for name, members in classes.items() for phoneme in members}
         merge = own.merges.get(fold, {}).get(size or 0)
         last = merge and [[numbers[p] for p in side if p in numbers] for side in (merge.left, merge.right)]
-        return {"fold": fold, "of": [of[p] for p in phonemes], "merge": last, "q": merge and round(merge.q, 3)}
+        return {
+            "fold": fold,
+            "latex": latex_text(fold),
+            "of": [of[p] for p in phonemes],
+            "merge": last,
+            "q": merge and round(merge.q, 3),
+        }
 
     def maps_of(point: Point) -> list[dict[str, Any]]:
         if point.units == CLUSTERED:
-            return [described(*each, point.size) for each in own.clustered.get(point.size, {}).items()]
+            tested = {"", *(fold for scores in point.members for fold in scores.folds)}
+            folds = own.clustered.get(point.size, {})
+            return [described(fold, classes, point.size) for fold, classes in folds.items() if fold in tested]
         return [described("", classes)] if (classes := own.fixed(point.units)) else []
 
     points = [
         {
             "name": point.name,
             "size": point.size,
-            "kind": "fixed" if point.units != CLUSTERED else "line" if point.folds == curve.folds else "fewer",
+            "kind": "fixed" if point.units not in SERIES else "line" if curve.is_whole(point) else "fewer",
+            "units": point.units,
+            "latex": latex_text(point.name),
             "improves": improving.get(point),
             "best": point is curve.best,
             "value": round(100 * point.correctness.value, 2),
@@ -48,14 +63,18 @@ def _speaker(analysis: Analysis, curve: Curve, own: SpeakerMaps) -> dict[str, An
             "scores": f"Correctness {shown(point.correctness, percent)}, accuracy {shown(point.accuracy, percent)}",
             "maps": found,
         }
-        for point in [*curve.clustered.values(), *curve.fixed.values()]
+        for point in [*curve.swept, *curve.fixed.values()]
         if phonemes and (found := maps_of(point))
     ]
     return {
         "name": curve.name,
         "phonemes": phonemes,
         "names": list(names),
-        "latex": {"phonemes": [*map(latex_text, phonemes)], "names": [*map(latex_text, names)]},
+        "latex": {
+            "name": latex_text(curve.name),
+            "phonemes": [*map(latex_text, phonemes)],
+            "names": [*map(latex_text, names)],
+        },
         "lexicon": [[word, *([numbers[p] for p in each] for each in said)] for word, said in own.lexicon.items()],
         "points": points,
     }

@@ -1,14 +1,17 @@
 """The figures' shared style, and their files."""
 
-import logging
+import textwrap
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from htkwrap.formats.outputs import Outputs
+from htkwrap.report.fonts import families
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,12 +29,14 @@ BLUE, ORANGE, GREEN, PURPLE, SKY, RED, GREY = (
 )
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, "#000000")
 MARKERS = ("o", "s", "D", "P", "X", "v", "p", "<", ">", "h", "d")
-WIDTH_INCHES = 7.0
-"""The text width of a two-column paper."""
+WIDTH_INCHES, COLUMN_INCHES = 7.0, 3.3
+"""The widths of a two-column paper's text, and of one of its columns."""
+SMALL = 7.6
+"""The least size of text, in points. It is still 7 on the narrower lines of LaTeX's own two-column article."""
+COLUMN_FOLDER = "figures/column"
 
 _STYLE: dict[str, Any] = {
     "font.size": 8,
-    "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "axes.titlesize": 8.5,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
@@ -45,9 +50,9 @@ _STYLE: dict[str, Any] = {
     "lines.linewidth": 1.1,
     "lines.markersize": 3.5,
     "legend.frameon": False,
-    "legend.fontsize": 7.5,
-    "xtick.labelsize": 7,
-    "ytick.labelsize": 7,
+    "legend.fontsize": SMALL,
+    "xtick.labelsize": SMALL,
+    "ytick.labelsize": SMALL,
     "text.parse_math": False,  # users' names stay text
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.fonttype": "none",
@@ -71,19 +76,25 @@ class Figure:
     height_inches: float = 3.0
     width_inches: float = WIDTH_INCHES
 
-    def write(self, outputs: Outputs, synthetic: bool = False) -> list[Path]:
-        """A figure of synthetic data says so itself, since it travels without the page."""
+    def write(self, outputs: Outputs, marks: Sequence[str] = ()) -> list[Path]:
+        """The figure carries the page's ``marks``, since it travels without it."""
+        return self._write(outputs, marks, "figures", self.width_inches)
+
+    def write_for_column(self, outputs: Outputs, marks: Sequence[str]) -> list[Path]:
+        return self._write(outputs, marks, COLUMN_FOLDER, COLUMN_INCHES)
+
+    def _write(self, outputs: Outputs, marks: Sequence[str], folder: str, width_inches: float) -> list[Path]:
         import matplotlib.style
         from matplotlib.figure import Figure as Canvas
 
-        logging.getLogger("fontTools").setLevel(logging.ERROR)
-        paths = [outputs.folder / "figures" / f"{self.name}.{suffix}" for suffix in _FORMATS]
-        with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        paths = [outputs.folder / folder / f"{self.name}.{suffix}" for suffix in _FORMATS]
+        fonts = {"font.family": [*families(), "sans-serif"], "font.sans-serif": ["DejaVu Sans", "Verdana"]}
+        with matplotlib.style.context(["default", _STYLE | fonts]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-            canvas = Canvas((self.width_inches, self.height_inches), layout="constrained")
+            canvas = Canvas((width_inches, self.height_inches), layout="constrained")
             self.draw(canvas)
-            if synthetic:
-                canvas.suptitle("Synthetic data", x=0.995, ha="right", size=7, color=GREY)
+            if marks:
+                canvas.suptitle("; ".join(marks), x=0.995, ha="right", size=SMALL, color=GREY)
             if layout := canvas.get_layout_engine():  # lay out once, not again for each format
                 layout.execute(canvas)
                 canvas.set_layout_engine(None)
@@ -91,6 +102,18 @@ class Figure:
                 with outputs.writing(path) as partial:
                     canvas.savefig(partial, **options)
         return paths
+
+
+def in_column(canvas: "Canvas") -> bool:
+    return canvas.get_figwidth() <= COLUMN_INCHES
+
+
+def row_of_panels(canvas: "Canvas", count: int, inches_each: float = 1.9, **options: Any) -> list["Axes"]:
+    """Panels side by side or, in a column, one above another and each ``inches_each`` high."""
+    if in_column(canvas):
+        canvas.set_figheight(0.2 + count * inches_each)
+    shape = (count, 1) if in_column(canvas) else (1, count)
+    return list(canvas.subplots(*shape, squeeze=False, **options).flat)
 
 
 def label(name: str, longest: int = 24) -> str:
@@ -101,17 +124,24 @@ def label(name: str, longest: int = 24) -> str:
     return f" {name}" if name.startswith("_") else name
 
 
-def legend_below(canvas: "Canvas", columns: int = 5) -> None:
+def legend_below(canvas: "Canvas", given: Mapping[str, Any] | None = None) -> None:
     """One legend under all the panels, with each label once, in fewer columns if the labels are long."""
-    handles = {}
+    handles, room, columns = dict(given or {}), int(15.5 * canvas.get_figwidth()), 5
     for axes in canvas.axes:
         handles.update({name: handle for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)})
-    lengths = sorted((len(name) + 7 for name in handles), reverse=True)
-    while columns > 1 and sum(lengths[:columns]) > 17 * canvas.get_figwidth():
+    if not handles:
+        return
+    names = [textwrap.wrap(name, room - 9) or [""] for name in handles]
+    lengths = [max(map(len, lines)) + 7 for lines in names]
+    while columns > 1 and sum(part.max(initial=0) for part in np.array_split(lengths, columns)) > room:
         columns -= 1
-    if handles:
-        columns = ceil(len(handles) / ceil(len(handles) / columns))
-        canvas.legend(handles.values(), handles, loc="outside lower center", ncols=columns, columnspacing=1.4)
+    rows = ceil(len(names) / columns)
+    if in_column(canvas):
+        canvas.set_figheight(canvas.get_figheight() + 0.16 * rows * max(map(len, names)))
+    labels = ["\n".join(lines) for lines in names]
+    canvas.legend(
+        handles.values(), labels, loc="outside lower center", ncols=ceil(len(names) / rows), columnspacing=1.2
+    )
 
 
 def whole_ticks(axes: "Axes") -> None:

@@ -7,26 +7,32 @@ import numpy as np
 
 from htkwrap.evaluation.bootstrap import Estimate
 from htkwrap.report.analysis import Analysis, Comparison, Point
+from htkwrap.report.figures import row_of_panels
 from htkwrap.report.map_files import SpeakerMaps, slashed
 from htkwrap.report.page import Block
-from htkwrap.report.scores import WORD_MEASURES
+from htkwrap.report.scores import PHONEMES, WORD_MEASURES
 from htkwrap.report.tables import Column, Table, number, p_value, percent, points
 from htkwrap.visemes.map_files import PUBLISHED
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
 
 SCORE_COLUMNS = (Column("Correctness", percent), Column("Accuracy", percent), Column("Chance", percent))
-GAIN_COLUMNS = (Column("Gain over phonemes", points), Column("Corrected p", p_value))
+ACCURACY_COLUMNS = (Column("Gain in accuracy", points), Column("Corrected p", p_value, key="accuracy_p"))
+GAIN_COLUMNS = (Column("Gain over phonemes", points), Column("Corrected p", p_value), *ACCURACY_COLUMNS)
 
 
-def gain_cells(comparison: Comparison | None) -> tuple[Estimate | None, float | None]:
-    return (comparison.gain, comparison.p) if comparison else (None, None)
+def gain_cells(comparison: Comparison | None) -> tuple[Estimate | float | None, ...]:
+    """The gain in correctness and its p-value, and then the same in accuracy."""
+    if comparison is None or comparison.accuracy is None:
+        return (None,) * 4
+    return comparison.gain, comparison.p, comparison.accuracy.gain, comparison.accuracy.p
 
 
 def fixed_units(analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> list[Block]:
     """Tables of phonemes, words and named maps, with what must be said of the maps."""
-    compared = analysis.overall.phonemes is not None and len(analysis.fixed_units) > 1
+    compared = PHONEMES in analysis.fixed_units and len(analysis.fixed_units) > 1
     rows, counts = [], []
     for curve in dict.fromkeys([analysis.overall, *analysis.speakers]):
         for point in curve.fixed.values():
@@ -43,6 +49,11 @@ def fixed_units(analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> list[Blo
         *_map_notes(analysis, maps),
         Table("counts", "Word counts, summed over the folds.", heads + kinds, counts, folded=True),
     ]
+
+
+def interval_panels(canvas: "Canvas") -> list["Axes"]:
+    """The two panels that ``plot_intervals`` fills."""
+    return row_of_panels(canvas, 2, max(1.0, canvas.get_figheight() - 0.6), sharey=True)
 
 
 def plot_intervals(panels: Iterable["Axes"], rows: Mapping[Any, Point], **style: Any) -> None:

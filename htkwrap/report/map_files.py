@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from htkwrap.corpus.splits import POOLED
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.report.scores import PHONEMES
 from htkwrap.visemes.clustering import Merge
@@ -54,7 +55,7 @@ class SpeakerMaps:
 
 
 def read_maps(run: RunTables) -> defaultdict[str, SpeakerMaps]:
-    """By speaker."""
+    """By speaker. Where speakers were pooled, any name gives the maps that they share."""
     speakers: defaultdict[str, SpeakerMaps] = defaultdict(SpeakerMaps)
     for speaker, word, phonemes in run.rows("lexicon.csv", "speaker", "word", "phonemes"):
         speakers[speaker].lexicon.setdefault(word, []).append(phonemes.split())
@@ -75,13 +76,17 @@ def read_maps(run: RunTables) -> defaultdict[str, SpeakerMaps]:
         for name, found in ("maps.csv", clustered), ("named-maps.csv", own.named.values()):
             if {sum(map(len, classes.values())) for classes in found} - {len(own.phonemes)}:
                 raise run.not_as_written(name, "one of its maps and lexicon.csv have different phonemes")
-    return speakers
+    return defaultdict(lambda: speakers[POOLED], speakers) if POOLED in speakers else speakers
 
 
 def _classes(table: pd.DataFrame, *keys: str) -> list[tuple[Any, list[str]]]:
     """Each class's speaker, keys and name, and its phonemes, in the table's order."""
     groups, phonemes = table.groupby(["speaker", *keys, "class"], sort=False).indices, table["phoneme"].to_numpy()
     return [(key, phonemes[rows].tolist()) for key, rows in sorted(groups.items(), key=lambda group: group[1][0])]
+
+
+def owner_name(speaker: str) -> str:
+    return "the pooled speakers" if speaker == POOLED else speaker
 
 
 def slashed(phonemes: list[str] | tuple[str, ...]) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from markupsafe import Markup
 from htkwrap.evaluation.bootstrap import Estimate
 from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.text import write_text
-from htkwrap.report.figures import Figure
+from htkwrap.report.figures import COLUMN_FOLDER, Figure
 from htkwrap.report.tables import Table
 from htkwrap.resources import render
 from htkwrap.runner.manifest import PAGE, SUMMARY, is_of_report
@@ -55,6 +56,7 @@ class Page:
     details: further plain sentences for the first screen.
     cautions: what a reader must know before quoting the finding.
     banners: shown above everything else.
+    marks: the banners in a few words, which every figure's and table's files carry.
     differences: gives every comparison that the page tests.
     """
 
@@ -64,7 +66,7 @@ class Page:
     details: Sequence[str] = ()
     cautions: Sequence[str] = ()
     banners: Sequence[str] = ()
-    synthetic: bool = False
+    marks: Sequence[str] = ()
     differences: Callable[[], Iterable[Difference]] = tuple
 
     @property
@@ -81,25 +83,37 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def write_page(page: Page, outputs: Outputs) -> Path:
-    """Write each file whole or not at all, the page last. Then remove those of earlier builds that are stale."""
+def write_page(page: Page, outputs: Outputs, column_figures: bool = False) -> Path:
+    """Write each file whole or not at all, the page last. Then remove those of earlier builds that are stale.
+
+    A folder that has figures of a column's width keeps getting them, since a paper may include them.
+    """
     folder, images, written = outputs.folder, {}, [outputs.folder / PAGE, outputs.folder / SUMMARY]
+    column_figures = column_figures or (folder / COLUMN_FOLDER).is_dir()
     for item in _exhibits(page):
-        if isinstance(item, Table):
-            written += item.write(outputs)
-        else:
-            files = item.write(outputs, page.synthetic)
+        written += (files := item.write(outputs, page.marks))
+        if isinstance(item, Figure):
             images[item.name] = base64.b64encode(files[0].read_bytes()).decode()
-            written += files
+            written += item.write_for_column(outputs, page.marks) if column_figures else []
     sections = [section for section in page.sections if section.blocks]
     with outputs.writing(folder / SUMMARY) as partial:
         write_text(partial, json.dumps({"headline": page.headline}) + "\n")
     with outputs.writing(folder / PAGE) as partial:
-        write_text(partial, render("report/page.html.j2", page=page, sections=sections, images=images))
+        values = {"images": images, "numbered": _numbered(page), "column_figures": column_figures}
+        write_text(partial, render("report/page.html.j2", page=page, sections=sections, **values))
     for path in set(outputs.files) - set(written):
         if is_of_report(path.relative_to(folder)):
             outputs.remove(path)
     return folder / PAGE
+
+
+def _numbered(page: Page) -> dict[str, Figure | Table]:
+    """The papers' figures and tables, by the number that opens their caption. Of a choice, it is the first."""
+    found = dict[str, Figure | Table]()
+    for item in _exhibits(page):
+        if number := re.match(r"(Figure|Table) \d\w*(?=\.)", item.caption):
+            found.setdefault(number[0], item)
+    return dict(sorted(found.items()))
 
 
 def _exhibits(page: Page) -> Iterator[Figure | Table]:

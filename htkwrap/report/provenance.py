@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from htkwrap.experiment.run_tables import CHOSEN, RunTables
+from htkwrap.recipe.grid import point_name
 from htkwrap.recipe.presets import AUTO_KEYS
 from htkwrap.recipe.shaping import as_typed
 from htkwrap.recipe.studies import dotted
+from htkwrap.report.gaps import find_gaps, gap_rows, in_short
 from htkwrap.report.page import Block, Page, Section, counted
 from htkwrap.report.tables import Column, Table, number
 
@@ -34,9 +36,20 @@ def with_provenance(page: Page, run: RunTables) -> Page:
         page,
         banners=[*banners(run), *page.banners],
         cautions=[*page.cautions, *cautions(run)],
-        sections=[*page.sections, Section("Left out", _left_out(run)), Section("Settings", _settings(run))],
-        synthetic=bool(run.manifest.get("synthetic")),
+        sections=[
+            Section("Missing results", _missing(run)),
+            *page.sections,
+            Section("Left out", _left_out(run)),
+            Section("Settings", _settings(run)),
+        ],
+        marks=marks(run),
     )
+
+
+def marks(run: RunTables) -> list[str]:
+    """The banners in short, for figures and tables."""
+    synthetic, unfinished = bool(run.manifest.get("synthetic")), run.manifest["state"] != "finished"
+    return ["Synthetic data"] * synthetic + ["Unfinished run"] * unfinished
 
 
 def banners(run: RunTables) -> list[str]:
@@ -46,12 +59,14 @@ def banners(run: RunTables) -> list[str]:
     if run.manifest["state"] != "finished":
         jobs, state = run.manifest["jobs"], _STATES.get(run.manifest["state"], "did not end")
         found.append(f"Unfinished run: it {state}, with {jobs['done']:,} of {counted(jobs['total'], 'job')} done.")
+        if not run.points and (gaps := find_gaps(run)):
+            found[-1] += f" {in_short(gaps)}"
     return found
 
 
 def cautions(run: RunTables) -> list[str]:
     """What the settings that are easily misread mean, where they had any effect."""
-    found = [*run.manifest.get("notes", ())]
+    found = [*_count_left_out(run), *run.manifest.get("notes", ())]
     for settings in [run.at(point).settings for point in run.points] or [run.settings]:
         single = settings.get("model.mixtures") == 1
         found += [
@@ -69,6 +84,29 @@ def setting_text(value: Any) -> str:
 def fingerprints(run: RunTables) -> dict[str, str]:
     """The hashes of what the run made of its inputs."""
     return dict(dotted(run.manifest.get("inputs", {})))
+
+
+def _missing(run: RunTables) -> list[Block]:
+    rows = [
+        (*[point_name(point)] * bool(point), *row)
+        for point in run.points or [{}]
+        for row in gap_rows(find_gaps(run.at(point)))
+    ]
+    columns = [*map(Column, ["Point"] * bool(run.points) + ["Speaker", "Units", "Folds ended"])]
+    caption = "What is missing or partial. No test or verdict rests on it. Repeat `htkwrap run` to resume."
+    return [Table("missing", caption, columns, rows)] if rows else []
+
+
+def _count_left_out(run: RunTables) -> list[str]:
+    rows = run.rows("left-out.csv", "speaker", "utterance", "jobs")
+    if not rows:
+        return []
+    gone = {row[:2] for row in rows if not row[2]}
+    some = {row[:2] for row in rows} - gone
+    total = counted(len(gone | some | set(run.rows("transcripts.csv", "speaker", "utterance"))), "utterance")
+    parts = [(gone, "left out altogether"), (some, "left out of some jobs, or could not be read in them")]
+    said = (f"{len(found):,} of {total} {'was' if len(found) == 1 else 'were'} {how}" for found, how in parts if found)
+    return [f"{'; '.join(said)}. The section “Left out” gives the reasons."]
 
 
 def _left_out(run: RunTables) -> list[Block]:

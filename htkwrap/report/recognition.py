@@ -9,10 +9,10 @@ from htkwrap.report.analysis import Analysis, analyse_run
 from htkwrap.report.confusions import confusion_section
 from htkwrap.report.diagnostics import read_training, training_section, worst_section
 from htkwrap.report.figures import COLOURS, GREY, MARKERS, Figure, label, legend_below
-from htkwrap.report.fixed_units import fixed_units, plot_intervals
+from htkwrap.report.fixed_units import fixed_units, interval_panels, plot_intervals
 from htkwrap.report.map_files import read_maps
 from htkwrap.report.page import Page, Section
-from htkwrap.report.wording import NO_RESULTS, extent, in_percent, method_section, scored, versus_phonemes
+from htkwrap.report.wording import NO_RESULTS, extent, method_section, scored, versus_phonemes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -24,7 +24,6 @@ def page(run: RunTables) -> Page:
     if analysis is None:
         return Page(title, NO_RESULTS, [])
     maps = read_maps(run)
-    first, *others = analysis.overall.points
     caption = "Word correctness and accuracy for each speaker, with 95% intervals."
     height = 1.2 + len(analysis.curves) * (0.12 + 0.1 * len(analysis.overall.fixed))
     results = [Figure("recognition", caption, partial(_draw, analysis), height), *fixed_units(analysis, maps)]
@@ -35,19 +34,18 @@ def page(run: RunTables) -> Page:
         worst_section(analysis),
         method_section(run, analysis),
     ]
-    finding = f"{scored(first)} Word accuracy is {in_percent(first.accuracy)}."
     return Page(
         title,
-        finding,
+        scored(analysis),
         sections,
-        details=[*versus_phonemes(analysis, others), extent(analysis)],
+        details=[*versus_phonemes(analysis), extent(analysis, run)],
         differences=analysis.differences,
     )
 
 
 def _draw(analysis: Analysis, canvas: "Canvas") -> None:
     curves, names = analysis.curves, list(analysis.overall.fixed)
-    panels = canvas.subplots(1, 2, sharey=True)
+    panels = interval_panels(canvas)
     for index, (name, colour, marker) in enumerate(zip(names, cycle(COLOURS), cycle(MARKERS), strict=False)):
         shift = 0.7 * ((index + 0.5) / len(names) - 0.5)
         found = {row + shift: curve.fixed[name] for row, curve in enumerate(curves) if name in curve.fixed}

@@ -14,7 +14,9 @@ from htkwrap.evaluation.bootstrap import Rate, number_clusters
 from htkwrap.evaluation.edit_distance import HIT, count_errors, number_words
 from htkwrap.experiment.run_tables import RunTables
 
-PHONEMES, CLUSTERED = "phonemes", "clustered"
+PHONEMES, CLUSTERED, AUTO = "phonemes", "clustered", "auto"
+SERIES = {CLUSTERED: "Clustered maps"}
+"""The units that a sweep tries at many sizes, and their titles. Each is a line in the figures, and joins the tests."""
 Measure = Literal["correctness", "accuracy", "unit correctness"]
 WORD_MEASURES: tuple[Measure, ...] = ("correctness", "accuracy")
 FIRST_LEVEL = {"closed": "word", "open": "phone", "vcv": "phone", "cvc": "phone"}
@@ -22,7 +24,7 @@ FIRST_LEVEL = {"closed": "word", "open": "phone", "vcv": "phone", "cvc": "phone"
 
 _COUNTS = ("n", "hits", "deletions", "substitutions", "insertions", "unit_n", "unit_hits")
 _KEY = ("speaker", "utterance", "words")
-_CHANCE_PAIRS = 600
+_CHANCE_PAIRS, _CHANCE_WORD_PAIRS = 600, 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,22 @@ class Utterances:
             repetitions[speaker, words] += 1
         return number_clusters(sentences)
 
+    @cached_property
+    def speakers(self) -> NDArray[np.int64]:
+        """Each utterance's speaker, as a number."""
+        return number_clusters(speaker for speaker, _, _ in self.keys)
+
+    @cached_property
+    def sentences(self) -> NDArray[np.int64]:
+        """Each utterance's words, as a number."""
+        return number_clusters(words for _, _, words in self.keys)
+
+    @cached_property
+    def shares(self) -> NDArray[np.float64]:
+        """For each utterance, the share of its speaker's utterances that have the same words."""
+        said = number_clusters((speaker, words) for speaker, _, words in self.keys)
+        return np.bincount(said)[said] / np.bincount(self.speakers)[self.speakers]
+
     @property
     def cluster_count(self) -> int:
         return int(self.clusters.max(initial=0)) + 1
@@ -65,7 +83,9 @@ class Scores:
 
     @property
     def name(self) -> str:
-        return f"{self.size} classes" if self.units == CLUSTERED else self.units
+        if self.units not in SERIES:
+            return self.units
+        return f"{self.size} classes" + f" ({self.units})" * (self.units != CLUSTERED)
 
     @cached_property
     def fold_count(self) -> int:
@@ -93,28 +113,40 @@ class Scores:
 
     @cached_property
     def chance(self) -> float:
-        """Correctness of the hypotheses against other test sentences of their fold: what is got without the video.
+        """Correctness of the hypotheses against sentences drawn at random: what is got without the video.
 
-        Where every fold tests one utterance, those of the other folds stand in.
+        A hypothesis meets its own words as often as the speaker says them. Otherwise it meets another test sentence of
+        its fold, which the language model has not counted either.
         """
-        folds = number_clusters(self.folds)
-        if self.fold_count == len(folds):
-            folds[:] = 0
-        order = np.argsort(folds, kind="stable")
-        sizes = np.bincount(folds)
-        starts = np.cumsum(sizes) - sizes
-        ours = np.flatnonzero(sizes[folds[order]] > 1)
+        ours, others = self._strangers()
         if not len(ours):
             return np.nan
-        ours = np.tile(ours, -(-_CHANCE_PAIRS // len(ours)))
-        start, size = starts[folds[order[ours]]], sizes[folds[order[ours]]]
-        others = start + (ours - start + np.random.default_rng(0).integers(1, size)) % size
         said, read, _ = number_words(self.references(), [hypothesis.split() for hypothesis in self.hypotheses])
-        said = said.take(order[others])
-        return float(count_errors(said, read.take(order[ours]))[:, HIT].sum() / len(said.values))
+        said = said.take(others)
+        other_words = count_errors(said, read.take(ours))[:, HIT].sum() / len(said.values)
+        shares, n = self.corpus.shares[self.utterances], self.counts["n"]
+        return float((shares @ self.counts["hits"] + (1 - shares) @ n * other_words) / n.sum())
 
     def references(self) -> list[list[str]]:
         return [self.corpus.keys[utterance][2].split() for utterance in self.utterances.tolist()]
+
+    def _strangers(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Pairs of tests of one fold whose words differ: all of them if that is cheap, and otherwise a sample.
+
+        Where no fold tests two sentences, the other folds' stand in.
+        """
+        folds, sentences = number_clusters(self.folds), self.corpus.sentences[self.utterances]
+        if len(set(zip(self.folds, sentences.tolist(), strict=True))) == self.fold_count:
+            folds[:] = 0
+        order, sizes = np.argsort(folds, kind="stable"), np.bincount(folds)
+        start, size = (np.cumsum(sizes) - sizes)[folds[order]], sizes[folds[order]]
+        wanted = max(_CHANCE_PAIRS, _CHANCE_WORD_PAIRS / max(self.counts["n"].mean(), 1) ** 2)
+        ours, step = np.nonzero(np.arange(np.ceil(wanted / len(order))) < size[:, None] - 1)
+        first = np.random.default_rng(0).integers(size)
+        shift = 1 + (first[ours] + step) % (size[ours] - 1)
+        ours, others = order[ours], order[start[ours] + (ours - start[ours] + shift) % size[ours]]
+        differ = sentences[ours] != sentences[others]
+        return ours[differ], others[differ]
 
     def _by_utterance(self, measure: Measure) -> tuple[NDArray, NDArray, NDArray, NDArray]:
         """The distinct utterances, how often each was tested, and its mean count and total."""
@@ -149,6 +181,9 @@ def numbered_scores(run: RunTables, corpus: Utterances) -> pd.DataFrame:
 
 def scores_of(table: pd.DataFrame, corpus: Utterances) -> list[Scores]:
     """Of some rows of ``numbered_scores``."""
+    if (chose := table["units"] == AUTO).any():  # the folds' sizes differ, but their scores add up to one
+        sizes = table[chose].groupby("speaker")["size"].transform("mean").round()
+        table = table.assign(size=table["size"].mask(chose, sizes.astype(int)))
     columns = {name: table[name].to_numpy() for name in (*_COUNTS, "number", "fold", "hypothesis")}
     groups = table.groupby(["speaker", "units", "size"], sort=False).indices
     return [

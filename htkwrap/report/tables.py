@@ -2,7 +2,6 @@
 
 import math
 import re
-import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,15 +11,7 @@ from htkwrap.evaluation.bootstrap import Estimate
 from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import write_text
-
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # `\\` would take these as its options
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "`": r"\textasciigrave{}", "\n": " ", "\r": " "}
-    | {"−": "$-$", "→": r"$\rightarrow$", "±": r"$\pm$", "–": "--", "…": r"\ldots{}"}
-)
-_ROWS_A_PAGE, _CHARACTERS_A_LINE, _WIDE_CELL = 45, 110, 30
+from htkwrap.report.latex import TextColumn, latex_table
 
 
 def percent(fraction: float) -> str:
@@ -78,6 +69,7 @@ class Table:
 
     page_rows: the most rows that the page shows; the files have all.
     folded: whether the page shows only the caption until the reader opens it.
+    empty: what the page says in place of a table with no rows.
     """
 
     name: str
@@ -86,18 +78,21 @@ class Table:
     rows: Sequence[Sequence[Any]]
     page_rows: int = 600
     folded: bool = False
+    empty: str = "There are none."
 
     def text_rows(self, limit: int | None = None) -> list[list[str]]:
         styles = [column.style for column in self.columns]
         return [[shown(*cell) for cell in zip(row, styles, strict=True)] for row in self.rows[:limit]]
 
-    def write(self, outputs: Outputs) -> list[Path]:
+    def write(self, outputs: Outputs, marks: Sequence[str] = ()) -> list[Path]:
+        """Both files carry the page's ``marks``, since they travel without it."""
         csv, tex = (outputs.folder / "tables" / f"{self.name}.{suffix}" for suffix in ("csv", "tex"))
-        header, *rows = zip(*self._csv_columns(), strict=True)
+        marked = [["data_note", *["; ".join(marks)] * len(self.rows)]] * bool(marks)
+        header, *rows = zip(*self._csv_columns(), *marked, strict=True)
         with outputs.writing(csv) as partial:
             write_table(partial, header, rows)
         with outputs.writing(tex) as partial:
-            write_text(partial, self._latex())
+            write_text(partial, self._latex(marks))
         return [csv, tex]
 
     def _csv_columns(self) -> Iterator[list[Any]]:
@@ -109,38 +104,13 @@ class Table:
                 for suffix, field in ("se", "error"), ("low", "low"), ("high", "high"):
                     yield [f"{key}_{suffix}", *(_plain(getattr(cell, field, None)) for cell in cells)]
 
-    def _latex(self) -> str:
-        """Headings are stacked and long text is wrapped, to fit the width of a page."""
+    def _latex(self, marks: Sequence[str]) -> str:
         rows = self.text_rows()
-        cells = [max((len(row[index]) for row in rows), default=0) for index in range(len(self.columns))]
-        wrapped = [width > _WIDE_CELL and not column.numeric for width, column in zip(cells, self.columns, strict=True)]
-        headings, sides, taken = [], ["lr"[column.numeric] for column in self.columns], 0
-        for column, side, width, wraps in zip(self.columns, sides, cells, wrapped, strict=True):
-            lines = textwrap.wrap(column.heading, max(width, 8), break_long_words=False) or [""]
-            stack = r"\\".join(map(latex_text, lines))
-            headings.append(rf"\shortstack[{side}]{{{stack}}}" if len(lines) > 1 else stack)
-            taken += 2 + (0 if wraps else max(width, *map(len, lines)))
-        share = max(0.15, (1 - taken / _CHARACTERS_A_LINE) / max(sum(wrapped), 1))
-        sides = [rf"p{{{share:.2f}\linewidth}}" if wraps else side for side, wraps in zip(sides, wrapped, strict=True)]
-        long = len(rows) > _ROWS_A_PAGE
-        environment = "longtable" if long else "tabular"
-        lines = [
-            f"% {' '.join(self.caption.split())}",
-            rf"% Needs \usepackage{{booktabs{',longtable' * long}}}",
-            r"{\footnotesize\setlength{\tabcolsep}{4pt}%",
-            rf"\begin{{{environment}}}{{{''.join(sides)}}}",
-            r"\toprule",
-            " & ".join(headings) + r" \\",
-            r"\midrule" + r"\endhead" * long,
-            *(" & ".join(map(latex_text, row)) + r" \\" for row in rows),
-            r"\bottomrule",
-            rf"\end{{{environment}}}}}",
+        columns = [
+            TextColumn(column.heading, [row[index] for row in rows], column.numeric)
+            for index, column in enumerate(self.columns)
         ]
-        return "\n".join(lines) + "\n"
-
-
-def latex_text(text: str) -> str:
-    return text.translate(_LATEX)
+        return latex_table(self.caption, columns, marks)
 
 
 def _absent(value: Any) -> bool:

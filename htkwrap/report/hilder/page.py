@@ -2,19 +2,27 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from htkwrap.evaluation.bootstrap import ALPHA
-from htkwrap.evaluation.t_tests import score
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.text import listed
-from htkwrap.report.figures import BLUE, GREY, ORANGE, Figure
+from htkwrap.report.figures import BLUE, GREY, ORANGE, Figure, legend_below
+from htkwrap.report.gaps import find_gaps
 from htkwrap.report.hilder.models import model_blocks
-from htkwrap.report.hilder.tables import Test, described, difference, paper_tables, run_tests, tables_of_tests
+from htkwrap.report.hilder.tables import (
+    Test,
+    described,
+    difference,
+    in_sentence,
+    paper_tables,
+    run_tests,
+    tables_of_tests,
+)
 from htkwrap.report.hilder.trials import (
-    FEATURE_SETS,
     HUMAN,
     LEVELS,
     MACHINE,
@@ -38,7 +46,9 @@ _MOST_DETAILS = 8
 
 
 def page(run: RunTables) -> Page:
-    trials = read_trials(run)
+    trials = replace(
+        read_trials(run), unseen=run.unseen_speakers, crops=run.crop_features, partial=bool(find_gaps(run))
+    )
     tests, viewers = run_tests(trials), trials.viewers
     readers = {condition.readers for condition in trials.rows}
     title = f"{' and '.join(each for each in (HUMAN, MACHINE) if each in readers)} lip-reading".strip().capitalize()
@@ -49,7 +59,10 @@ def page(run: RunTables) -> Page:
         Section("Confusions", _confusions(trials)),
         Section("Models", model_blocks(run)),
         Section("Participants", _participants(trials, viewers) if viewers else []),
-        Section("Method", [fragment("report/hilder-method.html.j2", tasks={each.task for each in trials.rows})]),
+        Section(
+            "Method",
+            [fragment("report/hilder-method.html.j2", tasks={each.task for each in trials.rows}, unseen=trials.unseen)],
+        ),
     ]
     banners = [f"Scripted answers: rows marked “{SCRIPTED}” say nothing about people."] * (SCRIPTED in readers)
     return Page(
@@ -68,12 +81,15 @@ def _finding(trials: Trials) -> str:
         scores = defaultdict(list)
         for each in trials.conditions(task):
             if each.level == level:
-                scores[each.who].append(
-                    f"{percent(score(trials.rows[each]).value)}% from {FEATURE_SETS[each.features].lower()}"
-                )
+                correct, accuracy = (trials.score(trials.rows[each], accuracy=net) for net in (False, True))
+                notes = [f"accuracy {percent(accuracy.value)}%"]
+                if trials.unseen and each.readers == MACHINE and not np.isnan(correct.low):
+                    notes.insert(0, f"95% interval {percent(correct.low)} to {percent(correct.high)}")
+                features = in_sentence(trials.features(each))
+                scores[each.who].append(f"{percent(correct.value)}% from {features} ({'; '.join(notes)})")
         if scores:
             readers = " ".join(f"{who}: {', '.join(found)}." for who, found in scores.items())
-            return f"{TASKS[task]}, {level}s correct. {readers}"
+            return f"{TASKS[task]}, {level}s correct{' so far' * trials.partial}. {readers}"
     return "No test has any answers yet."
 
 
@@ -85,13 +101,24 @@ def _details(tests: Sequence[Test]) -> list[str]:
     }
     return [
         f"{subjects[test.kind].format(who=test.condition.who, readers=test.condition.readers)} "
-        f"{shown(test.contrast.difference, points)} points, which is {'' if test.corrected < ALPHA else 'not '}"
-        f"significant. {described(test)}."
+        f"{_verdict(test)}. {described(test)}."
         for test in tests
         if test.kind in subjects
         and test.condition.level == FIRST_LEVEL[test.condition.task]
         and test.condition.phase != "pre"
     ][:_MOST_DETAILS]
+
+
+def _verdict(test: Test) -> str:
+    """A difference in correctness is significant only if that in accuracy is too, and in the same direction."""
+    first, second = test.contrast.difference, (test.accuracy or test).contrast.difference
+    text = f"{shown(first, points)} points"
+    if test.accuracy:
+        text += f" in correctness and {shown(second, points)} in accuracy"
+    passed = [each.corrected < ALPHA for each in (test, test.accuracy or test)]
+    if all(passed) and first.value * second.value > 0:
+        return f"{text}, which is significant"
+    return f"{text}, which {'is no finding, as the two do not agree' if any(passed) else 'is not significant'}"
 
 
 def _cautions(trials: Trials, tests: Sequence[Test]) -> Iterator[str]:
@@ -131,7 +158,7 @@ def _figure(trials: Trials, task: str) -> Figure:
     def draw(canvas: "Canvas") -> None:
         axes, legend = canvas.subplots(), {}
         for each in conditions:
-            found, own = score(trials.rows[each]), list(_own_scores(trials, each).values())
+            found, own = trials.score(trials.rows[each]), list(_own_scores(trials, each).values())
             at = names.index(each.who) + 0.36 * (
                 feature_sets[each.who].index(each.features) - (len(feature_sets[each.who]) - 1) / 2
             )
@@ -140,7 +167,7 @@ def _figure(trials: Trials, task: str) -> Figure:
                 spread = at + np.linspace(-0.1, 0.1, len(own))
                 axes.plot(100 * np.array(own), spread, marker, color=colour, alpha=0.3, ms=2.5, mew=0, clip_on=False)
             axes.plot([100 * found.low, 100 * found.high], [at, at], color=colour)
-            (legend[FEATURE_SETS[each.features]],) = axes.plot(
+            (legend[trials.features(each)],) = axes.plot(
                 100 * found.value, at, marker, color=colour, ms=5, clip_on=False
             )
         if len(chances := {trials.rows[each][0].chance for each in conditions}) == 1 and (chance := chances.pop()):
@@ -148,7 +175,7 @@ def _figure(trials: Trials, task: str) -> Figure:
         axes.set(xlim=(0, 100), ylim=(len(names) - 0.5, -0.5), xlabel=f"{LEVELS[FIRST_LEVEL[task]]}s correct (%)")
         axes.set_yticks(range(len(names)), names)
         axes.grid(axis="x")
-        canvas.legend(legend.values(), legend, loc="outside upper center", ncols=3)
+        legend_below(canvas, legend)
 
     caption = f"{TASKS[task]}: means with 95% intervals.{' Faint marks are participants.' * (names != [MACHINE])}"
     return Figure(f"scores-{task}", caption, draw, height_inches=0.9 + 0.45 * len(names))
@@ -164,7 +191,7 @@ def _own_scores(trials: Trials, condition: Condition, of: str = "reader") -> dic
 
 def _score_table(name: str, caption: str, trials: Trials, conditions: Sequence[Condition], of: str) -> Table:
     rows = [
-        (owner, each.who, TASKS[each.task], FEATURE_SETS[each.features], LEVELS[each.level], value)
+        (owner, each.who, TASKS[each.task], trials.features(each), LEVELS[each.level], value)
         for each in conditions
         for owner, value in _own_scores(trials, each, of).items()
     ]
@@ -183,7 +210,7 @@ def _confusions(trials: Trials) -> list[Block]:
         counts = Counter((row.reference, row.answer) for row in trials.rows[each])
         said, read = sorted({pair[0] for pair in counts}), sorted({name for pair in counts for name in pair})
         if each.level == FIRST_LEVEL[each.task] and len(read) <= _MOST_CONFUSED:
-            title = f"{TASKS[each.task]}: {each.who}, {FEATURE_SETS[each.features].lower()}"
+            title = f"{TASKS[each.task]}: {each.who}, {in_sentence(trials.features(each))}"
             columns = [Column("Said"), *(Column(name or "No answer", number) for name in read)]
             rows = [(true, *(counts[true, name] for name in read)) for true in said]
             name = f"confusions-{each.task}-{each.readers.split()[0].lower()}-{each.phase}-{each.features}"

@@ -1,7 +1,8 @@
 """Tables 1 to 4 of "Comparison of human and machine-based lip-reading", and its significance tests."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 from htkwrap.evaluation.levels import TrialRow
@@ -12,9 +13,8 @@ from htkwrap.evaluation.t_tests import (
     clip_of,
     holm,
     paired,
-    score,
 )
-from htkwrap.report.hilder.trials import FEATURE_SETS, LEVELS, MACHINE, SCRIPTED, TASKS, Condition, Trials
+from htkwrap.report.hilder.trials import LEVELS, MACHINE, SCRIPTED, TASKS, Condition, Trials
 from htkwrap.report.page import Difference
 from htkwrap.report.tables import Column, Table, number, p_value, percent, points
 
@@ -26,19 +26,23 @@ KINDS = {
 }
 """Each kind of test: its title, and those of its two sides."""
 
-_INTERVALS = "with 95% intervals over participants or, for a single reader, over clips"
 _Entry = tuple[tuple[str, ...], str, Sequence[TrialRow]]
 """A cell of a table: its row's labels, its column's title and its trials."""
 
 
 @dataclass(frozen=True)
 class Test:
-    """``condition`` is the first side. ``corrected`` is the p-value after Holm's correction among tests of its kind."""
+    """``condition`` is the first side. ``corrected`` is the p-value after Holm's correction among tests of its kind.
+
+    accuracy: in the open test, where insertions can raise correctness, the same test of accuracy.
+    """
 
     kind: str
     condition: Condition
     contrast: Contrast
     corrected: float
+    features: str
+    accuracy: "Test | None" = None
 
 
 def paper_tables(trials: Trials) -> dict[str, list[Table]]:
@@ -56,46 +60,57 @@ def paper_tables(trials: Trials) -> dict[str, list[Table]]:
             if 0 < len(shared) < len(trials.rows[each]):
                 yield ("Machine, same clips", label(each)), column(each), shared
 
-    def features(condition: Condition) -> str:
-        return FEATURE_SETS[condition.features]
-
     def level(condition: Condition) -> str:
         return LEVELS[condition.level]
 
+    features, pivot = trials.features, partial(_pivot, trials)
     centres = entries(nonsense, features, lambda each: f"{TASKS[each.task]} {each.level}")
     both = list(entries(final, features, level))
     tables = {
         "Closed test": [
-            _pivot("1", "Correctness in the closed test", "Classes", list(entries(closed, level, features)))
+            pivot("1", "Correctness in the closed test", "Classes", list(entries(closed, level, features)))
         ],
         "Open test and nonsense words": [
-            _pivot("2", "Viewers' correctness in the open test", "Stimuli", list(entries(viewers, features, level))),
-            _pivot("3", "Centre phonemes of nonsense words correct", "Stimuli", list(centres)),
-            _pivot("4", "Correctness in the open test", "Features", both),
-            _pivot("4b", "The same as accuracy, which insertions lower", "Features", both, accuracy=True),
+            pivot("2", "Viewers' correctness in the open test", "Stimuli", list(entries(viewers, features, level))),
+            pivot("3", "Centre phonemes of nonsense words correct", "Stimuli", list(centres)),
+            pivot("4", "Correctness in the open test", "Features", both),
+            pivot("4b", "The same as accuracy, which insertions lower", "Features", both, accuracy=True),
         ],
     }
     return {title: [table for table in found if table.rows] for title, found in tables.items()}
 
 
 def run_tests(trials: Trials) -> list[Test]:
+    net = {
+        each: [row._replace(hits=row.hits - row.insertions) for row in trials.rows[each]]
+        for each in trials.conditions("open")
+    }
+    accuracy = {(test.kind, test.condition): test for test in _tests(replace(trials, rows=net))}
+    return [replace(test, accuracy=accuracy.get((test.kind, test.condition))) for test in _tests(trials)]
+
+
+def _tests(trials: Trials) -> list[Test]:
+    """The machine's results are not tested while they are partial."""
     found: dict[str, list[tuple[Condition, Contrast | None]]] = {kind: [] for kind in KINDS}
     for each in trials.conditions(*TASKS):
-        rows = trials.rows[each]
+        rows, unseen = trials.rows[each], trials.unseen and each.readers == MACHINE
+        if trials.partial and each.readers == MACHINE:
+            continue
         if each.task != "open":
-            found["chance"].append((each, against_chance(rows)))
+            found["chance"].append((each, against_chance(rows, unseen)))
         if each.phase == "post":
             found["training"].append((each, paired(rows, trials.rows.get(each._replace(phase="pre"), ()))))
-        if each.readers != MACHINE and each.level not in trials.unlike:
+        if each.readers != MACHINE and each.level not in trials.unlike and not trials.partial:
             machine = trials.rows.get(each._replace(readers=MACHINE, phase="test"), ())
-            found["machine"].append((each, against_machine(rows, machine)))
+            found["machine"].append((each, against_machine(rows, machine, trials.unseen)))
         if each.features == "full":
-            found["appearance"].append((each, paired(rows, trials.rows.get(each._replace(features="shape"), ()))))
+            shape = trials.rows.get(each._replace(features="shape"), ())
+            found["appearance"].append((each, paired(rows, shape, unseen)))
     tests = []
     for kind, scripted in product(found, (False, True)):  # scripted answers must not move a real p-value
         made = [(each, result) for each, result in found[kind] if result and scripted == (each.readers == SCRIPTED)]
         corrected = holm([contrast.p for _, contrast in made])
-        tests += [Test(kind, *pair, p) for pair, p in zip(made, corrected, strict=True)]
+        tests += [Test(kind, *pair, p, trials.features(pair[0])) for pair, p in zip(made, corrected, strict=True)]
     return tests
 
 
@@ -109,15 +124,22 @@ def tables_of_tests(tests: Sequence[Test]) -> Iterator[Table]:
             Column("Holm p", p_value),
             Column("Test"),
         ]
-        if rows := [_test_row(test) for test in tests if test.kind == kind]:
+        own = [test for test in tests if test.kind == kind]
+        if with_accuracy := any(test.accuracy for test in own):
+            columns += [Column("Difference in accuracy", points), Column("Holm p", p_value, key="accuracy_holm_p")]
+        if rows := [_test_row(test) + _accuracy_cells(test) * with_accuracy for test in own]:
             yield Table(f"tests-{kind}", f"{title}. Differences have 95% intervals.", columns, rows)
 
 
+def in_sentence(title: str) -> str:
+    return title[0].lower() + title[1:]
+
+
 def described(test: Test) -> str:
-    task, _, _, features, level = test.condition
+    task, *_, level = test.condition
     parts = [
         TASKS[task],
-        *[FEATURE_SETS[features].lower()] * (test.kind != "appearance"),
+        *[in_sentence(test.features)] * (test.kind != "appearance"),
         f"{LEVELS[level].lower()} level",
     ]
     return ", ".join(parts)
@@ -136,7 +158,13 @@ def _test_row(test: Test) -> tuple:
     return f"{readers}. {described(test)}", found.first, found.second, found.difference, found.p, test.corrected, name
 
 
-def _pivot(name: str, caption: str, second: str, entries: Sequence[_Entry], *, accuracy: bool = False) -> Table:
+def _accuracy_cells(test: Test) -> tuple:
+    return (test.accuracy.contrast.difference, test.accuracy.corrected) if test.accuracy else (None, None)
+
+
+def _pivot(
+    every: Trials, name: str, caption: str, second: str, entries: Sequence[_Entry], *, accuracy: bool = False
+) -> Table:
     cells: dict[tuple[str, ...], dict[str, Sequence[TrialRow]]] = {}
     for labels, title, trials in entries:
         cells.setdefault(labels, {})[title] = trials
@@ -144,7 +172,7 @@ def _pivot(name: str, caption: str, second: str, entries: Sequence[_Entry], *, a
     rows = [
         (
             *labels,
-            *(score(found[title], accuracy=accuracy) if title in found else None for title in titles),
+            *(every.score(found[title], accuracy=accuracy) if title in found else None for title in titles),
             len({row.reader for trials in found.values() for row in trials}),
             len({clip_of(row) for trials in found.values() for row in trials}),
         )
@@ -152,4 +180,11 @@ def _pivot(name: str, caption: str, second: str, entries: Sequence[_Entry], *, a
     ]
     columns = [Column("Reader"), Column(second), *(Column(title, percent) for title in titles)]
     columns += [Column("Readers", number), Column("Clips", number)]
-    return Table(f"table-{name}", f"Table {name}. {caption}, {_INTERVALS}.", columns, rows)
+    single = (
+        "for a single viewer, over clips; the machine's are over speakers"
+        if every.unseen
+        else "for a single reader, over clips"
+    )
+    return Table(
+        f"table-{name}", f"Table {name}. {caption}, with 95% intervals over participants or, {single}.", columns, rows
+    )

@@ -1,12 +1,14 @@
 """The machine's and the viewers' trials in a run folder, sorted by condition."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import isnan
 from typing import NamedTuple
 
+from htkwrap.evaluation.bootstrap import Estimate
 from htkwrap.evaluation.levels import TrialRow
+from htkwrap.evaluation.t_tests import score
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.dictionary import word_key
 from htkwrap.viewers.folder import ViewerFolder
@@ -37,11 +39,27 @@ class Condition(NamedTuple):
 class Trials:
     """rows: each condition's trials, in the order of the page.
     unlike: the levels at which the machine and the viewers have different transcripts or classes.
+    unseen: whether the machine read speakers that it was not trained on.
+    crops: ``DCT`` or ``PCA`` if its features are those of pictures of the mouth.
+    partial: whether some of its jobs have not ended.
     """
 
     rows: dict[Condition, list[TrialRow]]
     viewers: Results | None
     unlike: Collection[str]
+    unseen: bool = False
+    crops: str = ""
+    partial: bool = False
+
+    def features(self, condition: Condition) -> str:
+        """The title of what was read."""
+        if not self.crops:
+            return FEATURE_SETS[condition.features]
+        return "Pictures of the mouth" + f" ({self.crops})" * (condition.readers == MACHINE)
+
+    def score(self, rows: Sequence[TrialRow], *, accuracy: bool = False) -> Estimate:
+        """With the interval over speakers, if these are the machine's trials on unseen ones."""
+        return score(rows, accuracy=accuracy, by_speaker=self.unseen and rows[0].reader == "machine")
 
     def conditions(self, *tasks: str) -> list[Condition]:
         """Those of the tests of some tasks."""
