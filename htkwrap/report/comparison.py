@@ -63,12 +63,12 @@ def compare_runs(folders: Sequence[Path], out: Path, force: bool = False, column
     }
     tests, settings, lines = compare(gains, curves[first].points[0].resampler), differing(runs), []
     for name in others:
-        own = [(ours, theirs) for other, ours, theirs in pairs if other == name]
+        matched = [(ours, theirs) for other, ours, theirs in pairs if other == name]
         lines += [
             named_settings(settings, first, name),
-            _sentence(name, first, *own[0], tests),
-            _that_matter(own, tests),
-            unequal_training({each: runs[each] for each in (first, name)}, own),
+            _sentence(name, first, *matched[0], tests),
+            _that_matter(matched, tests),
+            unequal_training({each: runs[each] for each in (first, name)}, matched),
         ]
     sections = [
         Section("Scores", _scores(curves)),
@@ -144,8 +144,8 @@ def _difference(ours: Point, theirs: Point, measure: Measure, tests: Tests) -> t
 
 
 def _shared(ours: Point, theirs: Point) -> int:
-    tested = (np.concatenate([scores.utterances for scores in point.members]) for point in (ours, theirs))
-    return len(np.intersect1d(*tested))
+    here, there = (np.concatenate([scores.utterances for scores in point.members]) for point in (ours, theirs))
+    return len(np.intersect1d(here, there))
 
 
 def _sentence(name: str, first: str, ours: Point, theirs: Point, tests: Tests) -> str:

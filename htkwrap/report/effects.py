@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -105,7 +105,8 @@ def _draw(along: dict[int, Effects], canvas: "Canvas") -> None:
 
     sizes = list(along)
     homophones, examples, least, units, words = np.array([astuple(each) for each in along.values()]).T
-    first, second = {"color": BLUE, "marker": "o", "ms": 2}, {"color": ORANGE, "marker": "s", "ms": 2, "ls": "--"}
+    first: dict[str, Any] = {"color": BLUE, "marker": "o", "ms": 2}
+    second: dict[str, Any] = {"color": ORANGE, "marker": "s", "ms": 2, "ls": "--"}
     left, middle, right = row_of_panels(canvas, 3)
     left.plot(sizes, 100 * homophones, **first)
     left.set(ylabel="Words with a homophone (%)", ylim=(-3, 103))

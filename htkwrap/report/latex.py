@@ -114,7 +114,7 @@ def _widened(columns: Sequence[TextColumn], room: float) -> list[TextColumn]:
 
 def _tabulars(parts: Sequence[Sequence[TextColumn]], notes: Sequence[str]) -> list[str]:
     """Each is short enough for a page, since ``longtable`` does not work in two columns."""
-    lines = []
+    lines: list[str] = []
     for columns in parts:
         sides = "".join("lr"[column.numeric] for column in columns)
         heading = _row([_wrapped(column.heading, column.width) for column in columns], sides, "b")

@@ -90,8 +90,8 @@ def best_sizes(analysis: Analysis) -> Table:
     columns += [GAIN_COLUMNS[1], Column("Beats phonemes"), Column("Held-out gain", points)]
     columns += [Column("Held-out gain in accuracy", points), SCORE_COLUMNS[1]]
     caption = (
-        "The size with the highest correctness. Its apparent gain over phonemes is too high, since the same tests chose "
-        "it; quote the held-out gain. It beats phonemes only if correctness and accuracy both gain significantly."
+        "The size with the highest correctness. Its apparent gain over phonemes is too high, since the same tests "
+        "chose it; quote the held-out gain. It beats phonemes only if correctness and accuracy both gain significantly."
     )
     if len(analysis.judged) > 1 and analysis.overall.best:
         caption += " The last row has the best size of the mean curve, and the mean of the speakers' held-out gains."

@@ -1,6 +1,7 @@
 """What every study's page says of unseen speakers, and of the models' adaptation to them."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ _ADAPTATION = {
     "unsupervised": "their other test clips were used, never their transcripts",
 }
 _COUNTS, _ALL = ["n", "hits", "insertions"], "all speakers"
-_Row = tuple[str, str, float, float, float, float]
+_Row = tuple[Any, ...]
 """A speaker and units, their correctness and accuracy with adaptation, and then without."""
 
 
@@ -81,7 +82,7 @@ def _adaptation_rows(run: RunTables) -> list[_Row]:
 
 
 def _rates(sums: pd.DataFrame) -> pd.DataFrame:
-    rates = {}
+    rates: dict[str, pd.Series] = {}
     for ending in "", "_unadapted":
         n, hits, insertions = (sums[count + ending] for count in _COUNTS)
         rates |= {f"correctness{ending}": hits / n, f"accuracy{ending}": (hits - insertions) / n}

@@ -59,7 +59,7 @@ def scored(analysis: Analysis) -> str:
 
 def versus_phonemes(analysis: Analysis) -> list[str]:
     """The fixed units after the first, grouped by how they compare with phonemes."""
-    groups, overall = defaultdict(list), analysis.overall
+    groups, overall = defaultdict[str, list[str]](list), analysis.overall
     for units in analysis.fixed_units[1:]:
         if (point := overall.fixed.get(units)) is None:
             points = [(curve.name, curve.fixed[units]) for curve in analysis.speakers if units in curve.fixed]

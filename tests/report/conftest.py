@@ -1,9 +1,12 @@
 """Synthetic run folders whose reports several test modules read."""
 
+from pathlib import Path
+
 import pytest
 
 from htkwrap.report.build import build_report
-from tests.report.simulate import HOSTILE, flat, small
+from htkwrap.report.figures import Figure
+from tests.report.simulate import HOSTILE, Study, flat, small, speakers
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +27,16 @@ def hostile_run(tmp_path_factory):
     names = {"speakers": HOSTILE[:4:3], "named": HOSTILE[4:6], "extra_words": HOSTILE, "phonemes": (*HOSTILE, "aa")}
     study = small(**names, vocabulary=3, by_fold=True)
     return build_report(study.write(tmp_path_factory.mktemp("hostile") / "my run")).parent
+
+
+@pytest.fixture(scope="session")
+def paper_run(tmp_path_factory):
+    """All 45 phonemes, several published maps and a large vocabulary, which give wide and long tables."""
+    study = Study(speakers=speakers(2), named=("lee", "jeffers", "neti"), folds=3, vocabulary=400, by_fold=True)
+    return build_report(study.write(tmp_path_factory.mktemp("paper")), column_figures=True).parent
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Drawing is slow, so tests of words and tables skip it."""
+    monkeypatch.setattr(Figure, "write", lambda *_: [Path(__file__)])

@@ -41,7 +41,11 @@ def humped(speaker, units, size):
 
 @dataclass
 class Study:
-    """``truth(speaker's number, units, size)`` is the true correctness. Sizes of None are all of them."""
+    """``truth(speaker's number, units, size)`` is the true correctness. Sizes of None are all of them.
+
+    inserts(units): the words inserted into every sentence, besides one into a third of them.
+    ended(speaker, units, size, fold): whether that job has ended.
+    """
 
     truth: object = humped
     speakers: tuple = ("s1",)
@@ -56,6 +60,9 @@ class Study:
     extra_words: tuple = ()
     by_fold: bool = False
     done: float = 1.0
+    ended: object = None
+    inserts: object = None
+    passes: tuple = (11, 16)
     seed: int = 1
     recipe: dict = field(default_factory=dict)
 
@@ -95,20 +102,22 @@ class Study:
                 score = lasting[tests] + np.sqrt(0.15) * normal(spoken.shape)
                 yield speaker, units, size, spoken & (score < ndtri(self.truth(number, units, size)))
 
-    def analysis(self):
+    def analysis(self, unseen=False):
         """What the report would conclude, without the files."""
         keys = [(s, f"u{n}", " ".join(text)) for s in self.speakers for n, text in enumerate(self.texts)]
         corpus, folds, scores = Utterances(keys), np.repeat(range(self.folds), self.tested).tolist(), []
+        inserting = np.random.default_rng([self.seed, 1])
         for speaker, units, size, hit in self.outcomes():
             tests = self.tests[speaker].ravel()
             counts = {"n": self.lengths[tests], "hits": hit.sum(axis=2).ravel()}
+            counts["insertions"] = inserting.binomial(1, 1 / 3, len(tests))
             first = self.speakers.index(speaker) * self.sentences
             scores.append(Scores(speaker, units, size, corpus, first + tests, folds, counts, ()))
-        return analyse(scores, Resampler(corpus.cluster_count, self.seed))
+        return analyse(scores, Resampler(corpus.cluster_count, self.seed), unseen=unseen)
 
     def write(self, folder):
         jobs = [(*key, fold + 1, hit[fold]) for *key, hit in self.outcomes() for fold in range(self.folds)]
-        ended = jobs[: round(self.done * len(jobs))]
+        ended = [job for job in jobs[: round(self.done * len(jobs))] if not self.ended or self.ended(*job[:4])]
         self._write_corpus(folder)
         self._write_maps(folder)
         if ended:
@@ -121,7 +130,7 @@ class Study:
             "study": recipe.study,
             "engine": recipe.engine,
             "recipe": recipe.model_dump(mode="json", by_alias=True),
-            "state": "finished" if self.done == 1 else "stopped",
+            "state": "finished" if len(ended) == len(jobs) else "stopped",
             "jobs": {"total": len(jobs), "done": len(ended), "failed": 0},
             "failures": [],
             "synthetic": True,
@@ -134,6 +143,10 @@ class Study:
     def _write_corpus(self, folder):
         said = [(s, f"u{n}", " ".join(text)) for s in self.speakers for n, text in enumerate(self.texts)]
         write_table(folder / "transcripts.csv", ["speaker", "utterance", "words"], said)
+        tests = [
+            (s, fold, f"u{n}", "test") for s in self.speakers for fold, own in enumerate(self.tests[s], 1) for n in own
+        ]
+        write_table(folder / "folds.csv", ["speaker", "fold", "utterance", "role"], tests)
         left_out = [(self.speakers[0], "short", "has fewer frames than states", 3)]
         write_table(folder / "left-out.csv", ["speaker", "utterance", "reason", "jobs"], left_out)
         spellings = [
@@ -170,7 +183,7 @@ class Study:
             speaker, units, size, fold = job
             wrong = self.random.integers(len(self.words), size=(self.tested, 12)).tolist()
             for test, right, guesses in zip(self.tests[speaker][fold - 1], hit.tolist(), wrong, strict=True):
-                text, inserted = self.texts[test], guesses[-1] % 3 == 0
+                text, inserted = self.texts[test], (guesses[-1] % 3 == 0) + (self.inserts(units) if self.inserts else 0)
                 read = [word if right[i] else self.words[guesses[i]] for i, word in enumerate(text)]
                 n, hits = len(text), sum(right)
                 counts = (n, hits, 0, n - hits, int(inserted), 4 * n, hits + int(6 * n / size**0.5 / 2), 0)
@@ -178,7 +191,7 @@ class Study:
             sums = np.sum([row[5:10] for row in utterances[-self.tested :]], axis=0).tolist()
             results.append((*job, *sums, sums[1] / sums[0], (sums[1] - sums[4]) / sums[0]))
             passes = " ".join(
-                f"{-60 + (8 + size / 9) * (1 - 0.7**n):.3f}" for n in range(16 - 5 * (units == "phonemes"))
+                f"{-60 + (8 + size / 9) * (1 - 0.7**n):.3f}" for n in range(self.passes[units != "phonemes"])
             )
             rare = max(0, 3000 // size - 66) + fold
             if not units.startswith("map of "):

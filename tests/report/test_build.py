@@ -1,7 +1,6 @@
 import csv
 import json
 import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -52,7 +51,7 @@ def test_the_planted_merge_is_named_and_marked(planted_run):
     assert made == sorted(merge["left"].split() + merge["right"].split())
     assert "Merge improves: corrected test" in (planted_run / "figures" / "figure-2-speakers.svg").read_text()
     assert [row["beats_phonemes"] for row in table(planted_run, "best-sizes")[:2]] == ["yes", "no"]
-    assert "beats phonemes significantly for 1 of 2 speakers" in Run(planted_run).headline
+    assert "beats phonemes significantly for 1 of 2 speakers (ann)" in Run(planted_run).headline
 
 
 @pytest.mark.parametrize(
@@ -74,17 +73,6 @@ def test_names_stay_text_in_figures_and_spreadsheets(hostile_run):
         with path.open(encoding="utf-8", newline="") as file:
             assert not [cell for row in csv.reader(file) for cell in row if cell.startswith(("=", "@"))]
     assert [row["speaker"] for row in table(hostile_run, "table-3-phonemes")[:2]] == list(HOSTILE[:4:3])
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_takes_every_table(hostile_run, planted_run, tmp_path):
-    files = [*hostile_run.glob("tables/*.tex"), *planted_run.glob("tables/*.tex")]
-    body = "\n\n".join(path.read_text(encoding="utf-8") for path in files).replace("日本語", "")
-    preamble = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
-    (tmp_path / "all.tex").write_text(f"{preamble}\n{body}\\end{{document}}", encoding="utf-8")
-    command = ["pdflatex", "-halt-on-error", "-draftmode", "-interaction=nonstopmode", "all.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout[-1000:]
 
 
 @pytest.mark.parametrize(
@@ -155,4 +143,5 @@ def test_failed_jobs_are_listed(tmp_path):
     failures = [{"job": f"s1 fold {fold}", "message": "HERest was killed"} for fold in (1, 2)]
     edit_manifest(state="failed", failures=failures)(small(done=0).write(tmp_path))
     build_report(tmp_path)
-    assert table(tmp_path, "failures") == [{"first_job": "s1 fold 1", "jobs": "2", "message": "HERest was killed"}]
+    [row] = table(tmp_path, "failures")
+    assert (row["first_job"], row["jobs"], row["message"]) == ("s1 fold 1", "2", "HERest was killed")

@@ -6,6 +6,8 @@ from htkwrap.cli import main
 from tests.report.reading import table
 from tests.report.simulate import flat, small
 
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
 
 def compare(*arguments):
     return CliRunner().invoke(main, ["compare", *map(str, arguments)], catch_exceptions=False)
@@ -63,3 +65,28 @@ def test_real_runs_on_segments_are_compared_by_their_full_features_and_first_lev
     rows = [[row for row in run.results if (row["level"], row["features"]) == (level, "full")] for run in runs]
     before, after = (sum(row["hits"] for row in own) / sum(row["n"] for row in own) for own in rows)
     assert float(table(tmp_path / "out", "differences")[0]["correctness"]) == pytest.approx(after - before, abs=1e-5)
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_the_headline_names_the_setting_the_differences_that_matter_and_unequal_training(tmp_path):
+    def run(name, passes, gain):
+        def truth(speaker, units, size):
+            return 0.3 + gain * (units == "clustered" and size == 4)
+
+        study = small(truth=truth, sizes=(3, 4), passes=(11, passes), recipe={"model": {"viseme_passes": passes}})
+        return study.write(tmp_path / name)
+
+    output = compare(run("short", 2, 0), run("long", 16, 0.3), "--out", tmp_path / "out").output
+    assert "long differs from short in model.viseme_passes (16 against 2)." in output
+    assert "significantly under 1 of the other 2 sets of units. In points: 4 classes (correctness +" in output
+    assert "Training was unequal. Compared with short, long had 16 passes against 2 (3 classes and 1 more)." in output
+    assert "Accuracy is " in output
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_partial_results_are_compared_but_not_tested(tmp_path):
+    whole = small(truth=flat, sizes=()).write(tmp_path / "whole")
+    part = small(truth=lambda *_: 0.9, sizes=(), ended=lambda *job: job[3] == 1).write(tmp_path / "part")
+    output = compare(whole, part, "--out", tmp_path / "out").output
+    assert "partial, so they are not tested" in output
+    assert "significant" not in output and "unequal" not in output

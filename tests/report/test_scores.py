@@ -1,3 +1,5 @@
+from string import ascii_uppercase
+
 import numpy as np
 import pytest
 
@@ -31,11 +33,20 @@ def test_a_gain_is_over_the_utterances_that_both_tested():
     assert scores([0, 1], "11", [2, 0]).gain_over(scores([0, 2], "11", [1, 2])).value == 0.5
 
 
-def test_chance_scores_each_hypothesis_against_the_other_sentences_of_its_fold():
+def test_a_hypothesis_meets_its_own_words_as_often_as_they_are_said_and_else_the_others_of_its_fold():
     perfect = ["SET RED", "SET BLUE", "LAY BLUE", "BIN GREEN"]
-    assert scores([0, 2, 1, 3], "1122", [2] * 4, perfect).chance == (1 + 1 + 0 + 0) / 8
-    assert scores([0, 2], "12", [2, 2], perfect[:2]).chance == 0.5
+    assert scores([0, 2, 1, 3], "1122", [2] * 4, perfect).chance == 1 / 4 + 3 / 4 * (1 + 1 + 0 + 0) / 8
+    assert scores([0, 2], "12", [2, 2], perfect[:2]).chance == 1 / 4 + 3 / 4 * 0.5
     assert np.isnan(scores([0], "1", [2], perfect[:1]).chance)
+
+
+@pytest.mark.parametrize("right", [0, 14, 26])
+@pytest.mark.parametrize("folds", [["1"] * 26, list(ascii_uppercase)], ids=["one fold", "a fold a letter"])
+def test_chance_in_a_choice_of_26_letters_is_one_in_26_however_well_they_are_read(right, folds):
+    corpus = Utterances([("a", f"{letter}{take}", letter) for take in range(3) for letter in ascii_uppercase])
+    read = [*ascii_uppercase[:right], *"A" * (26 - right)]
+    counts = {"n": np.ones(26, int), "hits": np.array([*map(str.__eq__, read, ascii_uppercase)], int)}
+    assert Scores("a", "words", 26, corpus, np.arange(26), folds, counts, read).chance == pytest.approx(1 / 26)
 
 
 def test_the_mean_curve_keeps_to_the_same_speakers_at_every_point():

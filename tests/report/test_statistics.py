@@ -73,3 +73,19 @@ def test_an_effect_planted_in_one_of_twelve_speakers_is_found_there_alone():
     assert merges == winners == [("s03", 17)]
     gain = analysis.held_out_gain(analysis.speakers[2])
     assert 0 < gain.low < 0.12 < gain.high
+
+
+def test_the_held_out_gain_in_another_measure_has_no_say_in_the_choice():
+    candidates, scored = [rate([0, 1] * 20), rate([3, 4] * 20)], [rate([5] * 40), rate([-3] * 40)]
+    assert mean_gain([Resampler(40, 1).choose_apart(candidates, scored)]).value == pytest.approx(-0.5)
+
+
+def test_on_unseen_speakers_a_gain_that_few_of_them_have_is_no_finding():
+    def truth(gainers):
+        return lambda speaker, units, size: 0.3 + 0.4 * (speaker < gainers and units == "clustered")
+
+    def beats(gainers, unseen):
+        analysis = small(truth=truth(gainers), speakers=speakers(8), sizes=(4,)).analysis(unseen)
+        return analysis.comparisons[analysis.overall.best, analysis.overall.phonemes].better
+
+    assert (beats(3, unseen=False), beats(3, unseen=True), beats(8, unseen=True)) == (True, False, True)
