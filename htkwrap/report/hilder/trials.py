@@ -2,12 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from math import isnan
 from typing import Any, NamedTuple
 
+from htkwrap.evaluation.bootstrap import Estimate
 from htkwrap.evaluation.levels import TrialRow
+from htkwrap.evaluation.t_tests import score
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.dictionary import word_key
 from htkwrap.viewers.folder import ViewerFolder
@@ -41,6 +43,9 @@ class Trials:
     unlike: the levels at which the machine and the viewers have different transcripts or classes.
     everyone: the viewers' trials, with those of training and of incomplete participants, which ``rows`` leaves out.
     misstated: the viewers' settings in force, where the run's recipe has others.
+    unseen: whether the machine read speakers that it was not trained on.
+    crops: ``DCT`` or ``PCA`` if its features are those of pictures of the mouth.
+    partial: whether some of its jobs have not ended.
     """
 
     rows: dict[Condition, list[TrialRow]]
@@ -48,6 +53,19 @@ class Trials:
     unlike: Collection[str]
     everyone: dict[Condition, list[TrialRow]] = field(default_factory=dict)
     misstated: Collection[str] = ()
+    unseen: bool = False
+    crops: str = ""
+    partial: bool = False
+
+    def features(self, condition: Condition) -> str:
+        """The title of what was read."""
+        if not self.crops:
+            return FEATURE_SETS[condition.features]
+        return "Pictures of the mouth" + f" ({self.crops})" * (condition.readers == MACHINE)
+
+    def score(self, rows: Sequence[TrialRow], *, accuracy: bool = False) -> Estimate:
+        """With the interval over speakers, if these are the machine's trials on unseen ones."""
+        return score(rows, accuracy=accuracy, by_speaker=self.unseen and rows[0].reader == "machine")
 
     def conditions(self, *tasks: str) -> list[Condition]:
         """Those of the tests of some tasks."""
