@@ -1,5 +1,6 @@
 """Shape and appearance parameters of a tracked frame, with pose removed."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,8 +16,6 @@ from htkwrap.frontends.aam.kernels import Floats, Indices, Picture, Shape, pose
 from htkwrap.frontends.aam.meshing import mesh_over
 from htkwrap.frontends.aam.model import Aam, FeatureModel, Mesh, TrackingModel, to_complex
 from htkwrap.recipe.aam import FeatureModelSettings
-
-import os
 
 SYM = bool(os.environ.get("SYM"))
 SHAPE_MODES, APPEARANCE_MODES = 8, 20

@@ -19,8 +19,8 @@ from htkwrap.formats.picture_arrays import (
     read_pictures,
 )
 from htkwrap.formats.video import constant_rate, estimated_seconds, read_frames
-from htkwrap.frontends.resampling import resampled
 from htkwrap.frontends.crops.features import Floats, measure
+from htkwrap.frontends.resampling import resampled
 from htkwrap.recipe.aam import CropSettings
 
 MAX_FRAMES, MAX_SECONDS = 100_000, 3600
