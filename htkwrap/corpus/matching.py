@@ -3,12 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from unicodedata import normalize
 
-from htkwrap.corpus.patterns import find
+from htkwrap.corpus.patterns import find_all
 from htkwrap.corpus.records import Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import Transcript
@@ -52,11 +52,11 @@ def find_entries(
     ``ordered`` says that the user gave the clips their order, as the rows of a table do.
     """
     entries, speakers = [], {clip.speaker for clip in clips}
-    for (speaker, utterance), (path, folders, _) in find(pattern, key).items():
+    for speaker, utterance, (path, folders, _) in find_all(pattern, key):
         if speaker and not chosen(speaker):
             continue
         if utterance:
-            entries.append(Entry(speaker, "", utterance.rpartition("/")[2], path, folders))
+            entries.append(Entry(speaker, "", utterance, path, folders))
             continue
         found = read_transcript_file(path)
         if not found.ids:
@@ -67,7 +67,8 @@ def find_entries(
                 entries += _by_order(path, lines, own, ordered)
                 continue
             found = read_transcript_file(path, ids=True)
-        entries += named_entries(found.transcripts, speakers, speaker)
+        named = named_entries(found.transcripts, speakers, speaker)
+        entries += [replace(entry, folders=(*folders, *entry.folders)) for entry in named] if folders else named
     return entries
 
 

@@ -25,6 +25,20 @@ def find(pattern: Path, key: str, folders: bool = False) -> dict[tuple[str, str]
     """The files that match, by speaker and utterance, either of which is empty if the pattern lacks it.
 
     If a speaker has one name in several folders, every utterance is named with its folders, as in ``100/00001``.
+    """
+    files = find_all(pattern, key, folders)
+    nested = len({(speaker, name) for speaker, name, _ in files}) < len(files)
+    found: dict[tuple[str, str], Found] = {}
+    for speaker, name, file in files:
+        other = found.setdefault((speaker, "/".join([*file.folders, name]) if nested and name else name), file)
+        if other != file:
+            raise HtkwrapError(f"{key}: both {other.path} and {file.path} match for one utterance. Narrow the pattern.")
+    return dict(sorted(found.items()))
+
+
+def find_all(pattern: Path, key: str, folders: bool = False) -> list[tuple[str, str, Found]]:
+    """Each file that matches, with the speaker and the utterance in its path.
+
     Hidden files never match, and the suffix's case doesn't matter. ``key`` is the recipe's, for errors.
     With ``folders``, a folder matches as a file does.
     """
@@ -42,19 +56,13 @@ def find(pattern: Path, key: str, folders: bool = False) -> dict[tuple[str, str]
         word = names.get(WORD, "")
         name = path.stem if word and WORD in pattern.name else names.get(UTTERANCE, path.stem if word else "")
         files.append((names.get(SPEAKER, ""), name, Found(path, tuple(path.parts[n] for n in varying), word)))
-    nested = len({(speaker, name) for speaker, name, _ in files}) < len(files)
-    found: dict[tuple[str, str], Found] = {}
-    for speaker, name, file in files:
-        other = found.setdefault((speaker, "/".join([*file.folders, name]) if nested and name else name), file)
-        if other != file:
-            raise HtkwrapError(f"{key}: both {other.path} and {file.path} match for one utterance. Narrow the pattern.")
-    if not found:
+    if not files:
         nearest = next(folder for folder in (root, *root.parents) if folder.is_dir())
         raise HtkwrapError(
             f"{key}: no file matches {pattern}. {nearest} holds: {listed(_visible(nearest), 5)}. "
             f"Paths are relative to the recipe, and may have {SPEAKER}, {UTTERANCE}, {WORD} and * in them."
         )
-    return dict(sorted(found.items()))
+    return files
 
 
 def for_speaker(pattern: Path, speaker: str) -> Path:

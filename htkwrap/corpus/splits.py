@@ -9,19 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
+from htkwrap.corpus.fold_files import read_folds
 from htkwrap.corpus.records import Corpus, Speaker, Utterance
-from htkwrap.corpus.split_lists import listed_for_testing
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.tables import MAX_BYTES, Row, column_name, read_table
-from htkwrap.formats.text import listed, read_text
-from htkwrap.formats.transcript_lines import ALIASES
+from htkwrap.formats.tables import column_name
 from htkwrap.recipe.corpus import REPETITION, FoldSettings
 
 POOLED = "(pooled)"
 MOST_REPETITIONS = 10
 """Where no column gives the repetitions, a word's eleventh clip counts as the first repetition again."""
 
-_ROLES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+_POOL = "To train on some speakers and test on others, set model.speakers: pooled."
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,23 +56,17 @@ def make_splits(corpus: Corpus, settings: FoldSettings, seed: int, pooled: bool 
     """
     pooled = pooled and len(corpus.speakers) > 1
     if column := settings.leave_out:
-        groups = {POOLED: corpus.speakers} if pooled else {speaker.name: (speaker,) for speaker in corpus.speakers}
-        return [split for name, group in groups.items() for split in _by_column(name, group, column)]
+        return [split for name, group in _groups(corpus, pooled).items() for split in _by_column(name, group, column)]
     if settings.file:
-        splits = _from_file(corpus, settings.file)
-    else:
-        splits = [split for speaker in corpus.speakers for split in _drawn(speaker, settings, seed)]
-    if pooled:
-        joined: dict[str, Split] = {}
-        for split in splits:
-            earlier = joined.get(split.name, Split(POOLED, split.name, (), ()))
-            joined[split.name] = replace(earlier, train=earlier.train + split.train, test=earlier.test + split.test)
-        splits = list(joined.values())
-    if empty := next((split for split in splits if not (split.train and split.test)), None):
-        raise HtkwrapError(
-            f"{settings.file}: fold {empty.name} of speaker {empty.speaker} needs both train and test utterances."
-        )
-    return splits
+        return _from_file(corpus, settings.file, pooled)
+    splits = [split for speaker in corpus.speakers for split in _drawn(speaker, settings, seed)]
+    if not pooled:
+        return splits
+    joined: dict[str, Split] = {}
+    for split in splits:
+        earlier = joined.get(split.name, Split(POOLED, split.name, (), ()))
+        joined[split.name] = replace(earlier, train=earlier.train + split.train, test=earlier.test + split.test)
+    return list(joined.values())
 
 
 def inner_splits(split: Split, order: Sequence[int], count: int) -> list[Split]:
@@ -167,53 +159,32 @@ def _values(speaker: Speaker, column: str) -> list[str]:
     return values
 
 
-def _from_file(corpus: Corpus, path: Path) -> list[Split]:
-    """A table with no speaker column serves every speaker. A file with no header lists one fold's clips."""
-    text = read_text(path, MAX_BYTES)
-    if not re.search(r"(?im)(^|[\s,;|\"])(utterance|role)\b", text[:10_000]):
-        tested = listed_for_testing(corpus, path, text)
-        return [Split.of(each.name, "1", each.rows, tested.intersection(each.rows)) for each in corpus.speakers]
-    by_speaker: dict[str, list[Row]] = {}
-    for row in read_table(path, ["utterance", "role"], ALIASES, text):
-        by_speaker.setdefault(row.text("speaker") if "speaker" in row.cells else "", []).append(row)
-    splits = []
-    for speaker in corpus.speakers:
-        if not (lines := by_speaker.get(speaker.name) or by_speaker.get("")):
+def _from_file(corpus: Corpus, path: Path, pooled: bool) -> list[Split]:
+    """A fold that lists no training utterances trains on all those to which it gives no role."""
+    folds, splits = read_folds(corpus, path), []
+    hint = "" if pooled or len(corpus.speakers) == 1 else f" {_POOL}"
+    for name, group in _groups(corpus, pooled).items():
+        named = [fold for fold in sorted(folds, key=_natural) if any(each.name in folds[fold] for each in group)]
+        if not named:
             raise HtkwrapError(
-                f"{path}: has no rows for speaker {speaker.name} (its speakers: {listed(by_speaker)}). "
-                "Add some, or set corpus.speaker or corpus.speakers."
+                f"{path}: has no rows for speaker {name}. Add some, or choose others with corpus.speakers.{hint}"
             )
-        splits += _from_lines(speaker, lines, corpus.known)
+        for fold in named:
+            given = [folds[fold][each.name] for each in group if each.name in folds[fold]]
+            role_of = {row: role for roles in given for row, role in roles.by_row.items()}
+            default = "unused" if any(roles.lists_training for roles in given) else "train"
+            train, test = (
+                tuple(row for each in group for row in each.rows if role_of.get(row, default) == role)
+                for role in ("train", "test")
+            )
+            if not (train and test):
+                raise HtkwrapError(
+                    f"{path}: fold {fold} of speaker {name} needs both train and test utterances, but has none to "
+                    f"{'test' if train else 'train on'}.{hint}"
+                )
+            splits.append(Split(name, fold, train, test))
     return splits
 
 
-def _from_lines(speaker: Speaker, lines: Sequence[Row], known: Set[tuple[str, str]]) -> list[Split]:
-    """A fold that lists only its test utterances trains on all others. Words cut from a clip share its role."""
-    rows = {utterance.name: [row] for row, utterance in zip(speaker.rows, speaker.utterances, strict=True)}
-    whole = set(rows)
-    for row, utterance in zip(speaker.rows, speaker.utterances, strict=True):
-        if (speaker.name, clip := utterance.columns.get("clip", "")) in known and clip not in whole:
-            rows.setdefault(clip, []).append(row)
-    roles: dict[str, dict[int, str]] = {}
-    lists_training = set()
-    for line in lines:
-        name, role = line.text("utterance"), _ROLES.get(line["role"].lower())
-        fold = line.text("fold") if "fold" in line.cells else "1"
-        if role is None:
-            raise HtkwrapError(f"{line.place}: the role is {line['role']!r}, but should be train or test.")
-        if name not in rows and known.isdisjoint([(speaker.name, name), ("", name)]):
-            raise HtkwrapError(f"{line.place}: speaker {speaker.name} has no utterance {name}. Correct or remove it.")
-        role_of = roles.setdefault(fold, {})
-        if any(role_of.setdefault(row, role) != role for row in rows.get(name, ())):
-            raise HtkwrapError(f"{line.place}: {name} is both trained and tested on in fold {fold}. Keep one role.")
-        if role == "train":
-            lists_training.add(fold)
-    return [
-        Split.of(
-            speaker.name,
-            fold,
-            roles[fold] if fold in lists_training else speaker.rows,
-            (row for row, role in roles[fold].items() if role == "test"),
-        )
-        for fold in sorted(roles, key=_natural)
-    ]
+def _groups(corpus: Corpus, pooled: bool) -> dict[str, tuple[Speaker, ...]]:
+    return {POOLED: corpus.speakers} if pooled else {speaker.name: (speaker,) for speaker in corpus.speakers}

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation import edit_distance
 from htkwrap.formats.dictionary import word_key
 from htkwrap.formats.labels import SILENCES
-from htkwrap.formats.names import fits, match_names
+from htkwrap.formats.names import fits, in_other_folders, match_names
 from htkwrap.formats.text import listed
 from htkwrap.formats.transcripts import read_transcript_file
 from htkwrap.ragged import Ragged
@@ -96,6 +98,10 @@ class _Side:
     is_mlf: bool = False
     is_file: bool = False
 
+    @cached_property
+    def vocabulary(self) -> set[str]:
+        return set(map(word_key, set[str]().union(*self.sentences.values()))) - SILENCES
+
 
 def score_transcripts(
     reference: Transcripts,
@@ -111,12 +117,16 @@ def score_transcripts(
     said, read = _side(reference, "The references", ids), _side(hypothesis, "The hypotheses", ids)
     if ids is None and said.ids != read.ids:
         said, read = _with_ids_of(said, read, reference), _with_ids_of(read, said, hypothesis)
-    pairs = _by_name(said, read) if said.ids and read.ids else _by_order(said, read)
+    elif ids is None and _start_alike(said, read):
+        said, read = _side(reference, said.title, True), _side(hypothesis, read.title, True)
+    if not strict:
+        said, read = _at_level_of(said, read), _at_level_of(read, said)
     remarks = [
         f"{side.title}: has no ids, so its lines pair by their order. If each line's first word is an id, add --ids."
         for side in (said, read)
         if side.is_file and not side.ids and ids is None
     ][:1]
+    pairs = _by_name(said, read, remarks) if said.ids and read.ids else _by_order(said, read)
     truths, answers = [words for words, _ in pairs.values()], [words or () for _, words in pairs.values()]
     *sides, words = edit_distance.number_words(truths, answers)
     spelling = _spellings(words, truths, strict, ignore_case)
@@ -189,6 +199,29 @@ def _with_ids_of(side: _Side, other: _Side, given: Transcripts) -> _Side:
     return _side(given, side.title, True) if 2 * len(matched) > min(len(firsts), len(other.sentences)) else side
 
 
+def _start_alike(said: _Side, read: _Side) -> bool:
+    """Whether lines start with ids that are plain words: each once, and in another order on the other side."""
+    ours, theirs = ([words[0] for words in side.sentences.values() if words] for side in (said, read))
+    plain = all(side.is_file and not side.ids for side in (said, read))
+    once = len(set(ours)) == len(ours) and len(set(theirs)) == len(theirs)
+    moved = ours != theirs and (len(said.sentences) != len(read.sentences) or len(ours) == len(theirs))
+    return plain and once and moved and set(theirs) <= set(ours) and len(theirs) > 1
+
+
+def _at_level_of(side: _Side, other: _Side) -> _Side:
+    """An MLF's words in place of its first level of phones or states, if it is words that the other side has."""
+    if not side.is_mlf:
+        return side
+    theirs = other.vocabulary
+    if 2 * len(side.vocabulary & theirs) > len(theirs):
+        return side
+    with suppress(HtkwrapError):  # Its times need not be sound to be scored.
+        found = read_transcript_file(Path(side.title)).transcripts
+        upper = replace(side, sentences={name: transcript.words for name, transcript in found.items()})
+        return upper if len(upper.vocabulary & theirs) > len(side.vocabulary & theirs) else side
+    return side
+
+
 _Pairs = dict[str, tuple[Sequence[str], Sequence[str] | None]]
 
 
@@ -206,7 +239,7 @@ def _by_order(said: _Side, read: _Side) -> _Pairs:
     return dict(zip(said.sentences, zip(truths, answers, strict=True), strict=False))
 
 
-def _by_name(said: _Side, read: _Side) -> _Pairs:
+def _by_name(said: _Side, read: _Side, remarks: list[str]) -> _Pairs:
     """Each utterance's reference and hypothesis. An MLF's pattern is the reference of every hypothesis that it fits."""
     matches = match_names(read.sentences, said.sentences, paths=said.is_mlf or read.is_mlf)
     if strays := [name for name in read.sentences if name not in matches]:
@@ -215,6 +248,8 @@ def _by_name(said: _Side, read: _Side) -> _Pairs:
             f"{', '.join(strays[:5])}. Give each one reference, with the same name and folders. If the lines have no "
             "ids, add --no-ids."
         )
+    if moved := next((pair for pair in matches.items() if in_other_folders(*pair)), None):
+        remarks.append(f"Paired by name, though their folders differ: {moved[0]} with {moved[1]}, and any like them.")
     served: dict[str, list[str]] = {}
     for name, match in matches.items():
         served.setdefault(match, []).append(name)

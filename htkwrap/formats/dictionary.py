@@ -70,8 +70,8 @@ def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip() and not _COMMENT.match(line)]
     if not lines:
         raise HtkwrapError(f"{path}: has no entries. Each line should be a word and its phonemes.")
-    if 2 * sum(line.rstrip().endswith("/") for _, line in lines) > len(lines):  # TIMIT's comments start with ";".
-        lines = [(number, line) for number, line in lines if line[0] != ";"] or lines
+    if 2 * sum(line.rstrip().endswith("/") for _, line in lines) > len(lines):  # TIMIT has "; comment" and "live~v".
+        lines = [(number, re.sub(r"~\w+(?=\s)", "", line)) for number, line in lines if line[0] != ";"] or lines
     sample = [_DELIMITED.match(line) for _, line in lines[:: max(1, len(lines) // 200)]]
     [(delimiter, _)] = Counter(found and found[1] for found in sample).most_common(1)
     if delimiter:

@@ -9,19 +9,20 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Role = Literal["feature", "counter", "clock", "success", "failure", "confidence", "point", "flag", "id"]
+Role = Literal["feature", "counter", "clock", "success", "failure", "confidence", "visibility", "point", "flag", "id"]
 
 _HEADINGS: dict[Role, str] = {
     "counter": r"frames?_?(?:no|nr|num|number|id|idx|index|count)?|index|idx|unnamed_0",
     "clock": r"(?:frame_?|video_?)?time(?:_?stamps?)?_?(?:s|secs?|seconds|ms|msec|us|ns)?",
-    "success": r"(?:is_|face_)?(?:success|valid|detected|tracked|found)|tracking_ok",
+    "success": r"(?:is_?|face_?|tracking_?)?(?:success|valid|detected|tracked|found|present|ok)|has_?face",
     "failure": r"(?:is_|face_)?(?:lost|failed|missing)",
     "confidence": r"(?:face_|detection_|tracking_)?(?:confidence|conf)|face_?score",
+    "visibility": r"(?:.*_)?(?:likelihood|visibility|presence|confidence)(?:_?\d+)?",
     "point": r"(?:landmark|point|keypoint)_?(?:id|idx|index|no)?",
     "flag": r"au\d+_c",
-    "id": r"(?:face|person|track|speaker|subject|clip|video)_?(?:id|idx|index)|id|fps",
+    "id": r"(?:face|person|track|speaker|subject|clip|video)_?(?:id|idx|index)|id|fps|frame_?(?:width|height)",
 }
-_CLOCK_LIKE = re.compile(r"(?:.*_)?(?:t|pts|s|secs?|seconds|ms|millis|milliseconds)|.*(?:time|stamp|clock).*")
+_CLOCK_LIKE = re.compile(r"(?:.*_)?(?:t|ts|pts|s|secs?|seconds|ms|millis|milliseconds)|.*(?:time|stamp|clock).*")
 LEAST_ROWS = 12
 """In fewer rows than this, a feature may look like a counter or a flag by chance."""
 
@@ -59,25 +60,31 @@ def find_roles(tables: Sequence[FrameTable], features: Collection[str] | None = 
         features is not None and not features and not first.names
     ):
         return roles
-    judged, binary, rising = dict(roles), set(roles), set(roles)
+    judged, binary, rising, whole = dict(roles), set(roles), set(roles), set(roles)
     for table in tables:
         values, labels = table.values, np.array(table.labels)
         binary &= set(labels[((values == 0) | (values == 1) | np.isnan(values)).all(axis=0)])
         with np.errstate(all="ignore"):
             never_falls = np.flatnonzero((np.diff(values, axis=0) >= 0).all(axis=0))
             if len(values) > 3:
-                rising &= {labels[column] for column in never_falls if _rises_evenly(values[:, column])}
+                rising &= {labels[column] for column in never_falls if _rises_steadily(values[:, column])}
+        whole &= set(labels[(values == values.round()).all(axis=0)])
     for label in (label for label, role in roles.items() if role == "feature" and label not in (features or ())):
         if label in binary and (
             first.names or any(np.ptp(table.values[:, first.labels.index(label)]) for table in tables)
         ):
             judged[label] = "flag"
         elif label in rising and any(len(table.values) > 3 for table in tables):
-            judged[label] = "clock" if _CLOCK_LIKE.fullmatch(re.sub(r"\W+", "_", label).strip("_")) else "counter"
+            named_clock = _CLOCK_LIKE.fullmatch(re.sub(r"\W+", "_", label).strip("_"))
+            judged[label] = "clock" if named_clock or label not in whole else "counter"
     return judged if "feature" in judged.values() else roles
 
 
-def _rises_evenly(values: NDArray[np.float64]) -> bool:
+def _rises_steadily(values: NDArray[np.float64]) -> bool:
+    """Most steps are alike or, as a webcam's clock does, it keeps close to a straight line."""
     steps = np.diff(values)
     steps = steps[steps > 0]
-    return len(steps) > 2 and float(np.mean(abs(steps / np.median(steps) - 1) < 0.4)) >= 0.7
+    return len(steps) > 2 and bool(
+        np.mean(abs(steps / np.median(steps) - 1) < 0.4) >= 0.7
+        or np.corrcoef(values, np.arange(len(values)))[0, 1] > 0.995
+    )

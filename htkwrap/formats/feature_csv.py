@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -74,19 +75,23 @@ def _headers(rows: list[list[str]]) -> list[list[str]]:
 
 
 def _names(headings: list[list[str]], columns: Sequence[int]) -> tuple[str, ...]:
-    """The first heading that tells the columns apart, which a row of units or of groups doesn't."""
-    kept = (tuple("".join(names[column : column + 1]) for column in columns) for names in headings)
-    return next((names for names in kept if all(names) and len(set(names)) == len(names)), ())
+    """The first heading that tells the columns apart, or else the last two together, as DeepLabCut's do."""
+    kept = [tuple("".join(names[column : column + 1]) for column in columns) for names in headings]
+    kept.append(tuple(map("_".join, zip(*kept[-2:], strict=True))))
+    return next((names for names in kept if names and all(names) and len(set(names)) == len(names)), ())
 
 
 def _is_text(rows: list[tuple[int, list[str]]], column: int) -> bool:
     """Words, such as a label or a file's name. Numbers in a form that can't be read must not pass for text."""
     cells = [cells[column] for _, cells in rows if column < len(cells) and cells[column]]
-    return all((cell[0].isalpha() or re.search(r"\.[a-z]{3}$|^/", cell)) and _number(cell) is None for cell in cells)
+    return all((cell.lstrip("'")[:1].isalpha() or re.search(r"\.[a-z]{3}$|^/", cell)) and _number(cell) is None for cell in cells)
 
 
 def _number(cell: str) -> float | None:
-    """Flags may be words, and time stamps may have minutes and hours."""
+    """Flags may be words, and time stamps may have minutes, hours and a date."""
+    if re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:", cell):
+        with suppress(ValueError):
+            return (datetime.fromisoformat(cell).replace(tzinfo=None) - datetime(2000, 1, 1)).total_seconds()
     if clock := re.fullmatch(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)", cell):
         return 3600 * float(clock[1] or 0) + 60 * float(clock[2]) + float(clock[3].replace(",", "."))
     return _TRUTHS.get(cell.lower(), as_float(cell))
@@ -94,7 +99,7 @@ def _number(cell: str) -> float | None:
 
 def _value(cells: list[str], column: int, name: str | None, path: Path, line: int) -> float:
     cell = "".join(cells[column : column + 1])
-    if name and cell in ("", "NA"):
+    if name and cell in ("", "NA", "N/A", "#N/A", "None", "null"):
         return np.nan
     if (value := as_float(cell)) is None and (value := _number(cell)) is None:
         found = f"{cell!r:.60}" if cell else "nothing"

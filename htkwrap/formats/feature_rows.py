@@ -68,13 +68,14 @@ def even_frames(table: FrameTable, roles: Mapping[str, Role], frame_rate: float 
     timers = [
         name for role in ("clock", "counter") for name in columns if roles[name] == role and np.ptp(columns[name])
     ]
-    stamps = columns[timers[0]] if timers else np.arange(len(values), dtype=float)
+    points = next((columns[name] for name in columns if roles[name] == "point" and np.ptp(columns[name])), None)
+    numbers = np.arange(len(values)) if points is None else np.cumsum(points == points[0])
+    stamps = columns[timers[0]] if timers else numbers.astype(float)
     if not (np.isfinite(stamps).all() and (np.diff(stamps) >= 0).all()):
         raise HtkwrapError(
             f"{table.path}: the column {timers[0]} goes back or has a gap. Give one clip a file, in order."
         )
-    points = next((columns[name] for name in columns if roles[name] == "point"), None)
-    if points is not None and timers:
+    if points is not None:
         values, names, good, stamps = _row_a_frame(table.path, values, names, good, stamps, points)
     copies = np.append(False, (values[1:] == values[:-1]).all(axis=1) & good[1:])
     for timer in timers if points is None else ():

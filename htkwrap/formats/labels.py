@@ -111,12 +111,11 @@ def phrases(labels: Collection[Label]) -> list[str] | None:
     Levels have scores between them, or else short units that go on below the line with their word.
     """
     several = [label for label in labels if len(label.names) > 1]
-    if not several:
-        # A whole number after a name is a score only in HTK's own files, whose times are whole too.
-        in_seconds = not all(time.isdigit() for label in labels for time in label.times)
-        if not (in_seconds and any(token.isdigit() for label in labels for token in label.tokens[1:])):
+    # Levels, and whole numbers as scores, are only in HTK's own files, whose times are whole.
+    if any(float(time.replace(",", ".")) % 1 for label in labels for time in label.times):
+        if not (several or any(token.isdigit() for label in labels for token in label.tokens[1:])):
             return None
-    elif _are_levels(labels, several):
+    elif not several or _are_levels(labels, several):
         return None
     return [token for label in labels for n, token in enumerate(label.tokens) if not (n and _is_score(token))]
 

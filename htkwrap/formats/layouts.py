@@ -6,8 +6,8 @@ from typing import Literal
 
 from htkwrap.errors import HtkwrapError
 
-Wanted = Literal["bytes", "labels", "transcripts"]
-"""What a reader is about to assume: any file of ours, one utterance's labels, or many utterances' transcripts."""
+Wanted = Literal["bytes", "labels", "sentence", "transcripts"]
+"""What a reader is about to assume: any file of ours, one utterance's labels or sentence, or many transcripts."""
 
 _ALL: tuple[Wanted, ...] = ("bytes",)
 _WORDS: tuple[Wanted, ...] = ("labels", "transcripts")
@@ -15,6 +15,8 @@ _MANY: tuple[Wanted, ...] = ("transcripts",)
 _SECONDS = r"\d+\.\d+"
 _EACH = "In a recipe, give a pattern with {utterance}. For scoring, gather the utterances in an MLF"
 _CONVERT = 'Write it as "id words" lines, a CTM file or TextGrids'
+_TIMED = "Write `start end label` lines, with no header, or a TextGrid"
+_SEGMENTS = "List its segments in corpus.table"
 _UNSAFE = "Loading one can run code, so save its array with numpy.save"
 _OPENING = 4096
 
@@ -34,22 +36,17 @@ _LAYOUTS: tuple[tuple[tuple[Wanted, ...], str, str, str], ...] = (
     (_ALL, r"ooBinaryFile", "a binary Praat file", "Save it from Praat as a text file"),
     (_ALL, r"(?s:....Darpa Trigram LM)|Trie Language Model|mmap lm ", "a binary language model", "Give its ARPA file"),
     (_ALL, r"version https://git-lfs", "a Git LFS pointer", "Fetch the file itself with git lfs pull"),
-    (_WORDS, r"WEBVTT|\d+\n[\d:,.]+ --> ", "a subtitle file", _CONVERT),
+    (_WORDS, r"WEBVTT|(?:\d+\n|\[)[\d:,.]+ --> ", "a subtitle file", _CONVERT),
     (_WORDS, r'(?:\[\s*)?\{\s*"|\[\s*"', "JSON", _CONVERT),
     (_WORDS, r"<\?xml|<ANNOTATION_DOCUMENT", "XML, such as ELAN writes", _CONVERT),
     (_WORDS, r"Disk reference:", "LRW's metadata, with no words", "Put {word} in the clips' pattern instead"),
-    (
-        _WORDS,
-        rf"(?:;;.*\n)*\S+ +\S+ +\S*[^\d\s.]\S* +{_SECONDS} +{_SECONDS} ",
-        "an STM file",
-        "List its segments in corpus.table",
-    ),
-    (
-        ("labels",),
-        r"(?i:.*\b(?:start|begin)\w*[,;\t] ?(?:end|stop))",
-        "a table of times",
-        "Write `start end label` lines, with no header",
-    ),
+    (_WORDS, r"Identity\s*:.*\nReference", "VoxCeleb's metadata, with no words", "Give the clips' transcripts"),
+    (_WORDS, r"LHD: Partitur", "a BAS Partitur file", "Ask WebMAUS for TextGrids"),
+    (_WORDS, r"(?:[a-z]+ .*\n)*#\n\s*\d+\.\d+\s+\d+\s", "an xwaves label file, as Festival writes", _TIMED),
+    (_WORDS, rf"(?:;;.*\n)*(?:\S+ +){{3}}[\d.]+ +{_SECONDS} +[<\w]*[^\d\s.]", "an STM or RTTM file", _SEGMENTS),
+    (("labels",), r"(?i:.*\b(?:start|begin)\w*[,;\t] ?(?:end|stop))", "a table of times", _TIMED),
+    (("sentence",), rf"(?s:.*\d\.\d+[\s,;]+\d+\.\d)|(?:.*\d\.\d.*\n){{2}}", "times in an unknown layout", _TIMED),
+    (_MANY, r"\S+ \S*/\S*\.(?:wav|flac|sph|mp4|mpg|ark:\d+)\b", "a list of files", "Give the file of their words"),
     (_MANY, r'"[^\n]*\.(?:lab|rec)"\s*\n', "an MLF with no header", "An MLF must start with the line #!MLF!#"),
     (_MANY, r'File type = "ooTextFile', "one utterance's TextGrid", _EACH),
     (_MANY, r"Text: .*\nConf: ", "one utterance's transcript from LRS2 or LRS3", _EACH),

@@ -6,7 +6,7 @@ from functools import lru_cache
 from unicodedata import normalize
 
 _CLIP_SUFFIX = re.compile(
-    r"\.(?:htk|mfc|mfcc|fea|plp|np[yz]|mat|csv|wav|sph|flac|mp4|mpg|mov|avi|mkv|webm|lab|rec)$", re.I
+    r"\.(?:htk|mfc|mfcc|fea|plp|np[yz]|mat|csv|wav|sph|flac|mp3|ogg|m4a|mp4|mpg|mov|avi|mkv|webm|lab|rec)$", re.I
 )
 
 
@@ -34,6 +34,12 @@ def _regex(pattern: str) -> re.Pattern[str]:
 def numbered_alike(one: str, other: str) -> bool:
     """Whether two names differ only in their numbers, as those of two speakers often do."""
     return re.sub(r"\d+", "0", one) == re.sub(r"\d+", "0", other)
+
+
+def in_other_folders(one: str, other: str) -> bool:
+    """Whether both names have a folder, and the nearest ones differ."""
+    both = one != other and "/" in one and "/" in other and not is_wildcard(other)
+    return both and _parts(one)[-2] != _parts(other)[-2]
 
 
 def match_names(names: Iterable[str], among: Collection[str], paths: bool = True) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
@@ -26,10 +27,15 @@ _TIME = r"(\d++\.?+\d*+|\.\d++)"
 _CTM_LINE = re.compile(rf"(\S++)\s++(\S++)\s++{_TIME}\s++{_TIME}\s++(\S++)(?:\s++(?:[-+\d.e]++|NA)\b.*)?")
 CTM = re.compile(rf"(?=\S++\s++\S++\s++(?:\d++\s++)?\d*+\.){_CTM_LINE.pattern}")
 """A line of CTM with a decimal point in its times, which tells it from a sentence of digits."""
-_TRN = re.compile(r"(?P<words>(?:.*\s)?)\((?P<id>[^\s()]++)(?: -?\d++)?\)")  # Sphinx puts a score after the id.
+# Sphinx puts a score after the id, and a number after a word's second pronunciation.
+_TRN = re.compile(r"(?P<words>(?:.*\s|.*(?=\(\d*+[^\d)]))?)\((?P<id>[^\s()]++)(?: -?\d++)?\)")
+_VARIANT = re.compile(r"(?<=\w)\(\d++\)(?!\S)")
+_FESTIVAL = re.compile(r'\(\s*+(?P<id>\S++)\s++"(?P<words>.*)"\s*+\)')
+_HEADER = re.compile(r"(?i)(?:id|utt\w*|name|file\w*|clip|video)\W++(?:text|words|transcript\w*|sentence|label)")
 # A colon that is followed by a name such as u1 is part of the id.
 _JOINED = re.compile(
-    r'"?(?P<id>[^\s,;|:="]++|[^\t|"]++(?=[\t|]))"?(?P<mark> *+(?:[\t,;|=]|:(?![^\s\d]+\d))|$)(?P<words>.*)'
+    r'"?(?P<id>[^\s,;|:="]++|[^\t|"]++(?=[\t|]))"?'
+    r"(?P<mark> *+(?:[-=]++>|\|\||::|[\t,;|=]|:(?![^\s\d]+\d))|$)(?P<words>.*)"
 )
 _SPACED = re.compile(r"(?P<id>\S++)(?P<words>.*)")
 
@@ -45,10 +51,11 @@ def parse_lines(text: str, path: Path, ids: bool | None = None) -> Named | None:
     ]
     if ids is False:
         return None
-    if lines and _is_table(path, [line for _, line in lines]):
+    if lines and _is_table(path, lines[0][1]):
         return _table(text, path)
-    for name, sign, pattern, read in _LAYOUTS:
-        if 2 * sum(bool(sign.fullmatch(line)) for _, line in lines[:100]) > len(lines[:100]):
+    lines = lines[1:] if lines and _HEADER.fullmatch(lines[0][1]) else lines
+    for suffix, name, sign, pattern, read in _LAYOUTS:
+        if path.suffix.lower() == suffix or 2 * sum(bool(sign.fullmatch(line)) for _, line in lines[:100]) > len(lines[:100]):
             return read([(n, pattern.fullmatch(line) or _misfit(path, n, line, name)) for n, line in lines], path)
     rows = _joined(lines, path) or [(n, found) for n, line in lines if (found := _SPACED.fullmatch(line))]
     return _named(rows, path) if ids or _are_ids(rows) else None
@@ -64,9 +71,9 @@ def _misfit(path: Path, number: int, line: str, layout: str) -> re.Match[str]:
     raise HtkwrapError(f"{path}, line {number}: the file is {layout}, but this line is {line!r:.80}. Correct it.")
 
 
-def _is_table(path: Path, lines: list[str]) -> bool:
+def _is_table(path: Path, line: str) -> bool:
     """A .csv file whose first cell is an id has no header."""
-    first = [cell.strip(' "').lower() for cell in re.split(r"[\t,;|]", lines[0])]
+    first = [cell.strip(' "').lower() for cell in re.split(r"[\t,;|]", line)]
     if {"utterance", "text"} <= {_TABLE_ALIASES.get(re.sub(r"[\W_]", "", cell), cell) for cell in first}:
         return True
     return path.suffix.lower() in (".csv", ".tsv") and not (re.fullmatch(r"\S*\d\S*", first[0]) and any(first[1:]))
@@ -104,19 +111,24 @@ def _joined(lines: list[tuple[int, str]], path: Path) -> _Rows:
 
 
 def _are_ids(rows: _Rows) -> bool:
-    """Ids have digits, slashes or underscores, or are single letters, or are in another case than the words."""
+    """Ids have digits, slashes or underscores, or count the lines, or stand apart from the words by a mark or case."""
     firsts, rests = [found["id"] for _, found in rows], " ".join(found["words"] for _, found in rows)
+    numbers = [word for word in rests.split() if word.isdigit()]
+    # In sentences of digits, a number that is no longer than the others is one of the words.
+    longest = max(map(len, numbers)) if 2 * len(numbers) > len(rests.split()) else 0
+    marked = sum(bool(_ID_MARK.search(first)) and not (first.isdigit() and len(first) <= longest) for first in firsts)
     if len(set(firsts)) < len(firsts):
-        later = set(rests.split())  # Sentences of digits start with words that they also use later.
-        return 2 * sum(bool(_ID_MARK.search(first)) and first not in later for first in firsts) > len(firsts)
-    if 2 * sum(bool(_ID_MARK.search(first)) for first in firsts) >= len(firsts):
-        return True
-    marked = all(found.groupdict().get("mark", "").strip(" ,") for _, found in rows)
-    return marked or (rests.isupper() and "".join(firsts).islower()) or _are_letters(firsts, rests)
-
-
-def _are_letters(firsts: list[str], rests: str) -> bool:
-    return all(len(first) == 1 for first in firsts) and bool(rests.strip()) and firsts not in (["I"], ["i"], ["A"])
+        return 2 * marked > len(firsts)
+    counted = len(firsts) > 1 and firsts in ([str(n + start) for n in range(len(firsts))] for start in (0, 1))
+    # Small letters are ids too, unless they are English words or the sentences are spelt out.
+    spelt = len(firsts) < len(rests.split()) == len(rests.replace(" ", ""))
+    lettered = re.fullmatch("[a-z]( [a-z])*", " ".join(firsts)) and not ({*firsts} <= {"a", "i"} or spelt)
+    return (
+        2 * marked >= len(firsts)
+        or bool(rests.strip() and (counted or lettered))
+        or all(found.groupdict().get("mark", "").strip(" ,") for _, found in rows)
+        or (rests.isupper() and "".join(firsts).islower())
+    )
 
 
 def _named(rows: _Rows, path: Path) -> Named:
@@ -131,7 +143,10 @@ def _named(rows: _Rows, path: Path) -> Named:
 def _trn(rows: _Rows, path: Path) -> Named:
     if line := next((n for n, found in rows if re.search(r"\{.* / .*\}", found["words"])), 0):
         raise HtkwrapError(f"{path}, line {line}: sclite's alternatives, {{ a / b }}, are not supported. Keep one.")
-    return _named(rows, path)
+    return [
+        (name, line, replace(said, words=tuple(_VARIANT.sub("", word) for word in said.words)))
+        for name, line, said in _named(rows, path)
+    ]
 
 
 def _ctm(rows: _Rows, path: Path) -> Named:
@@ -151,8 +166,9 @@ def _ctm(rows: _Rows, path: Path) -> Named:
     return named
 
 
-# Each row has a layout's name, what most of its lines look like, what all must, and its reader.
-_LAYOUTS: tuple[tuple[str, re.Pattern[str], re.Pattern[str], Callable[[_Rows, Path], Named]], ...] = (
-    ("CTM, `id channel start duration word`", CTM, _CTM_LINE, _ctm),
-    ("sclite's trn, `words (id)`", _TRN, _TRN, _trn),
+# Each row has the suffix that always means a layout, its name, what most of its lines look like, what all must, and its reader.
+_LAYOUTS: tuple[tuple[str | None, str, re.Pattern[str], re.Pattern[str], Callable[[_Rows, Path], Named]], ...] = (
+    (".ctm", "CTM, `id channel start duration word`", CTM, _CTM_LINE, _ctm),
+    (None, "sclite's trn, `words (id)`", _TRN, _TRN, _trn),
+    (None, 'Festival\'s prompts, `( id "words" )`', _FESTIVAL, _FESTIVAL, _named),
 )

@@ -66,22 +66,21 @@ def read_transcript(path: Path, speaker: str = "") -> Transcript:
     if lrs := _LRS.match(text):
         return _lrs(path, tuple(lrs[1].split()), text[lrs.end() :])
     refuse_other_layouts(path, text, "labels")
-    tokens = text.split()
-    has_id = len(tokens) > 1 and (
-        tokens[-1] == f"({path.stem})" or (tokens[0] == path.stem and not path.stem.isalpha())
-    )
-    if suffix == ".ctm" or mlf.is_mlf(text) or (not _TIMED.match(text) and CTM.match(text.lstrip())):
+    first = text.strip().partition("\n")[0]
+    if suffix == ".ctm" or mlf.is_mlf(text) or (not _TIMED.match(text) and CTM.match(first)):
         found = list(read_transcript_file(path).transcripts.values())
         if len(found) != 1:
             raise HtkwrapError(f"{path}: holds {len(found)} transcripts, but its pattern says it is one utterance's.")
         return found[0]
-    if suffix in _TICKS or _TIMED.match(text):
+    if _TIMED.match(text) or (suffix in _TICKS and first[:1].isdigit()):
         return parse_labels(text, str(path), ticks=_TICKS.get(suffix, HTK_TICKS))
-    if suffix in (".lab", ".rec") and all(len(line.split()) < 2 for line in text.split("\n")):
+    if suffix in (".lab", ".rec", *_TICKS) and all(len(line.split()) < 2 for line in text.split("\n")):
         return parse_labels(text, str(path))
-    if has_id and not path.stem.isdigit():
-        tokens.remove(tokens[0] if tokens[0] == path.stem else tokens[-1])
-    return Transcript(str(path), tuple(tokens))
+    refuse_other_layouts(path, text, "sentence")
+    words = text.split()
+    if len(words) > 1 and not path.stem.isdigit():  # The file may repeat its own name as an id.
+        words = words[words[0] == path.stem and not path.stem.isalpha() : len(words) - (words[-1] == f"({path.stem})")]
+    return Transcript(str(path), tuple(words))
 
 
 def _lrs(path: Path, words: tuple[str, ...], rest: str) -> Transcript:
@@ -113,6 +112,7 @@ def _by_name(found: Named, path: Path) -> dict[str, Transcript]:
             if lines.setdefault(name, line) != line:
                 raise HtkwrapError(
                     f"{path}, line {line}: {name} already has a transcript, at line {lines[name]}. Give each utterance "
-                    "one, and put the speaker or folder before a name that several share, as in s1/u1."
+                    "one, and put the speaker or folder before a name that several share, as in s1/u1. If the line "
+                    'doesn\'t start with an id, its layout is unknown: write an MLF, "id words" lines, trn or CTM.'
                 )
     return named

@@ -121,7 +121,7 @@ class FoldSettings(Section):
     test: Annotated[int, Field(ge=1)] | Literal["partition"] = 20
     """Test utterances drawn afresh for each fold, or `partition` to test every utterance exactly once."""
     file: RecipePath | None = None
-    """CSV of speaker, fold, utterance and role, or a list of test clips, in place of drawn folds."""
+    """CSV of speaker, fold, utterance and role, or a list of test clips or speakers, in place of drawn folds."""
     leave_out: str | None = None
     """A column of `corpus.table`, or `repetition`; each of its values is one fold's test set."""
 

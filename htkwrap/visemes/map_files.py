@@ -2,10 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+
+import yaml
 
 from htkwrap.corpus.phonemes import is_vowel
 from htkwrap.errors import HtkwrapError
@@ -22,7 +24,10 @@ PUBLISHED = {
 """Their memberships come from secondary copies, not from the original papers; each file names its copy."""
 
 MAX_MAP_BYTES = 64 << 20
-_ALIASES = {"viseme": "class", "visemes": "class", "phonemes": "phoneme", "phone": "phoneme", "phones": "phoneme"}
+_ALIASES = {
+    **dict.fromkeys(("viseme", "visemes", "visemeid", "visemeclass", "group"), "class"),
+    **dict.fromkeys(("phonemes", "phone", "phones"), "phoneme"),
+}
 _NAMED = re.compile(r"([^:={/]+)[:=](.*)")
 _PAIR = re.compile(r"""["']?([^\s,;="']+?)["']?(?:\s*(?:[,;=]|-+>)\s*|:?\s+)["']?([^\s,;="']+)["']?""")
 Member = tuple[int, object, str]
@@ -36,11 +41,13 @@ def published_map(name: str) -> VisemeMap:
 
 
 def read_map(path: str | Path) -> VisemeMap:
-    """A table, JSON, or text with a class a line, a class a column or a phoneme a line. Classes keep their order."""
+    """A table, JSON, YAML, or text with a class a line, a class a column or a phoneme a line. Classes keep their order."""
     path = Path(path)
     text = read_text(path, MAX_MAP_BYTES)
     if path.suffix.lower() == ".json" or re.match(r'\s*(?:\{\s*"[^"]*"\s*:|\[\s*\[\s*")', text):
-        return _gather(path, _from_json(path, text))
+        return _gather(path, _from_values(path, text, json.loads))
+    if path.suffix.lower() in (".yaml", ".yml") or re.match(r"\s*\{\s*'[^']*'\s*:", text):
+        return _gather(path, _from_values(path, text, lambda text: yaml.load(text, yaml.BaseLoader)))
     lines = _lines(text)
     if any(map(_is_header, islice(lines.values(), 50))):
         return _gather(path, _from_table(path))
@@ -49,18 +56,18 @@ def read_map(path: str | Path) -> VisemeMap:
     return _gather(path, by_pairs or _from_columns(path, text) or _from_lines(path, text))
 
 
-def _from_json(path: Path, text: str) -> list[Member]:
+def _from_values(path: Path, text: str, parse: Callable[[str], object]) -> list[Member]:
     """An object from classes to phonemes or from phonemes to classes, or a list of classes."""
     try:
-        given = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise HtkwrapError(f"{path}: is not valid JSON ({error}). Correct it.") from None
+        given = parse(text)
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
+        raise HtkwrapError(f"{path}: is not valid JSON or YAML ({error}). Correct it.") from None
     items = list(given.items() if isinstance(given, dict) else enumerate(given if isinstance(given, list) else ()))
     members = [(name, each) for name, value in items for each in (value if isinstance(value, list) else [value])]
     if not all(isinstance(each, str | int) for _, each in members):
         raise HtkwrapError(f'{path}: should be like {{"lips": ["p", "b"]}} or {{"p": "lips", "b": "lips"}}.')
     pairs = [(1, str(name), str(each)) for name, each in members]
-    single = not any(isinstance(value, list) or " " in str(value) for _, value in items)
+    single = len(pairs) == len(items) and not any(" " in each for _, _, each in pairs)
     return (_from_pairs(pairs) if single else []) or [*pairs]
 
 
@@ -107,8 +114,8 @@ def _gather(path: Path, entries: Iterable[Member]) -> VisemeMap:
 
 
 def _is_header(line: str) -> bool:
-    cells = re.split(r"[\t,;|]", line) if len(line.split()) != 2 else re.split(r"[\s,;|]", line)
-    names = (cell.strip(' "').lower() for cell in cells)
+    cells = re.split(r"[\t,;|]" if re.search(r"[\t,;|]", line) else " ", line)
+    names = (re.sub(r"[\W_]", "", cell).lower() for cell in cells)
     return {"class", "phoneme"} <= {_ALIASES.get(name, name) for name in names}
 
 

@@ -78,7 +78,7 @@ def test_a_file_gives_folds_without_the_clips_that_were_left_out(tmp_path, corpu
     [
         ("s01;1;u001;test\ns01;1;u001;train", "line 3: u001 is both trained and tested on"),
         ("s01;1;u999;test", "line 2: speaker s01 has no utterance u999"),
-        ("s01;1;u001;dev", "line 2: the role is 'dev'"),
+        ("s01;1;u001;both", "line 2: the role is 'both'"),
         ("s01;1;u001;train", "needs both"),
         ("s02;1;u001;test", "no rows for speaker s01"),
     ],

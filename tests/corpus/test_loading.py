@@ -198,7 +198,7 @@ def test_named_columns_are_matched_by_name(folder):
         ({"features": "{speaker}/{utterance}.npy"}, "no file matches .* holds: dict, s1, s2"),
         ({"features": "s1"}, "is a folder. Give a pattern"),
         ({"features": "s1/u1.htk"}, "has no {utterance}"),
-        ({"features": "*/{utterance}.htk"}, "match for one utterance"),
+        ({"features": "*/{utterance}.htk"}, "no transcript .*speaker/s1/u1"),
         ({"features": None}, "has no clips"),
         ({"transcripts": None}, "has no transcripts"),
         ({"dictionary": None}, "Set corpus.dictionary"),
