@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from htkwrap.engines.builtin import alignment, decoder, limits, training
 from htkwrap.engines.builtin.band import Bands, Choice
-from htkwrap.engines.builtin.gaussians import Gaussians, pack
+from htkwrap.engines.builtin.gaussians import Gaussians, pack, score_frames
 from htkwrap.engines.builtin.graph import Spellings, Topology
 from htkwrap.engines.builtin.paths import Paths, Walk
 from htkwrap.engines.builtin.search_space import compile_network
@@ -20,9 +20,51 @@ from htkwrap.language.network import Network
 from htkwrap.ragged import Ragged
 
 
-class BuiltinBatch:
-    def __init__(self, features: Ragged, banded: bool) -> None:
+class ScoresBatch:
+    """Utterances whose frames are the states' log-likelihoods. They can be aligned and decoded."""
+
+    def __init__(self, features: Ragged) -> None:
         self._features = Ragged(np.ascontiguousarray(features.values, np.float32), features.offsets)
+
+    def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
+        features, words = self._features, sentences if lexicon.silence is None else sentences.between(SILENCE)
+        variants = Ragged(np.arange(lexicon.first[-1]), lexicon.first).sums(lexicon.pronunciations.sums(models.sizes))
+        states = sentences.sums(variants + models.sizes[list(lexicon.pauses)].sum())
+        paths = Paths.room(features)
+        with limits.aligning(features.lengths, states):
+            alignment.align(
+                Topology.of(models),
+                self._pack(models),
+                Spellings.of(lexicon),
+                features.values,
+                features.offsets,
+                words.values.astype(np.int32),
+                words.offsets,
+                Walk.room(features),
+                paths,
+            )
+        return paths.listed(features, with_unit_scores=True)
+
+    def decode(
+        self, models: ModelSet, lexicon: Lexicon, network: Network, scale: float, penalty: float
+    ) -> list[BestPath | None]:
+        topology, gaussians = Topology.of(models), self._pack(models)
+        space = compile_network(topology, len(gaussians.first) - 1, Spellings.of(lexicon), network, scale, penalty)
+        with limits.decoding(self._features.lengths, len(space.states.pool), decoder.frame_bytes(space)):
+            return decoder.decode(topology, gaussians, space, self._features)
+
+    def _pack(self, models: ModelSet) -> Gaussians:
+        found, needed = self._features.values.shape[1], int(models.states.max()) + 1
+        if found < needed:
+            raise HtkwrapError(f"The scores have {found} columns but the models have {needed} states.")
+        return Gaussians.none(found)
+
+
+class BuiltinBatch(ScoresBatch):
+    """Utterances whose frames are features, which the models' Gaussians score as the search goes."""
+
+    def __init__(self, features: Ragged, banded: bool) -> None:
+        super().__init__(features)
         self._banded = banded
         self._bands = Bands(features.lengths)
 
@@ -53,32 +95,11 @@ class BuiltinBatch:
         log_likelihood = statistics.log_likelihoods[used].sum() / self._features.lengths[used].sum()
         return Pass(_updated(models, gaussians, statistics, examples >= MIN_EXAMPLES), float(log_likelihood), used)
 
-    def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
-        features, words = self._features, sentences if lexicon.silence is None else sentences.between(SILENCE)
-        variants = Ragged(np.arange(lexicon.first[-1]), lexicon.first).sums(lexicon.pronunciations.sums(models.sizes))
-        states = sentences.sums(variants + models.sizes[list(lexicon.pauses)].sum())
-        paths = Paths.room(features)
-        with limits.aligning(features.lengths, states):
-            alignment.align(
-                Topology.of(models),
-                self._pack(models),
-                Spellings.of(lexicon),
-                features.values,
-                features.offsets,
-                words.values.astype(np.int32),
-                words.offsets,
-                Walk.room(features),
-                paths,
-            )
-        return paths.listed(features, with_unit_scores=True)
-
-    def decode(
-        self, models: ModelSet, lexicon: Lexicon, network: Network, scale: float, penalty: float
-    ) -> list[BestPath | None]:
-        topology = Topology.of(models)
-        space = compile_network(topology, len(models.weights), Spellings.of(lexicon), network, scale, penalty)
-        with limits.decoding(self._features.lengths, len(space.states.pool), decoder.frame_bytes(space)):
-            return decoder.decode(topology, self._pack(models), space, self._features)
+    def state_scores(self, models: ModelSet) -> Ragged:
+        """Rows of (frames, pool) float32: each frame's natural log-likelihood in each state."""
+        scores = np.empty((len(self._features.values), len(models.weights)), np.float32)
+        score_frames(self._pack(models), self._features.values, scores)
+        return Ragged(scores, self._features.offsets)
 
     def _pack(self, models: ModelSet) -> Gaussians:
         found = self._features.values.shape[1]
@@ -108,6 +129,10 @@ class BuiltinEngine:
 
     def load(self, features: Ragged) -> BuiltinBatch:
         return BuiltinBatch(features, self._banded)
+
+    def load_scores(self, scores: Ragged) -> ScoresBatch:
+        """Take rows of (frames, pool) natural log-likelihoods, which stand in for the models' Gaussians."""
+        return ScoresBatch(scores)
 
     def fit_segments(
         self, segments: Ragged, labels: NDArray, prototypes: ModelSet, rounds: Rounds

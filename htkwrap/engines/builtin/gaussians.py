@@ -20,6 +20,8 @@ class Gaussians(NamedTuple):
     """The components that are present, state after state. State ``s`` has ``first[s]:first[s + 1]``.
 
     log2(weight * density) = constants[g] - sum over d of (x[d] * scale - shift)**2.
+
+    A state with no components is scored by the caller: its natural log-density is the frame's column ``s``.
     """
 
     first: NDArray[np.int64]
@@ -27,6 +29,12 @@ class Gaussians(NamedTuple):
     factors: NDArray[np.float32]  # (components, dimensions, 2) flat: scale, shift
     centres: NDArray[np.float32]  # (components, row_width(dimensions)) flat: the means
     dimensions: int
+
+    @classmethod
+    def none(cls, states: int) -> "Gaussians":
+        """For frames that are the states' scores."""
+        nothing = np.empty(0, np.float32)
+        return cls(np.zeros(states + 1, np.int64), nothing, nothing, nothing, states)
 
 
 @kernel
@@ -126,9 +134,29 @@ def score_states(
     start = 0
     for i, state in enumerate(states):
         end = start + (first[state + 1] - first[state]) * LANES
-        store(densities, i * LANES, _mix(shares, start, end))
+        if end > start:
+            store(densities, i * LANES, _mix(shares, start, end))
+        else:
+            given = load(columns, state * LANES) * (1 / LN2) if state < dimensions else splat(LEAST_DENSITY)
+            store(densities, i * LANES, maximum(given, LEAST_DENSITY))
         start = end
     return count
+
+
+@kernel
+def score_frames(gaussians: Gaussians, frames: NDArray, scores: NDArray) -> None:
+    """Fill ``scores``, (frames, states), with natural log-densities."""
+    (count, pool), width = scores.shape, row_width(gaussians.dimensions)
+    rows, columns, densities = floats(LANES * width), floats(LANES * width), floats(pool * LANES)
+    listed, shares = np.empty(gaussians.first[-1] + GROUP, np.int64), floats((gaussians.first[-1] + GROUP) * LANES)
+    every_state = np.arange(pool).astype(np.int32)
+    for start in range(0, count, LANES):
+        for lane in range(LANES):
+            copy_frame(frames, min(start + lane, count - 1), rows, lane * width)
+        score_states(gaussians, rows, every_state, columns, listed, densities, shares)
+        for lane in range(min(LANES, count - start)):
+            for state in range(pool):
+                scores[start + lane, state] = densities[state * LANES + lane] * LN2
 
 
 @inner
