@@ -58,7 +58,7 @@ def train(
         files += grid.inputs
         for path, kind in [(out, RECOGNISER_FILE.kind)] + [(mmf, "MMF")] * bool(mmf):
             check_output(path or "", kind, force, files)
-        if grid.experiments[0].corpus.video:
+        if grid.experiments[0].corpus.recorded:
             stack.enter_context(RunFolder.open(folder, settings.keep))
         training = train_whole(grid)
     training.reader.save(out, force=force, inputs=files)

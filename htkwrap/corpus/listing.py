@@ -5,6 +5,7 @@ from dataclasses import replace
 from htkwrap.corpus.cutting import cut_words, deal_repetitions
 from htkwrap.corpus.records import Corpus, LeftOut, Utterance
 from htkwrap.corpus.selection import Selection
+from htkwrap.corpus.sound_files import with_sound_files
 from htkwrap.corpus.sources import CLIP_KINDS, clips_by_pattern, clips_in_table
 from htkwrap.corpus.spelling import find_vowels, spell_clips, spell_phones
 from htkwrap.corpus.synthetic import synthesise
@@ -12,6 +13,7 @@ from htkwrap.corpus.synthetic_files import MARKER
 from htkwrap.corpus.words import Dictionary, Speller
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import NOISES, SILENCES, Transcript
+from htkwrap.formats.picture_arrays import ARRAY_SUFFIXES
 from htkwrap.formats.text import listed, note_read
 from htkwrap.recipe.corpus import CorpusSettings
 
@@ -23,11 +25,13 @@ def list_corpus(
     needs_transcripts: bool = True,
     needs_dictionary: bool = True,
     needs_classes: bool = True,
+    sound_only: bool = False,
 ) -> Corpus:
     """Find the clips, match them with their transcripts and look up their words.
 
     Transcripts and a dictionary that are not needed are still used if the recipe has them, and such a
     dictionary may lack words. With no transcripts, the dictionary isn't needed either.
+    With ``sound_only``, the features are to come from the sound, whatever else the corpus has.
     """
     found = _find_clips(settings, seed)
     selection = Selection(settings, list(found.utterances))
@@ -38,6 +42,12 @@ def list_corpus(
         if settings.table and not (clip.source.is_file() or (found.video and clip.source.is_dir()))
     ]:
         raise HtkwrapError(f"{missing[0].place}: {missing[0].source} is not a file ({len(missing)} such rows).")
+    if settings.audio and found.clips != "audio":
+        clips = with_sound_files(clips, settings.audio)
+    elif found.recorded and not any(clip.audio for clip in clips):
+        clips = [
+            replace(clip, audio=clip.source) if found.clips == "audio" or _is_video(clip) else clip for clip in clips
+        ]
     if settings.transcripts:
         clips = [_with_words(*pair) for pair in selection.pairs(clips, settings.transcripts, "corpus.transcripts")]
     if settings.labels:
@@ -62,7 +72,7 @@ def list_corpus(
         tuple(sorted(clips, key=lambda clip: (clip.speaker, clip.name))),
         dictionary,
         find_vowels(dictionary, clips, settings, needs_classes and needs_transcripts),
-        found.clips,
+        "audio" if sound_only else found.clips,
         found.synthetic or any((folder / MARKER).is_file() for folder in {clip.source.parent for clip in clips}),
         tuple(selection.left_out),
         frozenset(
@@ -70,6 +80,10 @@ def list_corpus(
         ),
         (*found.notes, *selection.notes),
     )
+
+
+def _is_video(clip: Utterance) -> bool:
+    return not (clip.source.is_dir() or clip.source.suffix.lower() in ARRAY_SUFFIXES)
 
 
 def _without_noise(clips: list[Utterance], selection: Selection) -> list[Utterance]:
@@ -92,13 +106,13 @@ def _without_noise(clips: list[Utterance], selection: Selection) -> list[Utteran
 
 
 def _find_clips(settings: CorpusSettings, seed: int) -> Corpus:
-    for kind in CLIP_KINDS:
+    for kind in () if settings.table else CLIP_KINDS:
         if pattern := getattr(settings, kind):
             return Corpus(tuple(clips_by_pattern(pattern, f"corpus.{kind}", settings.speaker)), clips=kind)
     if settings.table:
         return clips_in_table(settings.table, settings.speaker, prefer_video=bool(settings.landmarks))
     if not settings.synthetic:
-        raise HtkwrapError("The corpus has no clips. Give it features, video, crops, table or synthetic.")
+        raise HtkwrapError("The corpus has no clips. Give it features, video, crops, audio, table or synthetic.")
     return synthesise(settings.synthetic, seed)
 
 

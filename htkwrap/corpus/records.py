@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import Mark as Mark
 from htkwrap.formats.tables import column_name
 
-ClipKind = Literal["features", "video", "crops"]
+ClipKind = Literal["features", "video", "crops", "audio"]
 SHAPE_COLUMNS = "shape_columns"
 """The column of a corpus's table that stands in for the recipe's key where speakers differ in it."""
 
@@ -31,6 +31,20 @@ class Features:
     shape_columns: int | None = None
     names: tuple[str, ...] = ()
 
+    def cut(self, first: int, end: int) -> Self:
+        return replace(self, frames=self.frames[first:end])
+
+
+@dataclass(frozen=True, eq=False)
+class Sound(Features):
+    """The MFCCs of clean sound. ``samples`` are (frames, samples a frame), and are kept only if noise is wanted."""
+
+    samples: NDArray[np.int16] | None = None
+
+    def cut(self, first: int, end: int) -> Self:
+        samples = None if self.samples is None else self.samples[first:end]
+        return replace(self, frames=self.frames[first:end], samples=samples)
+
 
 UNREAD = Features(np.empty((0, 0), np.float32), 0.0)
 """The features of an utterance that no front end has read yet."""
@@ -38,13 +52,14 @@ UNREAD = Features(np.empty((0, 0), np.float32), 0.0)
 
 @dataclass(frozen=True, eq=False)
 class Utterance:
-    """One clip, or the part of it that ``span_seconds`` gives. ``source`` is a feature file or a video.
+    """One clip, or the part of it that ``span_seconds`` gives. ``source`` is a feature file or a recording.
 
     words: keys of the corpus's dictionary, without silences.
     word_marks: the same words with their times, if the transcript has any. Marks count from the utterance's start.
     phone_marks: timed phones. They keep their silences, all named ``sil``.
     labelled_seconds: where the timed labels end, silences included. ``place`` says where they were read.
     features: as a front end gave them, before the recipe's transforms.
+    audio: the file that has its sound, which may be its video. sound: its MFCCs, if they were asked for.
     """
 
     speaker: str
@@ -58,6 +73,8 @@ class Utterance:
     labelled_seconds: float = 0
     place: str = ""
     features: Features = UNREAD
+    audio: Path | None = None
+    sound: Sound | None = None
 
     @property
     def title(self) -> str:
@@ -91,7 +108,7 @@ class Corpus:
 
     dictionary: the transcripts' words at least, each with its pronunciations in file order and without pauses.
     vowels: those of its phonemes, and of the timed phones, that are vowels. The others are consonants.
-    clips: what the utterances' files hold: features, whole faces, or pictures of the mouth.
+    clips: what the features come from: feature files, whole faces, pictures of the mouth, or sound.
     known: the speaker and name of every utterance that was found, also of those that were not chosen.
     notes: what the user should know of how the files were read.
     """
@@ -107,7 +124,12 @@ class Corpus:
 
     @property
     def video(self) -> bool:
-        """Whether the files hold pictures, whose features are slow to make."""
+        """Whether the features come from pictures."""
+        return self.clips in ("video", "crops")
+
+    @property
+    def recorded(self) -> bool:
+        """Whether the features come from pictures or sound, and so are slow to make."""
         return self.clips != "features"
 
     @cached_property

@@ -30,6 +30,7 @@ class Selection:
     def has_speaker(self, speaker: str) -> bool:
         """Clips whose pattern names no speaker are one speaker's, and others' transcripts don't matter."""
         source = self.settings.features or self.settings.video or self.settings.crops
+        source = source or (None if self.settings.table else self.settings.audio)
         chosen = self.speakers if source and SPEAKER not in str(source) else self.settings.speakers
         return not (speaker and chosen) or speaker in chosen
 

@@ -46,19 +46,23 @@ def clips_in_table(path: Path, speaker: str, prefer_video: bool) -> Corpus:
         raise HtkwrapError(f"{path}: has no rows below its header. Add one row an utterance.")
     kinds = [kind for kind in CLIP_KINDS if any(row[kind] for row in rows)]
     if not kinds:
-        raise HtkwrapError(f"{path}: needs a column named features, video or crops that gives each utterance's file.")
+        raise HtkwrapError(
+            f"{path}: needs a column named features, video, crops or audio that gives each utterance's file."
+        )
     kind = "video" if prefer_video and "video" in kinds else kinds[0]
+    sound = next((column for column in ("audio", "video") if column in kinds), None)
     clips: dict[tuple[str, str], Utterance] = {}
     parts: dict[object, Utterance] = {}
     for row in rows:
         clip = Utterance(
             row.text("speaker") if "speaker" in row.cells else speaker,
             row.text("utterance"),
-            beside(path.parent, row.text(kind).replace("\\", "/")),
+            _file(path, row, kind),
             tuple(row["text"].split()),
             _span(row),
             columns={column: cell for column, cell in row.cells.items() if column not in _OWN_COLUMNS},
             place=row.place,
+            audio=_file(path, row, sound) if sound and row[sound] else None,
         )
         first = clips.setdefault((clip.speaker, clip.name), clip)
         if first is not clip:
@@ -70,6 +74,10 @@ def clips_in_table(path: Path, speaker: str, prefer_video: bool) -> Corpus:
                 "train and test on them. Give each its own file, or its own start and end."
             )
     return Corpus(tuple(clips.values()), clips=kind, notes=_unused_columns(path, rows[0]))
+
+
+def _file(table: Path, row: Row, column: str) -> Path:
+    return beside(table.parent, row.text(column).replace("\\", "/"))
 
 
 def _unused_columns(path: Path, row: Row) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ def forecast(experiment: Experiment) -> list[str]:
     lines = [f"Each fold chooses these from its training utterances (preset: auto). For {speaker}, fold {split.name}:"]
     for key in keys:
         values = " or ".join(dict.fromkeys(as_typed(candidate[key]) for candidate in candidates))
-        known = key in video or not experiment.corpus.video
+        known = key in video or not experiment.corpus.recorded
         lines.append(f"  {key}{f' = {values}' * known}: {AUTO_KEYS[key]}")
     return lines
 

@@ -49,7 +49,7 @@ class Grid:
                 if (key := self._source_key(each)) not in self._sources:
                     listed = self._listed(each, corpus)
                     (front_end := make_front_end(listed, each, cache, workers)).check()
-                    self._sources[key] = listed if listed.video else with_features(listed, front_end), front_end
+                    self._sources[key] = listed if listed.recorded else with_features(listed, front_end), front_end
             self._make_experiments()
 
     @property
@@ -58,8 +58,8 @@ class Grid:
         return [self._sources[self._source_key(point.recipe)][1] for point in self.points]
 
     def track(self) -> None:
-        """Give a corpus of video its features."""
-        video = {key: source for key, source in self._sources.items() if source[0].video}
+        """Give a corpus of video or sound its features."""
+        video = {key: source for key, source in self._sources.items() if source[0].recorded}
         self._sources |= {
             key: (with_features(corpus, front_end), front_end) for key, (corpus, front_end) in video.items()
         }
@@ -99,6 +99,7 @@ class Grid:
             recipe.corpus,
             recipe.chosen(auto_values(recipe.aam)).aam,
             recipe.crops,
+            recipe.streams == "audio" and (recipe.audio.snr_db is None, recipe.audio.max_mismatch_seconds),
             recipe.pooled,
             recipe.seed if seeded else None,
             self.study.needs_classes(recipe),
@@ -107,7 +108,7 @@ class Grid:
     def _listed(self, recipe: Recipe, given: Corpus | None) -> Corpus:
         needs = {"needs_dictionary": self.study.needs_dictionary, "needs_classes": self.study.needs_classes(recipe)}
         if given is None:
-            return list_corpus(recipe.corpus, recipe.seed, **needs)
+            return list_corpus(recipe.corpus, recipe.seed, sound_only=recipe.streams == "audio", **needs)
         if not isinstance(given, Corpus):
             raise HtkwrapError(f"Expected a corpus, not a {type(given).__name__}. Make one with htkwrap.make_corpus.")
         utterances = tuple(map(_on_its_own, given.utterances))

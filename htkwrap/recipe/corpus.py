@@ -10,7 +10,7 @@ from htkwrap.recipe.base import RecipePath, Section
 REPETITION = "repetition"
 MAX_SYNTHETIC_VALUES = 2_000_000_000
 _SOURCES = ("features", "video", "crops", "table", "synthetic")
-_NOT_SYNTHETIC = ("transcripts", "labels", "dictionary", "landmarks")
+_NOT_SYNTHETIC = ("transcripts", "labels", "dictionary", "landmarks", "audio")
 
 
 class SyntheticSettings(Section):
@@ -49,10 +49,12 @@ class CorpusSettings(Section):
     """Pattern of the video clips, in place of `features`."""
     crops: RecipePath | None = None
     """Pattern of pictures of the mouth, in place of `features`: videos, arrays, or folders of numbered frames."""
+    audio: RecipePath | None = None
+    """Pattern of sound files, alone or beside the other clips. Without it, sound comes from the videos."""
     landmarks: RecipePath | None = None
     """Folder of labelled frames for `video`, perhaps with `{speaker}`."""
     table: RecipePath | None = None
-    """CSV of speaker, utterance, features (or video, or crops), text, perhaps start and end, and any other columns."""
+    """CSV of speaker, utterance, features (or video, crops or audio), text, perhaps start and end, and others."""
     synthetic: SyntheticSettings | None = None
     """Generate a synthetic corpus in memory, in place of any files."""
     transcripts: RecipePath | None = None

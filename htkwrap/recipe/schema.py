@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from htkwrap.recipe.aam import AamSettings, CropSettings
+from htkwrap.recipe.audio import AudioSettings
 from htkwrap.recipe.base import Section
 from htkwrap.recipe.corpus import CorpusSettings, FeatureSettings, FoldSettings
 from htkwrap.recipe.presets import AUTO, AUTO_KEYS
@@ -27,9 +28,12 @@ class Recipe(Section):
     """Seeds the folds, ties in clustering and every other random choice."""
     grid: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Run every combination of these values, as in `{model.mixtures: [1, 2, 4]}`. See [grids](grids.md)."""
+    streams: Literal["video", "audio", "both"] | None = None
+    """What is recognised: the pictures, the [sound](sound.md), or both. Unset: `video`, unless there is only sound."""
     corpus: CorpusSettings
     aam: AamSettings = AamSettings()
     crops: CropSettings = CropSettings()
+    audio: AudioSettings = AudioSettings()
     features: FeatureSettings = FeatureSettings()
     lda: LdaSettings | None = None
     folds: FoldSettings = FoldSettings()
