@@ -24,15 +24,23 @@ class Features:
     """frames: (frames, dimensions) float32, finite. The first ``shape_columns`` describe shape, if known.
 
     names: of the columns, if the file has a header.
+    before, after: how many of their clip's frames were cut off at each end.
     """
 
     frames: NDArray[np.float32]
     frame_rate: float
     shape_columns: int | None = None
     names: tuple[str, ...] = ()
+    before: int = 0
+    after: int = 0
+
+    @property
+    def clip_seconds(self) -> float:
+        return (self.before + len(self.frames) + self.after) / self.frame_rate
 
     def cut(self, first: int, end: int) -> Self:
-        return replace(self, frames=self.frames[first:end])
+        after = self.after + max(len(self.frames) - end, 0)
+        return replace(self, frames=self.frames[first:end], before=self.before + first, after=after)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +50,7 @@ class Sound(Features):
     samples: NDArray[np.int16] | None = None
 
     def cut(self, first: int, end: int) -> Self:
-        samples = None if self.samples is None else self.samples[first:end]
-        return replace(self, frames=self.frames[first:end], samples=samples)
+        return replace(super().cut(first, end), samples=None if self.samples is None else self.samples[first:end])
 
 
 UNREAD = Features(np.empty((0, 0), np.float32), 0.0)
