@@ -5,7 +5,6 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
@@ -17,22 +16,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.containers import RESET_SECONDS, decoded_frames, opened
 from htkwrap.formats.frame_folders import ASSUMED_RATE, MAX_FRAME_PIXELS, as_bytes, numbered_frames, read_frame
 from htkwrap.formats.frame_folders import VideoError as VideoError
+from htkwrap.formats.sound import read_sound_track
 from htkwrap.formats.text import replacing
 
 SOUND_RATE = 48_000
 _SUFFIXES = "3gp asf avi dv flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv y4m"
 VIDEO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
-# FFmpeg gets an open file, never a name, and no protocol or playlist format with which to open anything else.
-_SELF_CONTAINED = {
-    "format_whitelist": "asf,avi,dv,flv,h264,hevc,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,ogg,yuv4mpegpipe",
-    "protocol_whitelist": "none",
-}
 _LUMA_FIRST = {"gray", "nv12", "yuv411p", "yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"}
 _COMMON_RATES = np.array([10, 12, 15, 20, 24 / 1.001, 24, 25, 30 / 1.001, 30, 48, 50, 60 / 1.001, 60, 100, 120])
 _REORDER_FRAMES = 4  # AVI stamps frames in coding order, which differs this far from display order
-_RESET_SECONDS = 0.5  # a longer step back is a new clock
 _SHORTFALL_SECONDS = 0.5  # a clip that ends this long before its header says has been cut off
 
 Picture = NDArray[np.uint8]
@@ -85,14 +80,14 @@ def _read_folder(folder: Path) -> Iterator[Frame]:
 
 
 def _read_video(path: Path) -> Iterator[Frame]:
-    with _opened(path) as container:
+    with opened(path) as container:
         stream = _video_stream(path, container)
         stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
         stream.codec_context.thread_count = 1  # callers read a clip on each core; threads also hide damage
         period = 1 / float(stream.guessed_rate or 25)
         aspect = float(stream.sample_aspect_ratio or 1)
         last, origin, turns, mirrored = None, 0.0, 0, False
-        for stamp, decoded in _in_time_order(_decoded(container, stream)):
+        for stamp, decoded in _in_time_order(decoded_frames(container.demux(stream))):
             if last is None:
                 seconds, origin, (turns, mirrored) = 0.0, stamp or 0.0, _orientation(decoded)
             elif stamp is None:
@@ -113,7 +108,7 @@ def _read_video(path: Path) -> Iterator[Frame]:
 
 def estimated_seconds(path: Path) -> float:
     """A video's length as FFmpeg gives it without decoding; 0 if it can't tell."""
-    with _opened(path) as container:
+    with opened(path) as container:
         return (container.duration or 0) / av.time_base
 
 
@@ -147,20 +142,8 @@ def steady_frames(path: Path, seconds: ArrayLike, frame_rate: float) -> Iterator
 
 def read_sound(path: Path) -> NDArray[np.float32] | None:
     """Mono samples at SOUND_RATE, starting with the first picture, or None for a clip without sound."""
-    if path.is_dir():
-        return None
-    with _opened(path) as container:
-        if not container.streams.audio:
-            return None
-        video, audio = _video_stream(path, container), container.streams.audio[0]
-        resampler = av.AudioResampler("flt", "mono", SOUND_RATE)
-        frames = chain(_decoded(container, audio), [None])
-        parts = [part for frame in frames for part in resampler.resample(frame)]
-        if not parts:
-            return None
-        late = round(((parts[0].time or 0) - float((video.start_time or 0) * video.time_base)) * SOUND_RATE)
-        samples = np.concatenate([part.to_ndarray()[0] for part in parts], dtype=np.float32)
-        return np.pad(samples, (min(late, len(samples)), 0)) if late > 0 else samples[-late:]
+    track = read_sound_track(path, SOUND_RATE)
+    return None if track is None else track.samples
 
 
 def write_video(
@@ -192,22 +175,6 @@ def write_video(
             whole = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
             whole.sample_rate, whole.pts = SOUND_RATE, 0
             container.mux([*audio.encode(whole), *audio.encode()])
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    try:
-        if not path.stat().st_size:
-            raise VideoError(path, "is empty (0 bytes)")
-        with (
-            path.open("rb") as file,
-            av.open(file, "r", container_options=dict(_SELF_CONTAINED), metadata_errors="replace") as container,
-        ):
-            yield container
-    except av.FFmpegError as error:
-        raise VideoError(path, f"is damaged, or is not a self-contained video file ({error.strerror})") from None
-    except OSError as error:
-        raise VideoError(path, f"can't be read: {error.strerror}") from None
 
 
 def _video_stream(path: Path, container: Any) -> Any:
@@ -246,21 +213,13 @@ def _stated_seconds(container: Any, stream: Any, first_stamp: float) -> float:
     return 0.0
 
 
-def _decoded(container: Any, stream: Any) -> Iterator[Any]:
-    for packet in container.demux(stream):
-        try:
-            yield from packet.decode()
-        except av.FFmpegError:
-            continue  # the time stamps show what is missing
-
-
 def _in_time_order(frames: Iterable[Any]) -> Iterator[tuple[float | None, Any]]:
     """Frames leave a decoder in display order, so stamps that are slightly out of order are dealt out again."""
     waiting: deque[Any] = deque()
     stamps: list[float] = []
     for frame in chain(frames, [None]):
         stamp = None if frame is None else frame.time
-        if stamp is None or (stamps and stamp < stamps[0] - _RESET_SECONDS):
+        if stamp is None or (stamps and stamp < stamps[0] - RESET_SECONDS):
             while waiting:
                 yield heapq.heappop(stamps), waiting.popleft()
         if stamp is not None:

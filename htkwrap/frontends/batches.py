@@ -12,7 +12,7 @@ from tqdm import tqdm
 from htkwrap.runner.process import available_cores
 
 Value = TypeVar("Value")
-_MOST_LISTED = 10
+_MOST_LISTED, _SAMPLED = 10, 20
 
 
 def each_clip(read: Callable[[Path], Value], clips: Sequence[Path], title: str, workers: int | None) -> list[Value]:
@@ -22,6 +22,11 @@ def each_clip(read: Callable[[Path], Value], clips: Sequence[Path], title: str, 
             return list(tqdm(pool.map(read, clips), title, len(clips), unit="clip", disable=None, delay=1))
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def spread(clips: Sequence[Path]) -> Sequence[Path]:
+    """A few clips from all over a corpus, for a quick look at it."""
+    return clips[:: -(-len(clips) // _SAMPLED)]
 
 
 def commonest_rate(rates: Iterable[float]) -> float:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from htkwrap.corpus.records import Corpus, Features, Utterance
+from htkwrap.corpus.records import Corpus, Features, Sound, Utterance
 from htkwrap.corpus.swaps import check_not_swapped
 from htkwrap.errors import HtkwrapError
 from htkwrap.frontends.feature_files import FeatureFiles
@@ -31,12 +31,21 @@ def make_front_end(
 
     With ``like``, a saved recogniser's reader, pictures are measured as that recogniser's were, and at its rate.
     """
-    if not corpus.video:
+    if not corpus.recorded:
         return FeatureFiles(recipe.corpus)
-    if like and (trained := "crops" if like.crops else "video" if like.aam else "features") != corpus.clips:
+    if like and like.kind != corpus.clips:
+        remedy = "streams to audio" if like.hears else f"corpus.{like.kind}"
         raise HtkwrapError(
-            f"The model was trained on {trained}, but the recipe's clips are {corpus.clips}. Set corpus.{trained}."
+            f"The model was trained on {like.kind}, but the recipe's clips are {corpus.clips}. Set {remedy}."
         )
+    if corpus.clips == "audio":
+        from htkwrap.frontends.audio.front_end import AudioFrontEnd
+
+        if recipe.streams not in (None, "audio"):
+            raise HtkwrapError(
+                f"streams is {recipe.streams}, but the corpus has only sound. Set corpus.video, crops or features."
+            )
+        return AudioFrontEnd(corpus, recipe.audio, cache, workers)
     if corpus.clips == "crops":
         from htkwrap.frontends.crops.front_end import CropFrontEnd
 
@@ -61,6 +70,48 @@ def with_features(corpus: Corpus, front_end: "FrontEnd") -> Corpus:
     corpus = replace(corpus.without(unusable), utterances=tuple(utterances))
     check_not_swapped(corpus.speakers)
     return corpus
+
+
+def has_sound(corpus: Corpus) -> bool:
+    """Whether any of a few clips has sound. Nothing is decoded."""
+    from htkwrap.formats.sound import has_sound_track
+    from htkwrap.frontends.batches import spread
+
+    files = [utterance.audio for utterance in corpus.utterances if utterance.audio]
+    return any(u.sound for u in corpus.utterances) or bool(files and any(map(has_sound_track, spread(files))))
+
+
+def with_sound(corpus: Corpus, recipe: Recipe, cache: Path, workers: int | None = None) -> Corpus:
+    """A corpus that has its features, with each utterance's clean ``sound``, which lasts as long as those.
+
+    An utterance with no usable sound is left out if the recipe recognises both streams. Otherwise it is only named
+    in the corpus's notes.
+    """
+    from htkwrap.frontends.audio.front_end import AudioFrontEnd
+
+    if any(u.sound or isinstance(u.features, Sound) for u in corpus.utterances):
+        own = (replace(u, sound=u.features) if isinstance(u.features, Sound) else u for u in corpus.utterances)
+        return replace(corpus, utterances=tuple(own))
+    front_end = AudioFrontEnd(corpus, recipe.audio, cache, workers)
+    if needed := recipe.streams == "both":
+        front_end.check()
+    found = front_end.sounds({u.source: u.features.clip_seconds for u in corpus.utterances})
+    reasons = {u: reason for u in corpus.utterances if isinstance(reason := found[u.source], str)}
+    if needed and len(reasons) == len(corpus):
+        raise HtkwrapError(f"No clip has usable sound. {corpus.utterances[0].title}: {next(iter(reasons.values()))}.")
+    corpus = corpus.without(reasons) if needed else corpus
+    utterances = tuple(
+        replace(u, sound=_beside(sound, u.features)) if isinstance(sound := found[u.source], Sound) else u
+        for u in corpus.utterances
+    )
+    return replace(corpus, utterances=utterances, notes=(*corpus.notes, *(front_end.notes() if reasons else ())))
+
+
+def _beside(sound: Sound, pictures: Features) -> Sound:
+    """The part of a clip's sound that these of its pictures show."""
+    ratio, last = sound.frame_rate / pictures.frame_rate, len(sound.frames) - 1
+    first = min(round(pictures.before * ratio), last)
+    return sound.cut(first, first + max(round(len(pictures.frames) * ratio), 1))
 
 
 def _check_alike(speaker: str, files: Mapping[Path, Features]) -> None:
@@ -124,5 +175,5 @@ def _with(clip: Utterance, features: Features) -> Utterance:
                 f"{end - start:.2f} s. Count their times from the segment's start."
             )
         first = min(round(start * rate), count - 1)
-        features = replace(features, frames=features.frames[first : max(round(end * rate), first + 1)])
+        features = features.cut(first, max(round(end * rate), first + 1))
     return replace(clip, features=features)

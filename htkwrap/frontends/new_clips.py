@@ -8,21 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.corpus.arrays import checked_array
-from htkwrap.corpus.records import Features, Utterance
+from htkwrap.corpus.records import ClipKind, Features, Sound, Utterance
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.frame_folders import numbered_frames
+from htkwrap.formats.frame_folders import VideoError, numbered_frames
 from htkwrap.formats.picture_arrays import ARRAY_SUFFIXES, NoPictures
 from htkwrap.frontends.aam.model import Aam
 from htkwrap.frontends.crops.clips import CropReader
 from htkwrap.frontends.feature_files import read_like
 from htkwrap.recipe.aam import AamSettings
+from htkwrap.recipe.audio import AudioSettings
 
 MAX_SECONDS = 600
 _SAME_RATE = 1e-3
 
 Clip = str | Path | NDArray | list[NDArray] | Utterance
-"""A video, a folder of frames, an array file, an utterance, or an array: (frames, columns) features as they were
-before the recipe's transforms or, for a model of crops, their pictures."""
+"""A video, a sound file, a folder of frames, an array file, an utterance, or an array: (frames, columns) features
+as they were before the recipe's transforms or, for a model of crops, their pictures."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class ClipReader:
 
     With an ``aam`` it makes them from video of a whole face, and with ``crops`` from pictures of the mouth.
     A model of pooled speakers has one of their AAMs as ``aam``, and the rest as ``other_aams``.
+    If it ``hears``, the features are the MFCCs of a sound file or of a video's sound.
     """
 
     frame_rate: float
@@ -41,6 +43,13 @@ class ClipReader:
     tracking: AamSettings | None = None
     crops: CropReader | None = None
     other_aams: tuple[Aam, ...] = ()
+    hears: bool = False
+    max_mismatch_seconds: float = AudioSettings().max_mismatch_seconds
+
+    @property
+    def kind(self) -> ClipKind:
+        """What it makes features from."""
+        return "audio" if self.hears else "crops" if self.crops else "video" if self.aam else "features"
 
     def frames(self, clip: Clip, frame_rate: float | None = None) -> NDArray[np.float32]:
         """(frames, columns) at the reader's rate. ``frame_rate`` is that of a clip which carries none."""
@@ -65,9 +74,23 @@ class ClipReader:
             frames = np.column_stack([np.interp(at, np.arange(len(frames)), column) for column in frames.T])
         return frames[:, : self.kept]
 
+    def sound(self, clip: Clip) -> Sound:
+        """The MFCCs of a sound file, or of a video from its first picture to its last."""
+        from htkwrap.frontends.audio.clips import hear
+
+        if isinstance(clip, Utterance) and (sound := clip.sound or clip.features) and isinstance(sound, Sound):
+            return sound
+        if not isinstance(clip, str | Path):
+            raise HtkwrapError(f"{title(clip)}: has no sound, which the model needs. Give it a video or a sound file.")
+        _check_length(Path(clip), self.frame_rate)
+        heard = hear(Path(clip))
+        if reason := heard.mismatch(self.max_mismatch_seconds):
+            raise VideoError(Path(clip), reason)
+        return heard.sound
+
     def _measure(self, clip: Clip, frame_rate: float) -> Features:
         if isinstance(clip, Utterance):
-            return clip.features
+            return clip.sound if self.hears and clip.sound else clip.features
         if isinstance(clip, str | Path):
             return self._read(Path(clip), frame_rate)
         if self.crops and (np.ndim(clip[0]) > 1 if isinstance(clip, list) and clip else np.ndim(clip) > 2):
@@ -75,16 +98,19 @@ class ClipReader:
         return Features(checked_array(clip, title(clip)), frame_rate)
 
     def _read(self, clip: Path, frame_rate: float) -> Features:
-        from htkwrap.formats.video import VIDEO_SUFFIXES, estimated_seconds
+        from htkwrap.formats.sound import SOUND_SUFFIXES
+        from htkwrap.formats.video import VIDEO_SUFFIXES
 
+        if self.hears and (clip.is_dir() or clip.suffix.lower() in SOUND_SUFFIXES | VIDEO_SUFFIXES):
+            return self.sound(clip)
+        if clip.suffix.lower() in SOUND_SUFFIXES:
+            raise HtkwrapError(f"{clip}: is a sound file, but the model was trained on {self.kind}. Give it that.")
         if not (clip.is_dir() or clip.suffix.lower() in VIDEO_SUFFIXES):
             if self.crops and clip.suffix.lower() in ARRAY_SUFFIXES:
                 with suppress(NoPictures):  # then it may hold features
                     return self.crops.features(self.crops.measured(clip), self.frame_rate, frame_rate)
             return read_like(clip, frame_rate, self.column_names)
-        seconds = numbered_frames(clip)[-1][0] / frame_rate if clip.is_dir() else estimated_seconds(clip)
-        if seconds > MAX_SECONDS:
-            raise HtkwrapError(f"{clip}: lasts {seconds:,.0f} s; the limit is {MAX_SECONDS} s. Cut it into sentences.")
+        _check_length(clip, frame_rate)
         if self.crops:
             return self.crops.features(self.crops.measured(clip), self.frame_rate, frame_rate)
         if self.aam is None:
@@ -93,6 +119,14 @@ class ClipReader:
 
         aams = self.aam, *self.other_aams
         return features_of_any_face(aams, clip, self.tracking or AamSettings(), self.frame_rate, frame_rate)
+
+
+def _check_length(clip: Path, frame_rate: float) -> None:
+    from htkwrap.formats.video import estimated_seconds
+
+    seconds = numbered_frames(clip)[-1][0] / frame_rate if clip.is_dir() else estimated_seconds(clip)
+    if seconds > MAX_SECONDS:
+        raise HtkwrapError(f"{clip}: lasts {seconds:,.0f} s; the limit is {MAX_SECONDS} s. Cut it into sentences.")
 
 
 def title(clip: Clip) -> str:

@@ -28,7 +28,7 @@ Value = TypeVar("Value")
 _OWN_SOURCES = "building clips common_space features kernels meshing model talker tracking"
 _SOURCES = (
     *(f"frontends/aam/{name}" for name in _OWN_SOURCES.split()),
-    *(f"formats/{name}" for name in ("frame_folders", "landmarks", "video")),
+    *(f"formats/{name}" for name in ("containers", "frame_folders", "landmarks", "video")),
 )
 
 

@@ -1,6 +1,5 @@
 """Shape and appearance parameters of a tracked frame, with pose removed."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +16,6 @@ from htkwrap.frontends.aam.meshing import mesh_over
 from htkwrap.frontends.aam.model import Aam, FeatureModel, Mesh, TrackingModel, to_complex
 from htkwrap.recipe.aam import FeatureModelSettings
 
-SYM = bool(os.environ.get("SYM"))
 SHAPE_MODES, APPEARANCE_MODES = 8, 20
 LIPS_BOX = (1.8, 1.6)  # width and height, in mouth widths
 NECK_BOX = (1.1, 1.7)  # in widths and heights of the lower face, from its top
@@ -104,7 +102,7 @@ def _common_model(
     mesh, box = replace(mesh, spacing=mesh.spacing * abs(axis)), corners * axis
     textures = np.array([_texture(mean, lips, mesh, box, f.picture, s) for f, s in zip(frames, shapes, strict=True)])
     wanted = 0 if settings.parameters == "shape" else settings.appearance_modes or APPEARANCE_MODES
-    modes = _dct_modes(mesh, wanted, SYM) / np.sqrt(textures.shape[1])
+    modes = _dct_modes(mesh, wanted) / np.sqrt(textures.shape[1])
     if len(modes) < wanted:
         raise HtkwrapError(
             f"aam.resolution gives {len(modes)} appearance modes, but aam.appearance_modes needs {wanted}. "
@@ -175,11 +173,10 @@ def _texture(mean: Shape, region: Indices, mesh: Mesh, box: Shape, picture: Pict
     return mesh.sample(picture, points[region].mean() + scale * box if len(box) else points, abs(scale))
 
 
-def _dct_modes(mesh: Mesh, count: int, symmetric: bool = False) -> NDArray[np.float64]:
+def _dct_modes(mesh: Mesh, count: int) -> NDArray[np.float64]:
     """(count, N) DCT-II basis images, lowest frequency first, without the constant that normalising removes."""
     sizes = mesh.cells.max(axis=1) + 1
     across, down = np.indices(sizes).reshape(2, -1)
-    across, down = (each[across % (1 + symmetric) == 0] for each in (across, down))
     order = np.argsort(np.hypot(across / sizes[0], down / sizes[1]).round(9), kind="stable")[1 : count + 1]
     x, y = np.pi * (mesh.cells + 0.5) / sizes[:, None]
     modes = np.cos(across[order, None] * x) * np.cos(down[order, None] * y)

@@ -13,14 +13,13 @@ from htkwrap.formats.frame_folders import ASSUMED_RATE, VideoError, files_of
 from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.picture_arrays import ARRAY_SUFFIXES, frames_seem_last, read_pictures
 from htkwrap.formats.text import note_read
-from htkwrap.frontends.batches import commonest_rate, each_clip, unusable_lines
+from htkwrap.frontends.batches import commonest_rate, each_clip, spread, unusable_lines
 from htkwrap.frontends.cache import Cache, clip_digest, code_digest
 from htkwrap.frontends.crops.clips import CropReader, Measured
 from htkwrap.frontends.new_clips import ClipReader
 from htkwrap.recipe.schema import Recipe
 from htkwrap.runner.keys import digest
 
-_SAMPLED = 20  # clips, to tell how arrays are laid out and whether any clip can be read
 _SOURCES = ("frontends/crops/clips", "frontends/crops/features", "formats/frame_folders", "formats/video")
 
 
@@ -44,7 +43,7 @@ class CropFrontEnd:
     def check(self) -> None:
         """Read clips until one is usable, so that files of the wrong kind are refused at once."""
         faults = []
-        for clip in _spread(self._clips):
+        for clip in spread(self._clips):
             try:
                 self._reader.measured(clip)
                 return
@@ -101,17 +100,13 @@ class CropFrontEnd:
         return lines + unusable_lines({clip: each for clip, each in found.items() if isinstance(each, str)})
 
 
-def _spread(clips: Sequence[Path]) -> Sequence[Path]:
-    return clips[:: -(-len(clips) // _SAMPLED)]
-
-
 def _frames_last(clips: Sequence[Path]) -> bool | None:
     """Whether these arrays have their frames last, or None if their layout leaves no doubt.
 
     The axis of frames is the one whose length varies from clip to clip. Failing that, the pictures vote.
     """
     shapes, votes = [], 0
-    for clip in _spread(clips):
+    for clip in spread(clips):
         with suppress(VideoError):
             if isinstance(pictures := read_pictures(clip), np.ndarray) and pictures.ndim == 3:
                 shapes.append(pictures.shape)
