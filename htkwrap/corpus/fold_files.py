@@ -55,8 +55,8 @@ def _from_table(corpus: Corpus, path: Path, lines: list[Row]) -> Folds:
         raise HtkwrapError(f"{path}: needs a column named utterance or speaker beside role, and rows below them.")
     rows = {speaker.name: _rows_by_name(speaker, corpus) for speaker in corpus.speakers}
     owners = defaultdict(list)
-    for speaker, name in sorted({*corpus.known, *((speaker, name) for speaker in rows for name in rows[speaker])}):
-        owners[name].append(speaker)
+    for owner, name in sorted({*corpus.known, *((each, name) for each in rows for name in rows[each])}):
+        owners[name].append(owner)
     everyone = {speaker for own in owners.values() for speaker in own}
     folds: Folds = {}
     for line in lines:

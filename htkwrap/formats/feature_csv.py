@@ -84,7 +84,10 @@ def _names(headings: list[list[str]], columns: Sequence[int]) -> tuple[str, ...]
 def _is_text(rows: list[tuple[int, list[str]]], column: int) -> bool:
     """Words, such as a label or a file's name. Numbers in a form that can't be read must not pass for text."""
     cells = [cells[column] for _, cells in rows if column < len(cells) and cells[column]]
-    return all((cell.lstrip("'")[:1].isalpha() or re.search(r"\.[a-z]{3}$|^/", cell)) and _number(cell) is None for cell in cells)
+    return all(
+        (cell.lstrip("'")[:1].isalpha() or re.search(r"\.[a-z]{3}$|^/", cell)) and _number(cell) is None
+        for cell in cells
+    )
 
 
 def _number(cell: str) -> float | None:

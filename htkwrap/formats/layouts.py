@@ -45,7 +45,7 @@ _LAYOUTS: tuple[tuple[tuple[Wanted, ...], str, str, str], ...] = (
     (_WORDS, r"(?:[a-z]+ .*\n)*#\n\s*\d+\.\d+\s+\d+\s", "an xwaves label file, as Festival writes", _TIMED),
     (_WORDS, rf"(?:;;.*\n)*(?:\S+ +){{3}}[\d.]+ +{_SECONDS} +[<\w]*[^\d\s.]", "an STM or RTTM file", _SEGMENTS),
     (("labels",), r"(?i:.*\b(?:start|begin)\w*[,;\t] ?(?:end|stop))", "a table of times", _TIMED),
-    (("sentence",), rf"(?s:.*\d\.\d+[\s,;]+\d+\.\d)|(?:.*\d\.\d.*\n){{2}}", "times in an unknown layout", _TIMED),
+    (("sentence",), r"(?s:.*\d\.\d+[\s,;]+\d+\.\d)|(?:.*\d\.\d.*\n){2}", "times in an unknown layout", _TIMED),
     (_MANY, r"\S+ \S*/\S*\.(?:wav|flac|sph|mp4|mpg|ark:\d+)\b", "a list of files", "Give the file of their words"),
     (_MANY, r'"[^\n]*\.(?:lab|rec)"\s*\n', "an MLF with no header", "An MLF must start with the line #!MLF!#"),
     (_MANY, r'File type = "ooTextFile', "one utterance's TextGrid", _EACH),

@@ -55,7 +55,9 @@ def parse_lines(text: str, path: Path, ids: bool | None = None) -> Named | None:
         return _table(text, path)
     lines = lines[1:] if lines and _HEADER.fullmatch(lines[0][1]) else lines
     for suffix, name, sign, pattern, read in _LAYOUTS:
-        if path.suffix.lower() == suffix or 2 * sum(bool(sign.fullmatch(line)) for _, line in lines[:100]) > len(lines[:100]):
+        if path.suffix.lower() == suffix or 2 * sum(bool(sign.fullmatch(line)) for _, line in lines[:100]) > len(
+            lines[:100]
+        ):
             return read([(n, pattern.fullmatch(line) or _misfit(path, n, line, name)) for n, line in lines], path)
     rows = _joined(lines, path) or [(n, found) for n, line in lines if (found := _SPACED.fullmatch(line))]
     return _named(rows, path) if ids or _are_ids(rows) else None
@@ -166,7 +168,7 @@ def _ctm(rows: _Rows, path: Path) -> Named:
     return named
 
 
-# Each row has the suffix that always means a layout, its name, what most of its lines look like, what all must, and its reader.
+# Each row has a layout's own suffix, its name, what most of its lines look like, what all must, and its reader.
 _LAYOUTS: tuple[tuple[str | None, str, re.Pattern[str], re.Pattern[str], Callable[[_Rows, Path], Named]], ...] = (
     (".ctm", "CTM, `id channel start duration word`", CTM, _CTM_LINE, _ctm),
     (None, "sclite's trn, `words (id)`", _TRN, _TRN, _trn),

@@ -41,7 +41,7 @@ def published_map(name: str) -> VisemeMap:
 
 
 def read_map(path: str | Path) -> VisemeMap:
-    """A table, JSON, YAML, or text with a class a line, a class a column or a phoneme a line. Classes keep their order."""
+    """A table, JSON, YAML, or text with a class a line, a class a column or a phoneme a line, in its order."""
     path = Path(path)
     text = read_text(path, MAX_MAP_BYTES)
     if path.suffix.lower() == ".json" or re.match(r'\s*(?:\{\s*"[^"]*"\s*:|\[\s*\[\s*")', text):

@@ -48,7 +48,10 @@ def test_an_id_and_its_words_may_be_joined_in_many_ways(saved, line):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.txt", ";; comment\nu2 1 0.5 0.2 red\nu1 A 0.1 0.3 set 0.9\nu1 A 0.4 0.3 blue 1\nu2 1 0 .5 bin\nu2 1 1 1 now"),
+        (
+            "a.txt",
+            ";; comment\nu2 1 0.5 0.2 red\nu1 A 0.1 0.3 set 0.9\nu1 A 0.4 0.3 blue 1\nu2 1 0 .5 bin\nu2 1 1 1 now",
+        ),
         ("a.ctm", "u1 1 0 1 set\nu1 1 1 1 blue\nu2 1 0 1 bin\nu2 1 1 1 red\nu2 1 2 1 now\n"),
         ("prompts.txt", "; The prompts\n;\nset blue (u1)\nbin red now (u2)\n"),
         ("a.match", "set(2) blue (u1 -5)\nbin red now(3) (u2 -7)\n"),
@@ -62,13 +65,22 @@ def test_files_of_many_transcripts(saved, name, text):
 
 @pytest.mark.parametrize(
     "text",
-    ["set blue\nbin red", "a cat sat\ni saw it", "B A O\nC Q F", "b a o\nc q f", "1 7 3 5\n4 0 2 9", "Well, go\nNo, stay"],
+    [
+        "set blue\nbin red",
+        "a cat sat\ni saw it",
+        "B A O\nC Q F",
+        "b a o\nc q f",
+        "1 7 3 5\n4 0 2 9",
+        "Well, go\nNo, stay",
+    ],
 )
 def test_a_sentence_a_line_keeps_its_first_words(saved, text):
     assert list(sentences(saved("a.txt", text)).values()) == text.split("\n")
 
 
-@pytest.mark.parametrize("text", ["1 set\n2 bin", "1 7 3\n2 0 9", "001 7 3\n005 0 9", "a set\nb bin", "one SET\ntwo BIN"])
+@pytest.mark.parametrize(
+    "text", ["1 set\n2 bin", "1 7 3\n2 0 9", "001 7 3\n005 0 9", "a set\nb bin", "one SET\ntwo BIN"]
+)
 def test_plain_ids_are_no_words(saved, text):
     assert sentences(saved("a.txt", text)) == dict(line.split(" ", 1) for line in text.split("\n"))
 

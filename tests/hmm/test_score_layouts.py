@@ -33,7 +33,13 @@ def mlf(entries):
         (mlf({"*/s1/u.lab": "a\nb", "*/s2/u.lab": "c\nd"}), mlf({"x/s2/u.rec": "c\nd", "x/s1/u.rec": "a\nc"})),
         (
             "u1 A B C D\n",
-            mlf({"*/u1.rec": "\n".join(f"{n}0 {n}5 s2 -1.5 p -2.5 {w}\n{n}5 {n}9 s3 -1.5" for n, w in enumerate("ABCA"))}),
+            mlf(
+                {
+                    "*/u1.rec": "\n".join(
+                        f"{n}0 {n}5 s2 -1.5 p -2.5 {w}\n{n}5 {n}9 s3 -1.5" for n, w in enumerate("ABCA")
+                    )
+                }
+            ),
         ),
     ],
 )
