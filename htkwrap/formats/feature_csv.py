@@ -28,9 +28,7 @@ def read_frames_csv(path: Path) -> FrameTable:
         raise HtkwrapError(f"{path}: has no rows of numbers. It should have one row a frame.")
     first_line, first = opening[len(headers)]
     width = max(len(cells) for _, cells in opening[len(headers) :])
-    headings = [
-        [column_name(cell.lstrip("#")) for cell in cells if cell != "#"] for cells in headers if not _is_remark(cells)
-    ]
+    headings = [_heading(cells) for cells in headers if not _is_remark(cells)]
     headings = [names for names in headings if len(names) in (len(first), width)]
     # pandas leaves the heading of its row numbers empty.
     if headings and len(top := headings[0]) > 1 and not top[0] and all(top[1:]):
@@ -55,6 +53,13 @@ def _table(
     return FrameTable(
         path, values, _names(headings, columns), own, tuple(f"{name} (text)" for name in _names(headings, words))
     )
+
+
+def _heading(cells: list[str]) -> list[str]:
+    """Names are in lower case, but for those such as OpenFace's ``X_0``, which is not its ``x_0``."""
+    typed = [cell.lstrip("#") for cell in cells if cell != "#"]
+    taken = set(typed)
+    return [name if name.lower() != name and name.lower() in taken else column_name(name) for name in typed]
 
 
 def _is_remark(cells: list[str]) -> bool:
@@ -85,7 +90,7 @@ def _is_text(rows: list[tuple[int, list[str]]], column: int) -> bool:
     """Words, such as a label or a file's name. Numbers in a form that can't be read must not pass for text."""
     cells = [cells[column] for _, cells in rows if column < len(cells) and cells[column]]
     return all(
-        (cell.lstrip("'")[:1].isalpha() or re.search(r"\.[a-z]{3}$|^/", cell)) and _number(cell) is None
+        (cell.lstrip("'")[:1].isalpha() or re.search(r"\.[a-z]\w{2,3}$|^/", cell)) and _number(cell) is None
         for cell in cells
     )
 

@@ -20,10 +20,10 @@ Tiers = dict[str, tuple[Mark, ...]]
 def read_textgrid(path: Path, speaker: str = "") -> Transcript:
     """The words and phones, from tiers named so, or from the only tier. Empty intervals are silence.
 
-    Where tiers are named as in "ann - words", those of ``speaker`` are read.
+    Where tiers are named as in "ann - words" or "ann", those of ``speaker`` are read.
     """
     every = _read_tiers(path)
-    own = {name: marks for name, marks in every.items() if name.rpartition(" - ")[0].casefold() == speaker.casefold()}
+    own = {name: marks for name, marks in every.items() if name.rsplit(" - ", 1)[0].casefold() == speaker.casefold()}
     tiers = own if own and speaker else every
     words, phones = (_named(tiers, patterns) for patterns in (_WORD_TIERS, _PHONE_TIERS))
     words = words or ([name for name in tiers if name not in phones] if len(tiers) - len(phones) == 1 else [])

@@ -12,6 +12,8 @@ from htkwrap.corpus.words import read_dictionary
 from htkwrap.formats.features import read_features
 from htkwrap.formats.text import read_text
 from htkwrap.formats.transcripts import read_transcript, read_transcript_file
+from htkwrap.hmm.model_files import read_models
+from htkwrap.language.network_files import network_words
 
 SAID = {"u1": "set blue", "u2": "bin red now"}
 
@@ -205,3 +207,13 @@ def test_webmaus_tiers(saved):
     tiers = {"ORT-MAU": [(0, 1, "neu")], "KAN-MAU": [(0, 1, "n OY")], "MAU": [(0, 0.5, "n"), (0.5, 1, "OY")]}
     found = read_transcript(saved("u.TextGrid", textgrid(tiers)))
     assert (found.words, [mark.name for mark in found.phone_marks]) == (("neu",), ["n", "OY"])
+
+
+def test_a_lattice_and_a_model_as_people_edit_them(saved):
+    lattice = "N=2 L=1 # sizes\nI=0 W=set # first\nI=1 W='n'\nJ=0 S=0 E=1\n"
+    assert network_words(saved("a.slf", lattice))[0] == "set"
+    assert network_words(saved("a.lm", "\\data\\\nngram 1=1\n\\1-grams:\n-1 'n'\n\\end\\\n")) == ["'n'"]
+    states = "<STATE> 3 <MEAN> 1 3 <VARIANCE> 1 1 <STATE> 2 <MEAN> 1 2 <VARIANCE> 1 1"
+    transitions = "<TRANSP> 4 0 1 0 0  0 .5 .5 0  0 0 .5 .5  0 0 0 1"
+    models = read_models(saved("a.mmf", f'~h "a" <BEGINHMM> <NUMSTATES> 4 <VECSIZE> 1 {states} {transitions} <ENDHMM>'))
+    assert models.means[models.states[0]].ravel().tolist() == [2, 3]

@@ -32,6 +32,7 @@ def bridged(*lost):
         ("scorer,D,D,D\nbodyparts,lip,lip,lip\ncoords,x,y,likelihood", lambda n, v: f"{n},{v},{1 - n % 7 / 99}"),
         ("when,x,y", lambda n, v: f"2024-01-01T10:00:{n / 25:06.3f}Z,{v}"),
         ("name,time_ms,x,y", lambda n, v: f"'unknown',{40 * n},{v}"),
+        ("x,y,input,frame", lambda n, v: f"{v},001.mp4,{n}"),
         ("n,x,y,visibility_0", lambda n, v: f"{n},{v},0.0"),
     ],
 )
@@ -39,6 +40,10 @@ def test_counters_clocks_and_flags_are_no_features(tmp_path, header, row):
     frames, rate, _ = read_features(table(tmp_path, header, row), 25)
     assert rate == 25
     assert frames == pytest.approx(LIPS)
+
+
+def test_openfaces_capitals_are_other_columns(tmp_path):
+    assert read_features(table(tmp_path, "Frame, x_0, X_0", lambda n, v: f"{n},{v}"), 25)[2] == ("x_0", "X_0")
 
 
 @pytest.mark.parametrize("failed", ["0,0,0", "0,51,49", "1,0,0", "1,,", "1,None,None", "1,nan,nan", "1,-1,-1"])
