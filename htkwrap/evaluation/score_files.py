@@ -200,12 +200,17 @@ def _with_ids_of(side: _Side, other: _Side, given: Transcripts) -> _Side:
 
 
 def _start_alike(said: _Side, read: _Side) -> bool:
-    """Whether lines start with ids that are plain words: each once, and in another order on the other side."""
-    ours, theirs = ([words[0] for words in side.sentences.values() if words] for side in (said, read))
-    plain = all(side.is_file and not side.ids for side in (said, read))
-    once = len(set(ours)) == len(ours) and len(set(theirs)) == len(theirs)
-    moved = ours != theirs and (len(said.sentences) != len(read.sentences) or len(ours) == len(theirs))
-    return plain and once and moved and set(theirs) <= set(ours) and len(theirs) > 1
+    """Whether plain first words are ids: each side has each once, and they pair the lines better than order does."""
+    if any(side.ids or not side.is_file for side in (said, read)):
+        return False
+    truths, answers = ([words for words in side.sentences.values() if words] for side in (said, read))
+    ours, theirs = ({words[0]: set(words[1:]) for words in side} for side in (truths, answers))
+    if (len(ours), len(theirs)) != (len(truths), len(answers)) or not theirs.keys() <= ours.keys():
+        return False
+    in_order = zip(said.sentences.values(), read.sentences.values(), strict=False)
+    return sum(len(ours[first] & theirs[first]) for first in theirs) > sum(
+        len({*one[1:]} & {*other[1:]}) for one, other in in_order
+    )
 
 
 def _at_level_of(side: _Side, other: _Side) -> _Side:

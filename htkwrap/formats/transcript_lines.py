@@ -55,9 +55,8 @@ def parse_lines(text: str, path: Path, ids: bool | None = None) -> Named | None:
         return _table(text, path)
     lines = lines[1:] if lines and _HEADER.fullmatch(lines[0][1]) else lines
     for suffix, name, sign, pattern, read in _LAYOUTS:
-        if path.suffix.lower() == suffix or 2 * sum(bool(sign.fullmatch(line)) for _, line in lines[:100]) > len(
-            lines[:100]
-        ):
+        fitting = sum(bool(sign.fullmatch(line)) for _, line in lines[:100])
+        if path.suffix.lower() == suffix or 2 * fitting >= len(lines[:100]) > 0:
             return read([(n, pattern.fullmatch(line) or _misfit(path, n, line, name)) for n, line in lines], path)
     rows = _joined(lines, path) or [(n, found) for n, line in lines if (found := _SPACED.fullmatch(line))]
     return _named(rows, path) if ids or _are_ids(rows) else None

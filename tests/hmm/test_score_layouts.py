@@ -47,6 +47,10 @@ def test_three_of_four_words(score, reference, hypothesis):
     assert str(score(reference, hypothesis)).startswith("H=3 D=0 S=1 I=0 N=4")
 
 
+def test_first_words_that_were_misread_as_each_other_are_no_ids(score):
+    assert str(score("bin blue\nlay red\n", "lay blue\nbin red\n")).startswith("H=2 D=0 S=2")
+
+
 def test_strict_scoring_is_hresults(score):
     assert str(score("u1 Set blue\n", "u1 SET blue sil\n", strict=True)).startswith("H=1 D=0 S=1 I=1")
 
