@@ -1,6 +1,6 @@
 """Video and sound files, opened with FFmpeg."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,14 +18,20 @@ _SELF_CONTAINED = {"format_whitelist": f"{_VIDEO},{_SOUND}", "protocol_whitelist
 
 
 @contextmanager
-def opened(path: Path, kind: str = "video") -> Iterator[Any]:
-    """``kind`` is what errors say the file should have been. Raises VideoError."""
+def opened(path: Path, kind: str = "video", options: Mapping[str, str] | None = None) -> Iterator[Any]:
+    """``kind`` is what errors say the file should have been. ``options`` are FFmpeg's. Raises VideoError."""
     try:
         if not path.stat().st_size:
             raise VideoError(path, "is empty (0 bytes)")
         with (
             path.open("rb") as file,
-            av.open(file, "r", container_options=dict(_SELF_CONTAINED), metadata_errors="replace") as container,
+            av.open(
+                file,
+                "r",
+                options=dict(options or {}),
+                container_options=dict(_SELF_CONTAINED),
+                metadata_errors="replace",
+            ) as container,
         ):
             yield container
     except av.FFmpegError as error:

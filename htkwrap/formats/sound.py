@@ -1,7 +1,7 @@
 """Sound files and the sound tracks of videos, as one channel at any rate, lined up with the pictures."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from itertools import chain, groupby, pairwise
 from pathlib import Path
@@ -17,6 +17,7 @@ from htkwrap.formats.frame_folders import VideoError
 _SUFFIXES = "aac ac3 aif aifc aiff amr au caf flac m4a mka mp2 mp3 nist oga ogg opus snd sph w64 wav wma wv wv1 wv2"
 SOUND_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
 MAX_SECONDS = 3 * 3600
+_JOINED_SAMPLES = 1 << 15
 _JITTER_SECONDS = 0.015  # time stamps may be this far off with no sound missing
 
 Samples = NDArray[np.float32]
@@ -39,7 +40,7 @@ def read_sound_track(path: Path, rate: int) -> SoundTrack | None:
     """The mean of the first track's channels, or None for a clip without sound. Raises VideoError."""
     if path.is_dir():
         return None
-    with opened(path, "sound or video") as container:
+    with _opened(path) as container:
         if not container.streams.audio:
             return None
         if container.streams.audio[0].codec_context is None:
@@ -47,24 +48,33 @@ def read_sound_track(path: Path, rate: int) -> SoundTrack | None:
         _check_length(path, (container.duration or 0) / av.time_base)
         pictures = _Pictures(container)
         runs = list(_runs(path, decoded_frames(pictures.passing(container.streams.audio[0])), rate))
-    if not runs:
-        return None
-    start, seconds = pictures.span() or (runs[0][0], None)
+        if not runs:
+            return None
+        start, seconds = pictures.span() or (runs[0][0], None)
     return SoundTrack(*_placed(path, runs, start, rate), seconds)
 
 
 def has_sound_track(path: Path) -> bool:
-    with suppress(VideoError), opened(path) as container:
+    with suppress(VideoError), _opened(path) as container:
         return bool(container.streams.audio)
     return False
 
 
 def picture_seconds(path: Path) -> float | None:
     """How long a video's pictures last by their time stamps, without decoding them. Raises VideoError."""
-    with opened(path) as container:
+    with _opened(path) as container:
         pictures = _Pictures(container)
         list(pictures.passing())
-    return span[1] if (span := pictures.span()) else None
+        return span[1] if (span := pictures.span()) else None
+
+
+def _opened(path: Path) -> AbstractContextManager[Any]:
+    """To describe a file, FFmpeg would decode pictures, and search plain samples for compressed sound.
+
+    Either takes longer than making the features.
+    """
+    search = {"max_probe_packets": "0", "probesize": "4096"} if path.suffix.lower() == ".wav" else {}
+    return opened(path, "sound or video", {"codec_whitelist": "none", **search})
 
 
 class _Pictures:
@@ -74,28 +84,29 @@ class _Pictures:
         self._container, self._stream = container, container.streams.best("video")
         if self._stream is not None and self._stream.disposition & av.stream.Disposition.attached_pic:
             self._stream = None  # the cover of an album
-        self._stamps: list[tuple[float, float]] = []
-        self._key: float | None = None
+        self._stamps: list[tuple[int, int]] = []
+        self._key: int | None = None
 
     def passing(self, *others: Any) -> Iterator[Any]:
         """The packets of the other streams. The pictures' are noted on the way."""
+        in_order = self._container.format.name == "avi"  # it stores no times to show at, and FFmpeg's guesses are late
         for packet in self._container.demux(*others, *[self._stream] * (self._stream is not None)):
             if packet.stream.type != "video":
                 yield packet
-            elif (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-                unit = float(packet.time_base)
-                self._key = stamp * unit if self._key is None and packet.is_keyframe else self._key
+            elif (stamp := packet.dts if in_order or packet.pts is None else packet.pts) is not None:
+                self._key = stamp if self._key is None and packet.is_keyframe else self._key
                 if self._key is not None and not packet.is_discard:
-                    self._stamps.append((stamp * unit, (packet.duration or 0) * unit))
+                    self._stamps.append((stamp, packet.duration or 0))
 
     def span(self) -> tuple[float, float] | None:
         """The first picture's stamp, and the seconds from there to the end of the last."""
         if not self._stamps:
             return None
-        starts, lengths = np.array(self._stamps).T
+        unit = float(self._stream.time_base)
+        starts, lengths = np.array(self._stamps).T * unit
         ends = starts + np.where(lengths > 0, lengths, np.ptp(starts) / max(len(starts) - 1, 1))
         cuts = [0, *np.flatnonzero(np.diff(starts) < -RESET_SECONDS) + 1, len(starts)]
-        first = starts[: cuts[1]][starts[: cuts[1]] >= self._key].min(initial=starts[0])
+        first = starts[: cuts[1]][starts[: cuts[1]] >= (self._key or 0) * unit].min(initial=starts[0])
         later = sum(ends[a:b].max() - starts[a:b].min() for a, b in pairwise(cuts[1:]))
         return float(first), float(ends[: cuts[1]].max() - first + later)
 
@@ -115,11 +126,23 @@ def _runs(path: Path, frames: Iterable[Any], rate: int) -> Iterator[tuple[float,
 
     for (stamp, *_), run in groupby(frames, run_of):
         resampler = av.AudioResampler("flt", rate=rate)
-        parts = [part for frame in chain(run, [None]) for part in resampler.resample(frame)]
+        parts = [part for frame in chain(_joined(run), [None]) for part in resampler.resample(frame)]
         if parts:
             values = np.concatenate([*map(_values, parts)])
             channels = parts[0].layout.nb_channels
             yield stamp, values.reshape(-1, channels) @ np.full(channels, 1 / channels, np.float32)
+
+
+def _joined(frames: Iterable[Any]) -> Iterator[Any]:
+    """Frames of one format as a few long ones, which are resampled faster."""
+    waiting = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        waiting.write(frame)
+        if waiting.samples > _JOINED_SAMPLES:
+            yield waiting.read()
+    if waiting.samples:
+        yield waiting.read()
 
 
 def _values(frame: Any) -> Samples:

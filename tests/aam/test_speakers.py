@@ -23,7 +23,7 @@ from htkwrap.recipe.aam import AamSettings
 from tests.aam import faces
 from tests.crops.mouths import write_frames
 
-POOLING = {"segments": {"speakers": "pooled"}}
+POOLING = {"model": {"speakers": "pooled"}}
 
 
 @pytest.fixture(scope="module")
@@ -132,8 +132,8 @@ def test_a_run_labels_frames_once_and_keeps_corrections(talking, tmp_path):
 
 def test_check_labels_nothing_but_names_a_missing_extra(pair, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "text").write_text("".join(f"{name} A\n" for name in "uvw"))
-    for name in "uvw":
+    (tmp_path / "text").write_text("".join(f"{name} {word}\n" for name, word in zip("uvwx", "AABB", strict=True)))
+    for name in "uvwx":
         shutil.copy(pair / "a/u.mp4", f"{name}.mp4")
     corpus = {"video": "{utterance}.mp4", "transcripts": "text"}
     recipe = {"study": "isolated-words", "corpus": corpus, "folds": {"count": 1, "test": 1}}
@@ -142,7 +142,7 @@ def test_check_labels_nothing_but_names_a_missing_extra(pair, tmp_path, monkeypa
         htkwrap.check(recipe)
     monkeypatch.setattr(landmarker, "check_installed", lambda: None)
     htkwrap.check(recipe)
-    assert len(list(tmp_path.iterdir())) == 4
+    assert len(list(tmp_path.iterdir())) == 5
 
 
 def test_a_mistyped_folder_of_labelled_frames_is_an_error(pair, tmp_path):
