@@ -43,7 +43,7 @@ def write_sphere(path, samples, order=">"):
 def write_talk(
     path, samples, frames, first_picture=0, first_sound=0.0, codecs=("libx264", "aac"), rate=16_000, lost=()
 ):
-    """A video at 25 frames a second, whose two tracks start at these stamps. The ``lost`` sound packets are left out."""
+    """A video at 25 frames a second, whose two tracks start at these stamps. ``lost`` sound packets are left out."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         video, audio = container.add_stream(codecs[0], 25), container.add_stream(codecs[1], rate, layout="mono")
