@@ -7,6 +7,7 @@ import htkwrap
 from htkwrap import HtkwrapError
 from htkwrap.corpus.splits import make_splits
 from htkwrap.formats.features import write_htk
+from htkwrap.recogniser.clip_files import clip_ids
 from tests.corpus.reading import load_corpus, recipe_from
 
 DICTIONARY = "SET s eh t\nBIN b ih n\n"
@@ -168,3 +169,9 @@ def test_check_lists_a_trackers_columns_and_its_bad_frames(files):
     assert "Columns left out (3): frame (counter), timestamp (clock), success (success)" in said
     assert "tracker lost were bridged: 2 in 2 of 2 files" in said
     assert "repeat the one before, as when a video's rate was raised: 1 in 1 of 2 files" in said
+
+
+def test_clips_with_one_name_get_their_folders_in_their_ids(tmp_path):
+    clips = [tmp_path / "a/00001.htk", tmp_path / "b/00001.htk"]
+    assert list(clip_ids(clips).values()) == ["a/00001", "b/00001"]
+    assert list(clip_ids(clips[:1]).values()) == ["00001"]

@@ -1,3 +1,4 @@
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.hresults import Results, parse_hresults
+from htkwrap.formats.hresults import Results, parse_bytes, parse_hresults
 from tests.hmm.hresults_tool import run_hresults
 
 CROWDED = (Path(__file__).parent / "hresults" / "crowded.txt").read_text()
@@ -61,6 +62,14 @@ def test_counts_that_wrap_round(htk, tmp_path):
     said, read = [["a"] * 20] * 2000 + [["b"]], [["a"] * 20] * 2000 + [["b"]]
     [run] = parse_hresults(run_hresults(htk, tmp_path, said, read, "ab", "-p"))
     assert run.cells == {("a", "a"): 40000, ("b", "b"): 1}
+
+
+def test_a_matrix_of_the_ipa(htk, tmp_path):
+    (tmp_path / "list").write_bytes("ʃ\nə\n".encode())
+    for name, labels in {"ref": "ʃ\nʃ\nə", "hyp": "ʃ\nə\nə"}.items():
+        (tmp_path / name).write_bytes(f'#!MLF!#\n"*/u.lab"\n{labels}\n.\n'.encode())
+    printed = subprocess.check_output([htk / "HResults", "-p", "-I", "ref", "list", "hyp"], cwd=tmp_path)
+    assert parse_bytes(printed, "out")[0].cells == {("ʃ", "ʃ"): 1, ("ʃ", "ə"): 1, ("ə", "ə"): 1}
 
 
 def test_names_cut_alike_are_refused(htk, tmp_path):
