@@ -331,7 +331,7 @@ def analyse(
         return Analysis(speakers, speakers[0], resampler, gaps)
     resampler = resampler_of_means(scores, resampler, unseen)
     # A mean over changing sets of speakers would show their differences as an effect of size.
-    tried = {each.name: {point.name for point in each.points} for each in speakers if each.clustered}
+    tried = {each.name: {point.name for point in each.points} for each in speakers if swept and each.phonemes}
     if tried:
         uneven = set.union(*tried.values()) - set.intersection(*tried.values())
         scores = [each for each in scores if each.speaker in tried and each.name not in uneven]

@@ -15,7 +15,7 @@ _ESCAPES = str.maketrans(
 )
 # Lengths are in TeX's points. These are the widths of LaTeX's own two-column article, which few journals go below.
 _PAGE, _COLUMN, _GAP = 468, 228, 7
-_SHORT_TEXT, _LONG_WORD, _LINES_A_PAGE, _MOST_KEYS = 60, 100, 54, 3
+_SHORT_TEXT, _LONG_WORD, _LINES_A_PAGE, _MOST_KEYS = 60, 100, 48, 3
 # Upper bounds on the characters of Computer Modern at 8 points, which is wider than Times.
 _WIDTHS = {
     character: width
@@ -91,9 +91,12 @@ def _parts(columns: Sequence[TextColumn], room: float) -> list[list[TextColumn]]
     parts = [least[:count]]
     for column in least[count:]:
         if _total([*parts[-1], column]) > room:
-            parts.append(least[:count])
+            is_p = column.heading.split()[-1:] == ["p"]  # a p-value takes its difference along
+            along = is_p and parts[-1][count + 1 :] and _total([*least[:count], parts[-1][-1], column]) <= room
+            parts.append([*least[:count], *([parts[-1].pop()] if along else [])])
         parts[-1].append(column)
-    return [_widened(part, room) for part in parts]
+    flat = ([column.at_least(stacked=False) for column in part] for part in parts)
+    return [_widened(own if _total(own) <= room else part, room) for own, part in zip(flat, parts, strict=True)]
 
 
 def _key_count(columns: Sequence[TextColumn]) -> int:

@@ -134,10 +134,14 @@ def chosen_values(run: RunTables) -> dict[str, Counter[str]]:
     return dict(found)
 
 
+def choices(run: RunTables) -> dict[str, str]:
+    """The same in words."""
+    return {key: in_folds(values) for key, values in chosen_values(run).items()}
+
+
 def _chosen(run: RunTables) -> list[Block]:
-    if not (chosen := chosen_values(run)):
+    if not (rows := [(key, values, AUTO_KEYS.get(key, "")) for key, values in choices(run).items()]):
         return []
-    rows = [(key, in_folds(values), AUTO_KEYS.get(key, "")) for key, values in chosen.items()]
     caption = "What preset: auto chose, from each fold's training utterances alone."
     each = run.table(CHOSEN)
     return [
@@ -152,11 +156,11 @@ def _chosen(run: RunTables) -> list[Block]:
     ]
 
 
-def in_folds(values: Counter[str]) -> str:
+def in_folds(values: Counter[str], noun: str = "fold") -> str:
     """As in ``3 (2 folds), 8 (1 fold)``, or just the value if every fold had it."""
     if len(values) == 1:
         return next(iter(values))
-    return ", ".join(f"{value} ({counted(count, 'fold')})" for value, count in values.most_common())
+    return ", ".join(f"{value} ({counted(count, noun)})" for value, count in values.most_common())
 
 
 def _settings(run: RunTables) -> list[Block]:

@@ -85,10 +85,10 @@ def best_sizes(analysis: Analysis) -> Table:
             comparison = analysis.comparisons.get((curve.best, curve.phonemes))
             seen = (comparison.gain.value, comparison.p, comparison.better) if comparison else (None, None, None)
             held_out = [analysis.held_out_gain(curve, measure) for measure in WORD_MEASURES]
-            rows.append((curve.name, curve.best.size, curve.best.correctness, *seen, *held_out, curve.best.accuracy))
-    columns = [_SPEAKER, Column("Best size", number), SCORE_COLUMNS[0], Column("Apparent gain", points)]
+            rows.append((curve.name, curve.best.size, curve.best.correctness, curve.best.accuracy, *seen, *held_out))
+    columns = [_SPEAKER, Column("Best size", number), *SCORE_COLUMNS[:2], Column("Apparent gain", points)]
     columns += [GAIN_COLUMNS[1], Column("Beats phonemes"), Column("Held-out gain", points)]
-    columns += [Column("Held-out gain in accuracy", points), SCORE_COLUMNS[1]]
+    columns += [Column("Held-out gain in accuracy", points)]
     caption = (
         "The size with the highest correctness. Its apparent gain over phonemes is too high, since the same tests "
         "chose it; quote the held-out gain. It beats phonemes only if correctness and accuracy both gain significantly."

@@ -69,7 +69,7 @@ class Table:
 
     page_rows: the most rows that the page shows; the files have all.
     folded: whether the page shows only the caption until the reader opens it.
-    empty: what the page says in place of a table with no rows.
+    empty: what the page and LaTeX say in place of a table with no rows.
     """
 
     name: str
@@ -105,7 +105,8 @@ class Table:
                     yield [f"{key}_{suffix}", *(_plain(getattr(cell, field, None)) for cell in cells)]
 
     def _latex(self, marks: Sequence[str]) -> str:
-        rows = self.text_rows()
+        if not (rows := self.text_rows()):
+            return latex_table(self.caption, [TextColumn("Result", [self.empty], numeric=False)], marks)
         columns = [
             TextColumn(column.heading, [row[index] for row in rows], column.numeric)
             for index, column in enumerate(self.columns)

@@ -6,7 +6,7 @@ from htkwrap.experiment.run_tables import RunTables
 from htkwrap.report.analysis import Point
 from htkwrap.report.diagnostics import passes_of, read_training
 from htkwrap.report.page import Block
-from htkwrap.report.provenance import chosen_values, fingerprints, in_folds, setting_text
+from htkwrap.report.provenance import choices, chosen_values, fingerprints, setting_text
 from htkwrap.report.tables import Column, Table
 
 Runs = Mapping[str, RunTables]
@@ -22,7 +22,7 @@ def differing(runs: Runs) -> Differing:
     def facts(run: RunTables) -> dict[str, object]:
         versions = {f"version of {part}": version for part, version in run.manifest.get("versions", {}).items()}
         inputs = fingerprints(run) | {name: files[run][name] for name in shared}
-        chosen = {key: f"auto: {in_folds(values)}" for key, values in chosen_values(run).items()}
+        chosen = {key: f"auto: {values}" for key, values in choices(run).items()}
         return run.settings | chosen | versions | {f"input {name}": digest[:12] for name, digest in inputs.items()}
 
     values = {name: facts(run) for name, run in runs.items()}
@@ -78,7 +78,7 @@ def _utterances(run: RunTables) -> str:
     """The mean number that a set of models was trained on."""
     folds = run.table(run.folds_name, "speaker", "fold", "role")
     trained = folds[folds["role"] == "train"]
-    pooled = "pooled" in (run.settings.get("model.speakers"), run.settings.get("segments.speakers"))
+    pooled = run.unseen_speakers or "pooled" in map(run.settings.get, ("model.speakers", "segments.speakers"))
     return f"{trained.groupby(['fold'] if pooled else ['speaker', 'fold']).size().mean():,.0f}" if len(trained) else ""
 
 

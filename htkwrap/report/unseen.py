@@ -29,7 +29,7 @@ def with_speakers(page: Page, run: RunTables) -> Page:
     if rows := _adaptation_rows(run):
         titles = "Correctness", "Accuracy", "Unadapted correctness", "Unadapted accuracy"
         columns = [Column("Speaker"), Column("Units"), *(Column(title, percent) for title in titles)]
-        caption = "The same models with and without adaptation to the speaker."
+        caption = "Scores with adaptation to the speaker, and with none (model.adapt: none)."
         sections.insert(1, Section("Adaptation", [Table("adaptation", caption, columns, rows)]))
     return replace(page, finding=page.finding + finding, details=[*page.details, *_intervals(run)], sections=sections)
 

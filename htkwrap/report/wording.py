@@ -10,7 +10,7 @@ from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.text import listed
 from htkwrap.report.analysis import Analysis, Point
 from htkwrap.report.page import Section, counted, fragment
-from htkwrap.report.provenance import chosen_values, in_folds
+from htkwrap.report.provenance import choices, in_folds
 from htkwrap.report.scores import AUTO, PHONEMES
 from htkwrap.report.tables import percent, points, shown
 
@@ -93,13 +93,16 @@ def extent(analysis: Analysis, run: RunTables) -> str:
 
 def method_section(run: RunTables, analysis: Analysis) -> Section:
     swept = any(curve.clustered for curve in analysis.speakers)
-    chosen = {key: in_folds(values) for key, values in chosen_values(run).items()}
-    tuned = run.rows("tuning.csv", "scale", "penalty")
-    for key, column in zip(("decoding.scale", "decoding.penalty"), zip(*tuned, strict=True), strict=False):
-        chosen[key] = in_folds(Counter(f"{value:g}" for value in column))
+    chosen, tuned = choices(run), run.table("tuning.csv", "scale", "penalty")
+    decoding = {
+        key: in_folds(Counter(f"{value:g}" for value in tuned[key]), "job")
+        or chosen.get(f"decoding.{key}", run.settings.get(f"decoding.{key}"))
+        for key in ("scale", "penalty")
+    }
     values = {
-        "chosen": chosen,
-        "tuned": bool(tuned),
+        "choices": {key: value for key, value in chosen.items() if key not in ("decoding.scale", "decoding.penalty")},
+        "decoding": decoding,
+        "tuned": len(tuned) > 0,
         "settings": run.settings,
         "comparisons": len(analysis.comparisons),
         "swept": swept,

@@ -21,6 +21,7 @@ from htkwrap.report.analysis import analyse
 from htkwrap.report.scores import Scores, Utterances
 from htkwrap.visemes.clustering import cluster, map_of_size
 from htkwrap.visemes.map_files import PUBLISHED, published_map
+from htkwrap.visemes.maps import VisemeMap
 
 VOWELS = "aa ae ah ao aw ax ay az ea eh er ey ia ih iy oh ow oy ua uh uw".split()  # noqa: SIM905
 CONSONANTS = "b ch d dh f g hh jh k l m n ng p r s sh t th v w y z zh".split()  # noqa: SIM905
@@ -79,8 +80,9 @@ class Study:
 
     @cached_property
     def named_maps(self):
+        own = VisemeMap((self.phonemes[:2], self.phonemes[2:4]))
         return {
-            name: published_map(name if name in PUBLISHED else "lee").completed(self.phonemes) for name in self.named
+            name: (published_map(name) if name in PUBLISHED else own).completed(self.phonemes) for name in self.named
         }
 
     def units(self, speaker):

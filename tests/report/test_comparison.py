@@ -76,10 +76,10 @@ def test_the_headline_names_the_setting_the_differences_that_matter_and_unequal_
         study = small(truth=truth, sizes=(3, 4), passes=(11, passes), recipe={"model": {"viseme_passes": passes}})
         return study.write(tmp_path / name)
 
-    output = compare(run("short", 2, 0), run("long", 16, 0.3), "--out", tmp_path / "out").output
-    assert "long differs from short in model.viseme_passes (16 against 2)." in output
+    output = compare(run("short", 4, 0), run("long", 16, 0.3), "--out", tmp_path / "out").output
+    assert "long differs from short in model.viseme_passes (16 against 4)." in output
     assert "significantly under 1 of the other 2 sets of units. In points: 4 classes (correctness +" in output
-    assert "Training was unequal. Compared with short, long had 16 passes against 2 (3 classes and 1 more)." in output
+    assert "Training was unequal. Compared with short, long had 16 passes against 4 (3 classes and 1 more)." in output
     assert "Accuracy is " in output
 
 

@@ -79,6 +79,14 @@ def test_an_unfinished_run_gives_verdicts_only_for_the_speakers_who_have_finishe
     assert all(r"\emph{Unfinished run}" in path.read_text() for path in tmp_path.glob("tables/*.tex"))
 
 
+def test_the_mean_of_an_unfinished_run_keeps_the_speakers_whose_maps_have_not_begun(tmp_path):
+    study = small(
+        speakers=speakers(3), sizes=(3,), ended=lambda speaker, units, *_: speaker == "s01" or units == "phonemes"
+    )
+    assert "Averaged over 3 speakers, phoneme models got" in reported(study, tmp_path).headline
+    assert r"No merge was tested. \\" in (tmp_path / "tables" / "table-2-merges.tex").read_text()
+
+
 def test_the_page_says_how_far_the_sweep_went_and_cites_no_absent_mark(tmp_path):
     small(truth=flat, sizes=(2, 3)).write(tmp_path)
     gone = [("s1", f"gone{number}", "has no transcript", "") for number in range(40)]
@@ -134,3 +142,15 @@ def test_ctrl_c_leaves_the_report_so_far_and_says_how_to_resume(tmp_path, monkey
     assert "Unfinished run: it was stopped, with 1 of 2 jobs done" in text(report.parent)
     assert CliRunner().invoke(main, command).exit_code == 0
     assert "Unfinished" not in text(report.parent)
+
+
+def test_the_method_gives_what_the_folds_chose(tmp_path):
+    small(sizes=(), recipe={"decoding": {"penalty": 0.5}}).write(tmp_path)
+    chosen = [("s1", "full", fold, "model.mixtures", 2 + 2 * (fold > 1)) for fold in range(1, 5)]
+    write_table(tmp_path / "chosen.csv", ["speaker", "features", "fold", "key", "value"], chosen)
+    tuned = [("s1", "phonemes", 8, fold, 15, -10 * (fold > 1)) for fold in range(1, 5)]
+    write_table(tmp_path / "tuning.csv", ["speaker", "units", "size", "fold", "scale", "penalty"], tuned)
+    page = text(build_report(tmp_path).parent)
+    assert "<code>model.mixtures</code> 4 (3 folds), 2 (1 fold)." in page
+    assert "The grammar scale is 15. The penalty is -10 (3 jobs), 0 (1 job)" in page
+    assert [row["value"] for row in table(tmp_path, "chosen-by-fold")] == ["2", "4", "4", "4"]

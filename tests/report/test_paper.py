@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from htkwrap.report.build import build_report
-from tests.report.simulate import small
+from tests.report.simulate import small, speakers
 
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 COLUMN, PAGE = 229.5, 469  # in TeX's points, in LaTeX's two-column article
@@ -54,6 +54,14 @@ def test_text_in_figures_is_at_least_seven_points_on_their_line(paper_run, folde
         width = float(re.search(r'<svg[^>]* width="([\d.]+)pt"', svg)[1])
         sizes = [float(size) for size in re.findall(r"font(?:-size)?: ([\d.]+)px", svg)]
         assert min(sizes) * line / width >= 7
+
+
+@needs_latex
+@pytest.mark.usefixtures("undrawn")
+def test_table_3_of_twelve_speakers_fits_in_a_column(tmp_path):
+    build_report(small(speakers=speakers(12), sizes=()).write(tmp_path))
+    body = r"\begin{table}\input{tables/table-3-phonemes.tex}\caption{Phonemes}\end{table}"
+    assert not re.findall("Overfull.*|Float too large.*", compiled(tmp_path, body))
 
 
 def test_figures_for_a_column_are_kept_up_to_date_once_they_are_asked_for(tmp_path):

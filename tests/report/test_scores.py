@@ -50,11 +50,11 @@ def test_chance_in_a_choice_of_26_letters_is_one_in_26_however_well_they_are_rea
 
 
 def test_the_mean_curve_keeps_to_the_same_speakers_at_every_point():
-    tried = {"a": (2, 3), "b": (2,), "c": ()}
+    tried = {"a": (2, 3), "b": (2,), "c": (2, 4)}
     found = [scores([0, 1], "11", [int(speaker == "c")] * 2, speaker=speaker) for speaker in tried]
     found += [scores([0, 1], "11", [1, 1], (), s, "clustered", size) for s in tried for size in tried[s]]
     overall = analyse(found, Resampler(4, 1)).overall
-    assert (overall.name, list(overall.clustered), overall.phonemes.correctness.value) == ("mean of 2", [2], 0)
+    assert (overall.name, list(overall.clustered), overall.phonemes.correctness.value) == ("mean of 3", [2], 1 / 6)
 
 
 def test_a_size_that_is_one_fold_ahead_wins_only_by_its_paired_gain():

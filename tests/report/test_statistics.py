@@ -82,7 +82,7 @@ def test_the_held_out_gain_in_another_measure_has_no_say_in_the_choice():
 
 def test_on_unseen_speakers_a_gain_that_few_of_them_have_is_no_finding():
     def truth(gainers):
-        return lambda speaker, units, size: 0.3 + 0.4 * (speaker < gainers and units == "clustered")
+        return lambda speaker, units, size: 0.3 + (0.5 if speaker < gainers else -0.05) * (units == "clustered")
 
     def beats(gainers, unseen):
         analysis = small(truth=truth(gainers), speakers=speakers(8), sizes=(4,)).analysis(unseen)

@@ -83,9 +83,7 @@ def test_the_score_without_adaptation_stands_beside_the_adapted_one(unseen_sweep
 def test_the_studies_on_segments_test_over_unseen_speakers(tmp_path, study, level, name):
     corpus = {"speakers": 4, "sentences": 12, "vocabulary": 3, "dimensions": 8, "sentence_length": 1}
     recipe = {"study": study, "corpus": {"synthetic": corpus}, "folds": {"leave_out": "speaker"}}
-    run = htkwrap.run(
-        recipe | {"segments": {"speakers": "pooled"}, "model": {"states": 2, "mixtures": 1}}, tmp_path, jobs=1
-    )
+    run = htkwrap.run(recipe | {"model": {"states": 2, "mixtures": 1}}, tmp_path, jobs=1)
     assert "The speakers were unseen" in run.headline and "accuracy" in run.headline
     assert all("over speakers" in row["test"] for row in table(tmp_path, "tests-appearance"))
     assert ("difference_in_accuracy" in table(tmp_path, "tests-appearance")[0]) == (level == "phone")

@@ -97,7 +97,7 @@ def test_a_map_file_is_found_beside_the_recipe(tmp_path):
 def test_settings_that_fit_nothing_are_refused():
     with pytest.raises(HtkwrapError, match="no clip says G"):
         make_scorer(ScoringSettings(groups=[["A", "G"]]), {}, "ABC", ())
-    with pytest.raises(HtkwrapError, match="none of the phonemes"):
-        make_scorer(ScoringSettings(map="lee"), {}, (), ["æ"])
+    with pytest.raises(HtkwrapError, match="none of the 1 phonemes"):
+        make_scorer(ScoringSettings(map="lee"), {}, (), ["q1"])
     with pytest.raises(HtkwrapError, match="one group only"):
         load_recipe({"corpus": {}, "scoring": {"groups": [["A", "B"], ["b", "C"]]}})

@@ -37,8 +37,9 @@ def command(folder, *words, fails=False):
 
 def test_one_answer_under_a_mistyped_code_counts_only_if_asked(prepare):
     folder = prepare(LETTERS)
-    sit(folder, "P01", "test", right)
     sit(folder, "PO1", "test", right, trials=1)
+    assert page(RunTables(folder.run_folder)).finding == "Nobody has completed a test yet."
+    sit(folder, "P01", "test", right)
     assert counted(folder) == {"test": {"P01"}} and "PO1. Their answers in it are left out" in cautions(folder)
     command(folder, "export")
     exported = read_own_table(folder.export_files[1])

@@ -34,6 +34,7 @@ from htkwrap.report.hilder.trials import (
     read_trials,
 )
 from htkwrap.report.page import Block, Choice, Page, Section, counted, fragment
+from htkwrap.report.provenance import choices
 from htkwrap.report.scores import FIRST_LEVEL
 from htkwrap.report.tables import Column, Table, number, percent, points, shown
 from htkwrap.viewers.results import Results
@@ -52,6 +53,7 @@ def page(run: RunTables) -> Page:
     tests, viewers = run_tests(trials), trials.viewers
     readers = {condition.readers for condition in trials.rows}
     title = f"{' and '.join(each for each in (HUMAN, MACHINE) if each in readers)} lip-reading".strip().capitalize()
+    method = {"tasks": {each.task for each in trials.rows}, "unseen": trials.unseen, "choices": choices(run)}
     sections = [
         *(Section(name, tables) for name, tables in paper_tables(trials).items()),
         Section("Scores", [*(_figure(trials, task) for task in TASKS if trials.conditions(task)), *_speakers(trials)]),
@@ -59,10 +61,7 @@ def page(run: RunTables) -> Page:
         Section("Confusions", _confusions(trials)),
         Section("Models", model_blocks(run)),
         Section("Participants", _participants(trials, viewers) if viewers else []),
-        Section(
-            "Method",
-            [fragment("report/hilder-method.html.j2", tasks={each.task for each in trials.rows}, unseen=trials.unseen)],
-        ),
+        Section("Method", [fragment("report/hilder-method.html.j2", **method)]),
     ]
     banners = [f"Scripted answers: rows marked “{SCRIPTED}” say nothing about people."] * (SCRIPTED in readers)
     return Page(
@@ -90,6 +89,8 @@ def _finding(trials: Trials) -> str:
         if scores:
             readers = " ".join(f"{who}: {', '.join(found)}." for who, found in scores.items())
             return f"{TASKS[task]}, {level}s correct{' so far' * trials.partial}. {readers}"
+    if trials.viewers and trials.viewers.incomplete:
+        return "Nobody has completed a test yet."
     return "No test has any answers yet."
 
 
@@ -239,7 +240,7 @@ def _participants(trials: Trials, viewers: Results) -> list[Block]:
     rows = [(name, remark, *counts) for name, remark, counts in viewers.progress()]
     if not rows:
         return ["No viewer has answered yet."]
-    everyone, caption = Trials(trials.everyone, viewers, ()), "Each participant's scores, training included."
+    everyone, caption = replace(trials, rows=trials.everyone), "Each participant's scores, training included."
     blocks: list[Block] = [
         Table("participants", "Answers stored so far.", [Column("Participant"), Column("Remark"), *columns], rows),
         _score_table("participant-scores", caption, everyone, list(everyone.rows), "reader"),
