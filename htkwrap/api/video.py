@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Tracked:
-    """A corpus's features from pictures, and how each clip's tracking went. ``table`` lists the files written.
+    """A corpus's features from pictures or sound, and how each clip's tracking went. ``table`` lists the files written.
 
-    Crops are not tracked, so they have no ``outcomes``. ``notes`` are what the command prints.
+    Crops and sound are not tracked, so they have no ``outcomes``. ``notes`` are what the command prints.
     """
 
     corpus: "Corpus"
@@ -41,7 +41,10 @@ def landmarks(videos: Paths, out: str | Path, *, frames: int = 30, add: bool = F
 def features(
     recipe: RecipeSource, out: str | Path, overrides: Overrides = (), *, jobs: int | None = None, force: bool = False
 ) -> Tracked:
-    """Measure a recipe's videos or crops, and write HTK feature files and any tracking summary to ``out``."""
+    """Measure a recipe's videos, crops or sound, and write HTK feature files and any tracking summary to ``out``.
+
+    Under ``streams: both`` they are the pictures' features. Sound is written without noise.
+    """
     from htkwrap.corpus.listing import list_corpus
     from htkwrap.formats.text import files_read
     from htkwrap.frontends.aam.front_end import AamFrontEnd
@@ -52,10 +55,13 @@ def features(
 
     (settings, files), out = recipe_for(None, recipe, overrides), Path(out)
     with files_read() as inputs:
-        listed = list_corpus(settings.corpus, settings.seed, needs_transcripts=False)
-        if not listed.video:
+        listed = list_corpus(
+            settings.corpus, settings.seed, needs_transcripts=False, sound_only=settings.streams == "audio"
+        )
+        if not listed.recorded:
             raise HtkwrapError(
-                f"{files[0] if files else 'recipe'}: has no video to track. Set corpus.video or corpus.crops."
+                f"{files[0] if files else 'recipe'}: has no video to track. Set corpus.video or corpus.crops, "
+                "or set streams to audio for the sound."
             )
         front_end = make_front_end(listed, settings, out / VIDEO_CACHE, as_workers(jobs))
     with RunFolder.open(out):
@@ -65,7 +71,14 @@ def features(
         finally:  # the summary matters most if no clip is usable
             front_end.write_summary(outputs)
         outcomes = front_end.outcomes if isinstance(front_end, AamFrontEnd) else []
-        return Tracked(corpus, outcomes, export_features(corpus, outputs), tuple(front_end.notes()))
+        notes = list(front_end.notes())
+        if settings.streams == "both":
+            notes.append(
+                "These are the pictures' features. For the sound's, set streams to audio and give another folder."
+            )
+        elif corpus.clips == "audio" and settings.audio.snr_db is not None:
+            notes.append("These features are of the clean sound: noise is added only for training and testing.")
+        return Tracked(corpus, outcomes, export_features(corpus, outputs), tuple(notes))
 
 
 def overlay(

@@ -17,7 +17,7 @@ from htkwrap.cli.options import PATH, force_option, jobs_option, recipe_argument
 @jobs_option
 @force_option
 def features(recipe: Path, out: Path, overrides: tuple[str, ...], jobs: int | None, force: bool) -> None:
-    """Track a recipe's videos or measure its crops, and write HTK feature files and any tracking summary."""
+    """Measure a recipe's videos, crops or sound, and write HTK feature files and any tracking summary."""
     from htkwrap.frontends.aam.summary import TRACKING_TABLE
     from htkwrap.frontends.export import FEATURE_TABLE
 
@@ -26,9 +26,13 @@ def features(recipe: Path, out: Path, overrides: tuple[str, ...], jobs: int | No
     for speaker in tracked.corpus.speakers:
         first = speaker.utterances[0].features
         shape, width = first.shape_columns or 0, first.frames.shape[1]
+        columns = {
+            "video": f"{shape} shape and {width - shape} appearance parameters",
+            "crops": f"{width} {'pixels' if first.shape_columns is None else 'DCT coefficients'}",
+            "audio": f"{width} MFCCs",
+        }[tracked.corpus.clips]
         click.echo(
-            f"{speaker.name}: {len(speaker.utterances)} files of {shape} shape and {width - shape} appearance "
-            f"parameters, at {first.frame_rate:g} frames a second."
+            f"{speaker.name}: {len(speaker.utterances)} files of {columns}, at {first.frame_rate:g} frames a second."
         )
     if tracked.table.name != FEATURE_TABLE:
         click.echo(f"{out / FEATURE_TABLE} has been changed or is read by the recipe, so it is kept as it is.")

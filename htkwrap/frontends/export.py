@@ -7,6 +7,7 @@ from htkwrap.formats.features import write_htk
 from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.tables import read_own_table, write_table
 from htkwrap.formats.text import file_name
+from htkwrap.frontends.loading import has_sound
 
 FEATURE_TABLE, SPARE_TABLE = "features.csv", "features-new.csv"
 
@@ -15,10 +16,12 @@ def export_features(corpus: Corpus, outputs: Outputs) -> Path:
     """Write the features and their table, and return the table's path. Other speakers' files and rows stay.
 
     Where the user has changed the table, as by typing in transcripts, it stays too, and ours goes beside it.
+    The table names the sound of whole clips, so that a recipe which reads it can still use that.
     """
     table = outputs.folder / FEATURE_TABLE
     edited = not outputs.may_replace(table)
     table = table.with_name(SPARE_TABLE) if edited else table
+    audible = has_sound(corpus)
     speakers = {speaker.name for speaker in corpus.speakers}
     rows = [
         {
@@ -26,6 +29,7 @@ def export_features(corpus: Corpus, outputs: Outputs) -> Path:
             "utterance": u.name,
             "features": f"features/{file_name(u.speaker)}/{file_name(u.name)}.htk",
         }
+        | ({"audio": str(u.audio)} if audible and u.audio and not u.span_seconds else {})
         | {"text": " ".join(u.words), **u.columns}
         for u in corpus.utterances
     ]

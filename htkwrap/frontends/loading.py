@@ -89,11 +89,14 @@ def with_sound(corpus: Corpus, recipe: Recipe, cache: Path, workers: int | None 
     """
     from htkwrap.frontends.audio.front_end import AudioFrontEnd
 
+    needed = recipe.streams == "both"
     if any(u.sound or isinstance(u.features, Sound) for u in corpus.utterances):
-        own = (replace(u, sound=u.features) if isinstance(u.features, Sound) else u for u in corpus.utterances)
-        return replace(corpus, utterances=tuple(own))
+        own = tuple(replace(u, sound=u.features) if isinstance(u.features, Sound) else u for u in corpus.utterances)
+        return replace(corpus, utterances=own).without(
+            {u: "has no usable sound" for u in own if needed and not u.sound}
+        )
     front_end = AudioFrontEnd(corpus, recipe.audio, cache, workers)
-    if needed := recipe.streams == "both":
+    if needed:
         front_end.check()
     found = front_end.sounds({u.source: u.features.clip_seconds for u in corpus.utterances})
     reasons = {u: reason for u in corpus.utterances if isinstance(reason := found[u.source], str)}

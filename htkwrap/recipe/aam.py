@@ -1,10 +1,13 @@
 """The ``aam`` and ``crops`` sections."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
 from htkwrap.recipe.base import Section
+
+CROP_COMPONENTS = 20  # as many as an AAM has appearance parameters
 
 
 class FeatureModelSettings(Section):
@@ -64,7 +67,8 @@ class CropSettings(Section):
     """What is measured on pictures of the mouth."""
 
     features: Literal["dct", "pca"] = "dct"
-    """The lowest 2-D DCT frequencies, or the principal components of each fold's training clips."""
+    """The lowest 2-D DCT frequencies, or the principal components of each fold's training clips.
+    `features.reduce` counts those: 20 if `preset: classic` leaves it unset."""
     coefficients: int | None = Field(None, ge=1, le=1000)
     """How many DCT coefficients are measured. Unset: 100, or as many as the resolution gives."""
     resolution: int | None = Field(None, ge=8, le=64)
@@ -96,3 +100,13 @@ class CropSettings(Section):
                 f"a resolution of {self.side} gives {self._values} coefficients; raise it, or ask for fewer"
             )
         return self
+
+
+def crop_defaults(recipe: Any) -> dict[str, dict[str, Any]]:
+    """By section, what a recipe that is not yet validated needs for a PCA of crops, where ``auto`` won't choose it."""
+    if not isinstance(recipe, Mapping) or recipe.get("preset") != "classic":
+        return {}
+    crops, features = recipe.get("crops"), recipe.get("features", {})
+    is_pca = isinstance(crops, Mapping) and crops.get("features") == "pca" and recipe.get("streams") != "audio"
+    is_open = isinstance(features, Mapping) and features.get("reduce") is None
+    return {"features": {"reduce": CROP_COMPONENTS}} if is_pca and is_open else {}

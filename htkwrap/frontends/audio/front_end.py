@@ -24,7 +24,10 @@ _SOURCES = ("frontends/audio/clips", "frontends/audio/mfcc", "formats/containers
 
 
 class AudioFrontEnd:
-    """A clip is known by its ``source``, which is its pictures if it has any."""
+    """A clip is known by its ``source``, which is its pictures if it has any.
+
+    A corpus that has been given its sound already keeps that.
+    """
 
     def __init__(self, corpus: Corpus, settings: AudioSettings, cache: Path, workers: int | None = None) -> None:
         self._settings, self._cache, self._workers = settings, Cache(cache), workers
@@ -37,10 +40,13 @@ class AudioFrontEnd:
                     "files. Give both the sound of that whole clip."
                 )
         self._notes: list[str] = []
-        note_read(*(clip.audio for clip in self._clips.values() if clip.audio))
+        self._known = {utterance.source: utterance.sound for utterance in corpus.utterances if utterance.sound}
+        note_read(*(clip.audio for clip in self._clips.values() if clip.audio and clip.audio.is_file()))
 
     def check(self) -> None:
         """Read clips until one has sound, so that a corpus with none is refused at once."""
+        if self._known:
+            return
         if not (files := [clip.audio for clip in self._clips.values() if clip.audio]):
             raise HtkwrapError("The corpus has no sound. Set corpus.audio, or give corpus.table a column audio.")
         faults = []
@@ -78,6 +84,8 @@ class AudioFrontEnd:
         return found
 
     def _sound(self, clip: Path, seconds: float | None) -> Sound | str:
+        if self._known:
+            return self._known.get(clip, "has no usable sound")
         if (file := self._clips[clip].audio) is None:
             return "has no sound file"
         if seconds is None and file != clip and clip.suffix.lower() in VIDEO_SUFFIXES:
