@@ -13,7 +13,6 @@ from htkwrap.corpus.synthetic_files import MARKER
 from htkwrap.corpus.words import Dictionary, Speller
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import NOISES, SILENCES, Transcript
-from htkwrap.formats.picture_arrays import ARRAY_SUFFIXES
 from htkwrap.formats.text import listed, note_read
 from htkwrap.recipe.corpus import CorpusSettings
 
@@ -42,12 +41,7 @@ def list_corpus(
         if settings.table and not (clip.source.is_file() or (found.video and clip.source.is_dir()))
     ]:
         raise HtkwrapError(f"{missing[0].place}: {missing[0].source} is not a file ({len(missing)} such rows).")
-    if settings.audio and found.clips != "audio":
-        clips = with_sound_files(clips, settings.audio)
-    elif found.recorded and not any(clip.audio for clip in clips):
-        clips = [
-            replace(clip, audio=clip.source) if found.clips == "audio" or _is_video(clip) else clip for clip in clips
-        ]
+    clips = with_sound_files(clips, found.clips, settings.audio)
     if settings.transcripts:
         clips = [_with_words(*pair) for pair in selection.pairs(clips, settings.transcripts, "corpus.transcripts")]
     if settings.labels:
@@ -80,10 +74,6 @@ def list_corpus(
         ),
         (*found.notes, *selection.notes),
     )
-
-
-def _is_video(clip: Utterance) -> bool:
-    return not (clip.source.is_dir() or clip.source.suffix.lower() in ARRAY_SUFFIXES)
 
 
 def _without_noise(clips: list[Utterance], selection: Selection) -> list[Utterance]:

@@ -5,13 +5,37 @@ from dataclasses import replace
 from pathlib import Path
 
 from htkwrap.corpus.matching import Entry, match
-from htkwrap.corpus.records import Utterance
+from htkwrap.corpus.records import ClipKind, Utterance
 from htkwrap.corpus.sources import clips_by_pattern
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.picture_arrays import ARRAY_SUFFIXES
 
 
-def with_sound_files(clips: Sequence[Utterance], pattern: Path) -> list[Utterance]:
-    """The clips with the files of ``corpus.audio``, matched as transcripts are, or else by the name of their own file.
+def with_sound_files(clips: Sequence[Utterance], kind: ClipKind, pattern: Path | None) -> list[Utterance]:
+    """The clips with their ``audio``: the files of ``pattern``, or else those that a table gave, or else their own."""
+    if kind in ("video", "crops"):
+        _check_not_sound(clips)
+    if pattern and kind != "audio":
+        return _matched(clips, pattern)
+    if kind == "features" or any(clip.audio for clip in clips):
+        return list(clips)
+    return [replace(clip, audio=clip.source) if kind == "audio" or _is_video(clip.source) else clip for clip in clips]
+
+
+def _is_video(clip: Path) -> bool:
+    return not (clip.is_dir() or clip.suffix.lower() in ARRAY_SUFFIXES)
+
+
+def _check_not_sound(clips: Sequence[Utterance]) -> None:
+    from htkwrap.formats.sound import SOUND_SUFFIXES
+
+    never_video = SOUND_SUFFIXES - {".ogg"}
+    if sound := next((clip.source for clip in clips if clip.source.suffix.lower() in never_video), None):
+        raise HtkwrapError(f"{sound}: seems to be a sound file. Give it as corpus.audio, or in a table's column audio.")
+
+
+def _matched(clips: Sequence[Utterance], pattern: Path) -> list[Utterance]:
+    """Files are matched as transcripts are, or else by the name of their own file.
 
     A clip that has none keeps none, and is named when its sound is wanted.
     """
