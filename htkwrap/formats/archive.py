@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.layouts import refuse_other_layouts
 from htkwrap.formats.text import replacing
 
 MAX_ARCHIVE_BYTES = 2 << 30
@@ -141,6 +142,9 @@ def read_archive(
     except OSError as error:
         raise HtkwrapError(f"{name}: can't be read: {error.strerror or error}.") from None
     except _DAMAGE:
+        if isinstance(source, Path):
+            with source.open("rb") as file:
+                refuse_other_layouts(source, file.read(200), "archive")
         raise HtkwrapError(f"{name}: is damaged, or is not an htkwrap {kind} file. Copy or make it again.") from None
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import SILENCES, escape, unescape
@@ -54,6 +55,32 @@ def read_entries(path: Path, wanted: Collection[str] | None = None) -> list[tupl
     found.sort(key=lambda entry: entry[0])
     drop_one = _one_is_a_probability([symbols for _, _, symbols in found])
     return [(word, _phonemes(symbols, drop_one)) for _, word, symbols in found]
+
+
+class HtkEntry(NamedTuple):
+    """A pronunciation as HVite takes it. ``output`` is what is printed for the word, which may be nothing."""
+
+    output: str
+    probability: float
+    phones: Pronunciation
+
+
+def read_htk_entries(path: Path) -> dict[str, list[HtkEntry]]:
+    """Each word's lines, ``WORD [output] probability phones``, with their pauses and their spelling as typed."""
+    entries: dict[str, list[HtkEntry]] = {}
+    for line, word, rest in _lines(path):
+        word = unescape(word) if '"' in word or "\\" in word else word
+        symbol = _OUTPUT.match(rest)
+        phones, probability = rest[symbol.end() if symbol else 0 :].split(), 1.0
+        if phones and (_PROBABILITY.fullmatch(phones[0]) or phones[0] in ("0", "1")):
+            probability = float(phones.pop(0).replace(",", "."))
+        if not 0 < probability <= 1:
+            raise HtkwrapError(f"{path}, line {line}: {probability:g} is no probability. Give one above 0, up to 1.")
+        if not (phones or symbol or word.lower() in SILENCES):
+            raise HtkwrapError(f"{path}, line {line}: {word:.80} has no phonemes. Add them or remove the line.")
+        output = unescape(symbol[0][1:-1]) if symbol else word
+        entries.setdefault(word, []).append(HtkEntry(output, probability, tuple(map(unescape, phones))))
+    return entries
 
 
 def write_dictionary(path: Path, dictionary: Mapping[str, Sequence[Pronunciation]]) -> None:

@@ -19,6 +19,10 @@ _SAME_RATE = 0.002
 Floats = NDArray[np.float64]
 
 
+class NoFrameRate(HtkwrapError):
+    """A file that states no frame rate, where none was given."""
+
+
 class TooManyLost(HtkwrapError):
     """A file whose gaps are too long or too many to bridge. A corpus leaves it out, for this ``reason``."""
 
@@ -37,6 +41,7 @@ class FeatureFile:
     left_out: the columns that are no features, each with its role.
     failed, missing, repeated: how many rows the tracker failed on, frames have no row, and rows copy the one before.
     resampled: whether the time stamps gave other times than ``frame_rate`` does.
+    kind: the parameter kind of an HTK file, such as ``MFCC_0``.
     """
 
     frames: NDArray
@@ -47,11 +52,12 @@ class FeatureFile:
     missing: int = 0
     repeated: int = 0
     resampled: bool = False
+    kind: str = ""
 
 
 def needed_rate(path: Path, frame_rate: float | None) -> float:
     if frame_rate is None:
-        raise HtkwrapError(f"{path}: this file states no frame rate. Set corpus.frame_rate in the recipe.")
+        raise NoFrameRate(f"{path}: this file states no frame rate. Set corpus.frame_rate in the recipe.")
     return frame_rate
 
 

@@ -29,6 +29,7 @@ _KINDS = (
     *("MFCC", "FBANK", "MELSPEC", "USER", "DISCRETE", "PLP"),
 )
 _COMPRESSED, _CHECKSUM, _VQ = 0o2000, 0o10000, 0o40000
+_QUALIFIERS = {"E": 0o100, "0": 0o20000, "D": 0o400, "A": 0o1000, "T": 0o100000, "N": 0o200, "Z": 0o4000}
 _HEADER = "iihH"
 _CHECKSUM_MODULUS = 36897
 
@@ -60,10 +61,10 @@ def open_features(path: Path, frame_rate: float | None) -> FeatureFile | FrameTa
             return read_frames_csv(path)
         if reader := {".npy": _read_npy, ".npz": _read_npz, ".mat": _read_mat}.get(suffix):
             return _array_features(reader(path), path, frame_rate)
-        frames, rate = _read_htk(path)
+        frames, rate, kind = _read_htk(path)
     except OSError as error:
         raise HtkwrapError(f"{path}: can't be read: {error.strerror or error}.") from None
-    return FeatureFile(_checked(frames, path), rate)
+    return FeatureFile(_checked(frames, path), rate, kind=kind)
 
 
 def table_features(table: FrameTable, roles: Mapping[str, Role], frame_rate: float | None) -> FeatureFile:
@@ -119,7 +120,17 @@ def _checked(frames: NDArray, path: Path, names: tuple[str, ...] = ()) -> NDArra
     return single
 
 
-def _read_htk(path: Path) -> tuple[NDArray, float]:
+def is_htk_file(path: Path) -> bool:
+    """Whether a file has the header and the size of HTK's features, whatever its suffix."""
+    if not path.is_file() or (size := path.stat().st_size) <= 12:
+        return False
+    with path.open("rb") as file:
+        header = file.read(12)
+    kinds = (struct.unpack(order + _HEADER, header)[3] for order in "><" if _stated_size(header, order) == size)
+    return any(0 < kind & 0o77 < len(_KINDS) for kind in kinds)
+
+
+def _read_htk(path: Path) -> tuple[NDArray, float, str]:
     data = path.read_bytes()
     if len(data) < 12 or len(data) not in (_stated_size(data, order) for order in "><"):
         refuse_other_layouts(path, data)
@@ -160,7 +171,8 @@ def _read_htk(path: Path) -> tuple[NDArray, float]:
         frames = np.frombuffer(data, f"{order}f4", count * width, 12).reshape(-1, width)
     # 166667 ticks stand for exactly 60 frames a second.
     rate = round(HTK_TICKS / period, 2)
-    return frames, rate if rate and abs(HTK_TICKS / rate - period) < 1 else HTK_TICKS / period
+    name += "".join(f"_{letter}" for letter, bit in _QUALIFIERS.items() if kind & bit)
+    return frames, rate if rate and abs(HTK_TICKS / rate - period) < 1 else HTK_TICKS / period, name
 
 
 def _stated_size(data: bytes, order: str) -> int:

@@ -6,8 +6,8 @@ from typing import Literal
 
 from htkwrap.errors import HtkwrapError
 
-Wanted = Literal["bytes", "labels", "sentence", "transcripts"]
-"""What a reader is about to assume: any file of ours, one utterance's labels or sentence, or many transcripts."""
+Wanted = Literal["bytes", "labels", "sentence", "transcripts", "archive"]
+"""What a reader assumes: any input, one utterance's labels or sentence, many transcripts, or a file that we stored."""
 
 _ALL: tuple[Wanted, ...] = ("bytes",)
 _WORDS: tuple[Wanted, ...] = ("labels", "transcripts")
@@ -17,6 +17,7 @@ _EACH = "In a recipe, give a pattern with {utterance}. For scoring, gather the u
 _CONVERT = 'Write it as "id words" lines, a CTM file or TextGrids'
 _TIMED = "Write `start end label` lines, with no header, or a TextGrid"
 _SEGMENTS = "List its segments in corpus.table"
+_IMPORT = "Make a lip-reader of it with htkwrap import MMF... --list F --dictionary F --network F --out MODEL"
 _UNSAFE = "Loading one can run code, so save its array with numpy.save"
 _OPENING = 4096
 
@@ -36,6 +37,7 @@ _LAYOUTS: tuple[tuple[tuple[Wanted, ...], str, str, str], ...] = (
     (_ALL, r"ooBinaryFile", "a binary Praat file", "Save it from Praat as a text file"),
     (_ALL, r"(?s:....Darpa Trigram LM)|Trie Language Model|mmap lm ", "a binary language model", "Give its ARPA file"),
     (_ALL, r"version https://git-lfs", "a Git LFS pointer", "Fetch the file itself with git lfs pull"),
+    (("archive",), r"\s*(?:~[a-z]|<BEGINHMM>|<BeginHMM>)", "HTK's models, an MMF", _IMPORT),
     (_WORDS, r"WEBVTT|(?:\d+\n|\[)[\d:,.]+ --> ", "a subtitle file", _CONVERT),
     (_WORDS, r'(?:\[\s*)?\{\s*"|\[\s*"', "JSON", _CONVERT),
     (_WORDS, r"<\?xml|<ANNOTATION_DOCUMENT", "XML, such as ELAN writes", _CONVERT),

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import unescape
+from htkwrap.formats.layouts import refuse_other_layouts
+from htkwrap.formats.text import note_read
 
 MAX_BYTES = 1 << 29
 MAX_COUNT = 4096
@@ -69,9 +71,13 @@ class Model:
 
 @dataclass(eq=False)
 class Definitions:
-    """What files have defined so far: ``macros["~h"]`` maps names to models, and so on."""
+    """What files have defined so far: ``macros["~h"]`` maps names to models, and so on.
+
+    ``kind`` is the parameter kind of the models' features, such as ``MFCC_0_D_A``.
+    """
 
     dimensions: int = 0
+    kind: str = "USER"
     macros: dict[str, dict[str, Any]] = field(default_factory=lambda: {f"~{kind}": {} for kind in "hsmuvtw"})
 
 
@@ -85,6 +91,8 @@ def read_mmf(paths: Sequence[Path]) -> Definitions:
             content = path.read_bytes()
         except OSError as error:
             raise HtkwrapError(f"{path}: can't be read: {error.strerror}.") from None
+        note_read(path)
+        refuse_other_layouts(path, content)
         _Parser(content.removeprefix(b"\xef\xbb\xbf"), path, definitions).file()
     return definitions
 
@@ -224,7 +232,9 @@ class _Parser(_Scanner):
                 self.width()
             elif self.token == "<HMMSETID>":
                 self.name()
-            elif self.token not in ("<DIAGC>", "<NULLD>") and not _KIND.fullmatch(self.token):
+            elif _KIND.fullmatch(self.token):
+                self.definitions.kind = self.token[1:-1]
+            elif self.token not in ("<DIAGC>", "<NULLD>"):
                 return
             self.advance()
 

@@ -1,6 +1,6 @@
 """Word networks from users' lattices, ARPA bigrams and grammars."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -42,7 +42,7 @@ class Grammar:
 
 def network_words(path: Path | Grammar) -> list[str]:
     """The words in a network file, as spelt there, without silences and sentence markers."""
-    return [word for word in dict.fromkeys(_read_graph(path).words) if word_key(word) not in _MARKERS]
+    return [word for word in dict.fromkeys(read_graph(path).words) if word_key(word) not in _MARKERS]
 
 
 def read_network(path: Path | Grammar, words: Sequence[str], silent: Collection[str] = ()) -> Network:
@@ -53,12 +53,19 @@ def read_network(path: Path | Grammar, words: Sequence[str], silent: Collection[
     """
     known = {word: number for number, word in enumerate(words)} | dict.fromkeys(silent, SILENCE)
     speller = Speller(known, {word_key(word): word for word in reversed(known)})
-    graph = _read_graph(path, lambda word: speller.spell([word, ""])[0] is not None)
+    graph = read_graph(path, lambda word: speller.spell([word, ""])[0] is not None)
     typed = list(dict.fromkeys(graph.words))
     numbers = {
         word: _MARKERS.get(word_key(word), NULL if spelt == "" else known.get(spelt or ""))
         for word, spelt in zip(typed, speller.spell([*typed, ""]), strict=False)  # no word here ends a sentence
     }
+    return numbered(graph, numbers, path)
+
+
+def numbered(
+    graph: WordGraph, numbers: Mapping[str, int | None], path: Path | Grammar, add_silences: bool = True
+) -> Network:
+    """The tidy network of a graph whose words have these numbers. A word that has None is an error."""
     if missing := [word for word, number in numbers.items() if number is None]:
         raise HtkwrapError(
             f"{path}: these words have no pronunciation: {listed(missing, 50)}. Add them to the dictionary."
@@ -67,12 +74,13 @@ def read_network(path: Path | Grammar, words: Sequence[str], silent: Collection[
     nodes = np.array([numbers[word] for word in graph.words], np.int32)
     sources, targets = arcs[:, :2].T.astype(np.int32)
     try:
-        return tidy(Network(nodes, sources, targets, arcs[:, 2], graph.start, graph.end))
+        return tidy(Network(nodes, sources, targets, arcs[:, 2], graph.start, graph.end), add_silences)
     except HtkwrapError as error:
         raise HtkwrapError(f"{path}: {error}") from None
 
 
-def _read_graph(path: Path | Grammar, kept: Callable[[str], bool] = bool) -> WordGraph:
+def read_graph(path: Path | Grammar, kept: Callable[[str], bool] = bool) -> WordGraph:
+    """A language model loses the words that are not ``kept``."""
     if isinstance(path, Grammar):
         return parse_grammar(path.text, path.name)
     text = read_text(path, MAX_BYTES)

@@ -11,15 +11,16 @@ from htkwrap.hmm.lexicon import SILENCE
 from htkwrap.language.network import NULL, Network
 
 
-def tidy(graph: Network) -> Network:
+def tidy(graph: Network, add_silences: bool = True) -> Network:
     """The same sentences at the same scores, between silences, with no dead end, double arc or wordless cycle.
 
     Nodes keep their order, and arcs are sorted as HBuild sorts them: ties between homophones depend on both.
+    Without ``add_silences``, an end that has no silence stays so.
     """
     graph = _without_null_cycles(_with_arcs(graph, graph.log_probabilities > -np.inf))
-    opens, closes = _can_open_with_silence(graph), _can_open_with_silence(_reversed(graph))
-    graph = _reversed(_opened(_reversed(_opened(graph, opens)), closes))
-    useful = _reached(graph) & _reached(_reversed(graph))
+    opens, closes = (not add_silences or _can_open_with_silence(each) for each in (graph, backwards(graph)))
+    graph = backwards(_opened(backwards(_opened(graph, opens)), closes))
+    useful = _reached(graph) & _reached(backwards(graph))
     if not (graph.words[useful] >= 0).any():
         raise HtkwrapError("no sentence with a word in it leads from its start to its end.")
     graph = _with_arcs(graph, useful[graph.sources] & useful[graph.targets])
@@ -39,7 +40,7 @@ def _renumbered(graph: Network, numbers: NDArray[np.int32]) -> Network:
     return replace(graph, sources=numbers[graph.sources], targets=numbers[graph.targets], start=start, end=end)
 
 
-def _reversed(graph: Network) -> Network:
+def backwards(graph: Network) -> Network:
     return replace(graph, sources=graph.targets, targets=graph.sources, start=graph.end, end=graph.start)
 
 

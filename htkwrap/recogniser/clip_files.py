@@ -1,37 +1,47 @@
 """The clips that a lip-reader is given, their transcripts, and the files that their alignments go to."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from htkwrap.corpus.matching import Entry, find_entries, match
-from htkwrap.corpus.records import Utterance
+from htkwrap.corpus.records import ClipKind, Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.alignments import FILE_FOR_ALL, FILE_PER_UTTERANCE, Alignment, write_ctm
+from htkwrap.formats.features import is_htk_file
 from htkwrap.formats.frame_folders import is_frame_folder
 from htkwrap.formats.outputs import Outputs
+from htkwrap.formats.sound import SOUND_SUFFIXES
 from htkwrap.formats.text import listed
 from htkwrap.formats.video import VIDEO_SUFFIXES
 from htkwrap.recipe.base import beside
 
-_FEATURE_SUFFIXES = (".htk", ".npy", ".npz", ".mat", ".csv", ".mfc")
 _SUFFIXES = {suffix.lower(): suffix for suffix in (*FILE_PER_UTTERANCE, *FILE_FOR_ALL)}
 
 
-def find_clips(paths: Sequence[Path]) -> list[Path]:
-    """The files given, and for a folder the videos directly in it, or else its feature files."""
+def find_clips(paths: Sequence[Path], prefer: ClipKind = "video") -> list[Path]:
+    """The files given, and a folder's own files of one kind: videos, sound or features, by what the model reads."""
     clips = []
     for path in paths:
         found = [path]
         if path.is_dir() and not is_frame_folder(path):
             inside = sorted(file for file in path.iterdir() if not file.name.startswith("."))
-            kinds = (VIDEO_SUFFIXES, *({suffix} for suffix in _FEATURE_SUFFIXES))
+            kinds = _kinds(inside, prefer)
             found = next(filter(None, ([f for f in inside if f.suffix.lower() in kind] for kind in kinds)), [])
         if not found:
-            raise HtkwrapError(f"{path}: holds no videos, nor {', '.join(_FEATURE_SUFFIXES)} files. Name the clips.")
+            raise HtkwrapError(f"{path}: holds no videos, sound files or feature files. Name the clips.")
         clips += found
     return clips
+
+
+def _kinds(files: Sequence[Path], prefer: ClipKind) -> Iterator[Collection[str]]:
+    """Sets of suffixes, best first. Any suffix counts if one of its files has HTK's header."""
+    recordings = (SOUND_SUFFIXES, VIDEO_SUFFIXES) if prefer == "audio" else (VIDEO_SUFFIXES,)
+    yield from () if prefer == "features" else recordings
+    yield from ({suffix} for suffix in (".htk", ".npy", ".npz", ".mat"))
+    yield {file.suffix.lower() for file in files if is_htk_file(file)}
+    yield from ({".csv"}, {".tsv"}, VIDEO_SUFFIXES, SOUND_SUFFIXES)
 
 
 def clip_ids(clips: Sequence[Path]) -> dict[Path, str]:

@@ -66,9 +66,9 @@ def test_counts_that_wrap_round(htk, tmp_path):
 
 def test_a_matrix_of_the_ipa(htk, tmp_path):
     (tmp_path / "list").write_bytes("ʃ\nə\n".encode())
-    for name, labels in {"ref": "ʃ\nʃ\nə", "hyp": "ʃ\nə\nə"}.items():
-        (tmp_path / name).write_bytes(f'#!MLF!#\n"*/u.lab"\n{labels}\n.\n'.encode())
-    printed = subprocess.check_output([htk / "HResults", "-p", "-I", "ref", "list", "hyp"], cwd=tmp_path)
+    for name, labels in {"lab": "ʃ\nʃ\nə", "rec": "ʃ\nə\nə"}.items():
+        (tmp_path / name).write_bytes(f'#!MLF!#\n"*/u.{name}"\n{labels}\n.\n'.encode())
+    printed = subprocess.check_output([htk / "HResults", "-p", "-I", "lab", "list", "rec"], cwd=tmp_path)
     assert parse_bytes(printed, "out")[0].cells == {("ʃ", "ʃ"): 1, ("ʃ", "ə"): 1, ("ə", "ə"): 1}
 
 
