@@ -62,7 +62,7 @@ def train_whole(grid: Grid) -> Training:
     if short := [utterances[row].name for row in trained.skipped]:
         notes.append(f"Left out, with fewer frames than states: {listed(short)}. Raise features.upsample.")
     if rare := [
-        name for name, count in zip(trained.units.names, trained.examples, strict=True) if count < MIN_EXAMPLES
+        name for name, count in zip(trained.units.scored, trained.examples, strict=True) if count < MIN_EXAMPLES
     ]:
         notes.append(f"With under {MIN_EXAMPLES} examples, too few to train: {listed(rare)}.")
     if recogniser.calibration is None:

@@ -153,7 +153,7 @@ def try_out(examples: Examples, task: Task, workspace: Workspace) -> Outcome:
 
 
 def _training_record(trained: Trained) -> dict[str, Any]:
-    names, examples = trained.units.names, trained.examples
+    names, examples = trained.units.scored, trained.examples
     if trained.mixtures:
         return {"models": [*map(list, zip(names, examples, trained.stretched, trained.mixtures, strict=True))]}
     return {
@@ -167,19 +167,14 @@ def _training_record(trained: Trained) -> dict[str, Any]:
 
 def _scores(engine: Engine, trained: Trained, sentences: Ragged, said: Ragged, paths: Sequence[Any]) -> dict[str, Any]:
     """Counts of the words, and of the units read against those ``said`` by a forced alignment, without pauses."""
-
-    def speech(rows: Ragged) -> Ragged:
-        kept = rows.values < trained.units.silence
-        return Ragged(rows.values[kept], np.concatenate([[0], np.cumsum(kept)])[rows.offsets])
-
-    said, read = speech(said), speech(Ragged.of([path.units if path else [] for path in paths]))
+    said, read = map(trained.units.speech, (said, Ragged.of([path.units if path else [] for path in paths])))
     record = {
         "words": engine.score(sentences, Ragged.of([path.words if path else [] for path in paths])).tolist(),
         "units": engine.score(said, read).tolist(),
         "no_path": [place for place, path in enumerate(paths) if path is None],
     }
-    if trained.units.names == trained.vocabulary.phonemes:
-        record["confusions"] = engine.confusions(said, read, len(trained.units.names)).tolist()
+    if trained.units.scored == trained.vocabulary.phonemes:
+        record["confusions"] = engine.confusions(said, read, len(trained.units.scored)).tolist()
     return record
 
 

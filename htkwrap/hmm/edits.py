@@ -108,6 +108,12 @@ def split_mixtures(models: ModelSet, targets: ArrayLike) -> ModelSet:
     return replace(models, weights=weights, means=means, variances=variances)
 
 
+def as_one_gaussian(models: ModelSet) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The mean and the variance of each state's mixture, (pool, dimensions) each."""
+    means = np.einsum("sm,smd->sd", models.weights, models.means)
+    return means, np.einsum("sm,smd->sd", models.weights, models.variances + np.square(models.means - means[:, None]))
+
+
 def inherit(models: ModelSet, parents: ArrayLike, names: Sequence[str]) -> ModelSet:
     """Models called ``names`` that start as copies of the models numbered ``parents``.
 

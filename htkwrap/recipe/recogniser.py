@@ -27,6 +27,15 @@ class ModelSettings(Section):
         None, union_mode="left_to_right"
     )
     """Two-pass training for `recognition`: train these units first, and start each model from its class's."""
+    context: Literal["none", "word-internal"] = "none"
+    """`word-internal` gives phonemes, or the classes of a map, a model for each [context](context.md) within a word,
+    with states that are tied by decision trees."""
+    questions: RecipePath | None = None
+    """For `context`: a file of HHEd's `QS` lines. Unset: the questions are clustered from the training frames."""
+    tie_threshold: float | None = Field(None, gt=0)
+    """For `context`: the log-likelihood that a split must gain (HHEd's `TB`). Unset: it follows the data."""
+    tie_frames: float | None = Field(None, gt=0)
+    """For `context`: the fewest frames of a tied state (HHEd's `RO`). Unset: 40 for each `features.upsample`."""
     speakers: Literal["apart", "pooled"] = "apart"
     """Train models for each speaker, or one set for [all of them](speakers.md). Leaving out speakers pools them."""
     adaptive_training: bool = False
@@ -77,6 +86,8 @@ class ModelSettings(Section):
             raise ValueError("silence_mixtures needs mixture_start: stepwise")
         if self.silence_mixtures and self.silence_mixtures > 2 ** (min(self.passes, self.viseme_passes) - 1):
             raise ValueError("silence_mixtures can only double with each pass; raise passes or lower silence_mixtures")
+        if self.context != "none" and self.units in ("word-phonemes", "words"):
+            raise ValueError(f"units: {self.units} have their context already; set context to none, or change units")
         if self.start_from is not None and self.units not in ("phonemes", "word-phonemes"):
             raise ValueError("start_from needs units: phonemes or word-phonemes")
 

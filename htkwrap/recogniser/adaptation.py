@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.protocol import Batch, Engine
+from htkwrap.hmm.edits import as_one_gaussian
 from htkwrap.hmm.lexicon import Lexicon
 from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
@@ -83,13 +84,12 @@ class Target:
     @classmethod
     def of(cls, models: ModelSet, lexicon: Lexicon, states: NDArray) -> "Target":
         """``states`` are aligned frames', by which the states count."""
-        means, weights = np.einsum("sm,smd->sd", models.weights, models.means), np.ones(len(models.weights))
+        (means, variances), weights = as_one_gaussian(models), np.ones(len(models.weights))
         if lexicon.silence is not None:
             silent = models.states[lexicon.silence :]
             weights[silent[silent >= 0]] = SILENCE_WEIGHT
         shares = weights * (np.bincount(states[states >= 0], minlength=len(weights)) + 1)
         shares /= shares.sum()
-        variances = np.einsum("sm,smd->sd", models.weights, models.variances + np.square(models.means - means[:, None]))
         centre, deviation = shares @ means, np.sqrt(shares @ variances)
         means = (means - centre) / deviation
         return cls(means, centre, deviation, weights, means.T * shares @ means)

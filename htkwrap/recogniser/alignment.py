@@ -49,21 +49,23 @@ class StateModels:
     def align(self, batch: Batch, sentences: Ragged) -> list[BestPath | None]:
         return batch.align(self.models, self.lexicon, sentences)
 
+    def frame_models(self, batch: Batch, features: Ragged, sentences: Ragged) -> NDArray[np.int64]:
+        """(frames,) the model of each frame by a forced alignment, or -1 where there is no path."""
+        return np.concatenate(
+            [
+                np.repeat(path.units, np.diff(path.end_frames, prepend=0)) if path else np.full(count, -1)
+                for path, count in zip(self.align(batch, sentences), features.lengths, strict=True)
+            ],
+            dtype=np.int64,
+        )
+
 
 def frame_states(
     batch: Batch, features: Ragged, sentences: Ragged, models: ModelSet, lexicon: Lexicon
 ) -> NDArray[np.int64]:
     """(frames,) pool states by a forced alignment, or -1 where there is no path. A pause is all its first state."""
     by_state = StateModels.of(models, lexicon)
-    return np.concatenate(
-        [
-            np.repeat(by_state.models.states[path.units, 0], np.diff(path.end_frames, prepend=0))
-            if path
-            else np.full(count, -1)
-            for path, count in zip(by_state.align(batch, sentences), features.lengths, strict=True)
-        ],
-        dtype=np.int64,
-    )
+    return np.append(by_state.models.states[:, 0], -1)[by_state.frame_models(batch, features, sentences)]
 
 
 def timed(name: str, path: BestPath, models: StateModels, vocabulary: Vocabulary, frame_rate: float) -> Alignment:

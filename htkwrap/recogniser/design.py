@@ -9,6 +9,7 @@ from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recipe.recogniser import ModelSettings
 from htkwrap.recipe.schema import Recipe
 from htkwrap.recogniser.adaptation import AdaptiveTraining, NormaliseSpeakers
+from htkwrap.recogniser.context import Tie
 from htkwrap.recogniser.lda import FirstColumns, Lda, Reduce, SegmentLda
 from htkwrap.recogniser.schedule import FlatStart, Inherit, Reestimate
 from htkwrap.recogniser.segments import Segments
@@ -41,19 +42,23 @@ class Decoding:
     bigram_from: str = "training"
 
 
-def sentence_design(recipe: Recipe, units: Sequence[UnitChoice]) -> Design:
+def sentence_design(recipe: Recipe, units: Sequence[UnitChoice], questions: tuple[tuple[str, ...], ...] = ()) -> Design:
     """Train each of ``units`` in turn, the first from a flat start.
 
-    With LDA they get single Gaussians, for an alignment, and the last is trained again on the projected frames.
+    Before tying or LDA they get single Gaussians, for an alignment. After each, the last are trained again.
     """
     model, features, lda = recipe.model, recipe.features, recipe.lda
-    first = model.model_copy(update={"mixtures": 1}) if lda else model
+    single, tied = model.model_copy(update={"mixtures": 1}), model.context != "none"
+    first = single if lda or tied else model
     alike = first.mixtures if model.mixture_start == "identical" else 1
     word_states = model.word_states if units[0] == "words" else None
     stages: list[Stage] = [FlatStart(units[0], model.states, model.variance_floor, word_states, alike, model.start)]
     stages.append(_reestimate(first, units[0]))
     for finer in units[1:]:
         stages += [Inherit(finer), _reestimate(first, finer)]
+    if tied:
+        stages.append(Tie(features.upsample, questions, model.tie_threshold, model.tie_frames))
+        stages.append(_reestimate(single if lda else model, units[-1]))
     if lda:
         narrow = FirstColumns(Columns(lda.first_columns, features.deltas))
         stages = [narrow, *stages, Lda(lda, features.upsample), _reestimate(model, units[-1])]

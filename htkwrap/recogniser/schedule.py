@@ -93,13 +93,13 @@ class Reestimate:
                 transcripts = units.spell(sentences, pauses=True)
             if number == self.align_after and number < self.passes:
                 transcripts = realign(batch, models, units, sentences, transcripts)
-        spoken = transcripts.values[np.repeat(result.used, transcripts.lengths)]
+        spoken = units.speech(transcripts.take(np.flatnonzero(result.used))).values
         return replace(
             earlier,
             models=models,
             log_likelihoods=tuple(log_likelihoods),
             skipped=tuple(np.flatnonzero(~result.used).tolist()),
-            examples=tuple(np.bincount(spoken, minlength=units.silence)[: units.silence].tolist()),
+            examples=tuple(np.bincount(spoken, minlength=len(units.scored)).tolist()),
         )
 
 

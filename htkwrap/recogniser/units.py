@@ -16,6 +16,20 @@ UnitChoice = Literal["phonemes", "word-phonemes", "words"] | VisemeMap
 
 
 @dataclass(frozen=True, eq=False)
+class Contexts:
+    """What context-dependent units stand for. Triphones whose states are all tied alike are one unit.
+
+    names: of the context-free units. centres: (units,) which of those each unit is a form of.
+    triphones: the names of all that the vocabulary has. tied: (triphones,) the unit that says each.
+    """
+
+    names: tuple[str, ...]
+    centres: NDArray[np.int64]
+    triphones: tuple[str, ...]
+    tied: NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
 class Units:
     """The speech models. ``sil`` is numbered after them, and ``sp`` after that.
 
@@ -27,6 +41,7 @@ class Units:
     sizes: NDArray[np.int64]
     phonemes: NDArray[np.int32]
     lexicon: Lexicon
+    contexts: Contexts | None = None
 
     @classmethod
     def without_pauses(cls, names: Sequence[str], states: int) -> "Units":
@@ -42,6 +57,17 @@ class Units:
     @property
     def short_pause(self) -> int:
         return len(self.names) + 1
+
+    @property
+    def scored(self) -> tuple[str, ...]:
+        """The names by which units are counted and scored, which have no contexts."""
+        return self.contexts.names if self.contexts else self.names
+
+    def speech(self, rows: Ragged) -> Ragged:
+        """Rows of models as rows of ``scored`` units, without the pauses."""
+        kept = rows.values < self.silence
+        spoken = self.contexts.centres[rows.values[kept]].astype(np.int32) if self.contexts else rows.values[kept]
+        return Ragged(spoken, np.concatenate([[0], np.cumsum(kept)])[rows.offsets])
 
     def spell(self, sentences: Ragged, *, pauses: bool) -> Ragged:
         """Each word's first pronunciation, perhaps with ``sp`` after it, between two ``sil``."""
