@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,9 @@ from htkwrap.experiment.experiment import Experiment
 from htkwrap.frontends.new_clips import ClipReader
 from htkwrap.frontends.transforms import deltas
 from htkwrap.recipe.presets import AUTO, WIDE
-from htkwrap.recipe.recogniser import LdaSettings, TuningSettings
+from htkwrap.recipe.recogniser import LdaSettings, ModelSettings, TuningSettings
 from htkwrap.recipe.schema import Recipe
+from htkwrap.recipe.studies import SEGMENT_STUDIES
 from htkwrap.recogniser.projection import MAX_STACKED
 
 LEAST_RATE = 58
@@ -113,17 +114,32 @@ def settings_for(experiment: Experiment, examples: KeyedExamples, split: Split) 
 
     def choose() -> list[Recipe]:
         found = Measures.of(examples.examples, examples.rows(split.train))
-        rules = for_segments if examples.examples.segments else for_sentences
-        candidates = rules(recipe, found)
-        if found.speakers > 1 and candidates[0].lda and "lda" in recipe.open_keys:
-            plain = rules(recipe.chosen({"lda": None}), found)
-            if found.frames / found.rate / found.speakers < LDA_SECONDS_A_SPEAKER:
-                return plain
-            return plain + candidates if experiment.is_unseen(split) else candidates + plain
-        return candidates
+        return _candidates(recipe, found, experiment.is_unseen(split))
 
     recipe = experiment.recipe
     return experiment.once(("settings", examples, split), choose) if recipe.preset == AUTO else [recipe]
+
+
+def settings_for_sound(experiment: Experiment, examples: KeyedExamples, split: Split, recipe: Recipe) -> Recipe:
+    """Those of a second stream. It has the units of ``recipe``, and the rules choose all else, whatever the preset."""
+    found = experiment.once(
+        ("sound", examples, split), lambda: Measures.of(cast(Examples, examples.examples.sound), examples.rows(split.train))
+    )
+    shared = recipe.model.model_dump(include={"units", "start_from", "context", "states", "word_states"})
+    shared |= {"start": "times"} if recipe.model.start == "times" else {}
+    own = Recipe(study=recipe.study, corpus=recipe.corpus).model_copy(update={"model": ModelSettings(**shared)})
+    return _candidates(own, found, experiment.is_unseen(split))[0]
+
+
+def _candidates(recipe: Recipe, found: Measures, unseen: bool) -> list[Recipe]:
+    rules = for_segments if recipe.study in SEGMENT_STUDIES else for_sentences
+    candidates = rules(recipe, found)
+    if found.speakers > 1 and candidates[0].lda and "lda" in recipe.open_keys:
+        plain = rules(recipe.chosen({"lda": None}), found)
+        if found.frames / found.rate / found.speakers < LDA_SECONDS_A_SPEAKER:
+            return plain
+        return plain + candidates if unseen else candidates + plain
+    return candidates
 
 
 def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:

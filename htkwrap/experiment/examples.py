@@ -16,6 +16,7 @@ from htkwrap.frontends.new_clips import ClipReader
 from htkwrap.language.network import Network
 from htkwrap.language.network_files import Grammar, network_words, read_network
 from htkwrap.recipe.schema import Recipe
+from htkwrap.recogniser.training import Times
 from htkwrap.recogniser.vocabulary import Vocabulary
 from htkwrap.runner.job import Shared
 from htkwrap.runner.keys import digest
@@ -30,6 +31,8 @@ class Examples:
 
     vocabulary: of the words, and empty for segments. network: the recipe's, if it gives one.
     ordered: whether columns are known to be an appearance model's, which has the most telling first.
+    sound: the same utterances as a second stream.
+    times, clean_sound: each utterance's times in seconds, or else the MFCCs to find them in, if training needs them.
     """
 
     titles: tuple[str, ...]
@@ -42,6 +45,9 @@ class Examples:
     clips: ClipReader
     synthetic: bool
     ordered: bool
+    sound: "Examples | None" = None
+    times: tuple[Times, ...] = ()
+    clean_sound: tuple[NDArray[np.float32], ...] = ()
 
     def bounds(self, upsample: int) -> list[NDArray[np.float64]]:
         """For each utterance, (segments, 2) where its segments start and end once it is upsampled."""
@@ -62,7 +68,11 @@ class KeyedExamples:
         """Of each utterance. Video that is yet to be tracked has only its name to tell it apart."""
         examples = self.examples
         parts = zip(examples.titles, examples.frames, examples.segments or examples.labels, strict=True)
-        return [digest(frames if frames.size else (title, self.feature_set), said) for title, frames, said in parts]
+        more = [each for each in (examples.sound and examples.sound.frames, examples.times, examples.clean_sound) if each]
+        return [
+            digest(frames if frames.size else (title, self.feature_set), said, *(each[row] for each in more))
+            for row, (title, frames, said) in enumerate(parts)
+        ]
 
     @cached_property
     def vocabulary_key(self) -> str:

@@ -15,7 +15,7 @@ from htkwrap.experiment.choices import chosen_rows
 from htkwrap.experiment.experiment import Experiment, Result, Study
 from htkwrap.experiment.format_1 import migrate
 from htkwrap.experiment.grid import Grid
-from htkwrap.experiment.jobs import Fitted
+from htkwrap.experiment.tasks import Fitted
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.text import listed
 from htkwrap.recipe.loading import load_recipe
@@ -90,9 +90,8 @@ def _calibration(
     kept, examples = next((saved.get(job.reuse_key) for job in tuning), None), keyed.examples
     with TemporaryDirectory(prefix="htkwrap-") as scratch, threadpool_limits(1):
         held_out = Fitted(examples, task, Workspace(Path(scratch, "job"), kept)).recogniser(task.decodings[0])
-        return calibrate(
-            held_out, [examples.frames[row] for row in task.test], [examples.labels[row] for row in task.test]
-        )
+        parts = examples.frames, examples.labels, *([examples.sound.frames] if examples.sound else [])
+        return calibrate(held_out, *([part[row] for row in task.test] for part in parts))  # type: ignore[arg-type]
 
 
 def reopened(run: RunTables, study: Study) -> tuple[Grid, Store]:

@@ -50,9 +50,9 @@ class ModelSettings(Section):
     """Gaussians a state."""
     silence_mixtures: int | None = Field(None, ge=1, le=128)
     """Gaussians a state of `sil`, doubled before each pass from the second. Unset: as for speech."""
-    start: Literal["even", "long-silences"] = "even"
-    """The flat start's self-loops: the HTK tutorial's, or ones that give spare frames to the opening and closing
-    silences, for clips that are silent for much of their length."""
+    start: Literal["even", "long-silences", "times"] = "even"
+    """The HTK tutorial's flat start; one that gives spare frames to the opening and closing silences, for clips that
+    are silent for much of their length; or a start from the [times](sound.md#times) of the training utterances."""
     mixture_start: Literal["stepwise", "identical"] = "stepwise"
     """Grow mixtures by splitting, or flat-start them all alike, which leaves them alike for ever."""
     passes: int = Field(11, ge=PAUSES_AFTER + 1, le=200)
@@ -134,6 +134,8 @@ class DecodingSettings(Section):
     """Grammar scale factor (HVite's `-s`)."""
     penalty: float = Field(0.5, ge=-1000, le=1000)
     """Added to the score for each word (HVite's `-p`)."""
+    sound_weight: float | None = Field(None, ge=0, le=1)
+    """For `streams: both`: the sound's share of each score. Unset: it is chosen on held-out training utterances."""
     bigram_from: Literal["training", "all"] = "training"
     """The sentences that the bigram counts. `all` includes the test sentences and inflates correctness."""
     tune: TuningSettings | None = None

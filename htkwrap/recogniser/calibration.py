@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +15,12 @@ from htkwrap.recogniser.recogniser import Recogniser, Viewing
 LEAST_HELD_OUT, MOST_HELD_OUT = 4, 150
 
 
-def calibrate(held_out: Recogniser, clips: Sequence[NDArray], said: Sequence[Sequence[str]]) -> Calibration | None:
+def calibrate(held_out: Recogniser, clips: Sequence[NDArray], said: Sequence[Sequence[str]], sounds: Sequence[NDArray] = ()) -> Calibration | None:
     """``clips`` are frames as a front end gives them, which ``held_out`` has never seen. None if they are too few."""
     step, misfits, mismatches, evidence, right = -(-len(clips) // MOST_HELD_OUT), [], [], [], []
-    for frames, words in zip(clips[::step], said[::step], strict=True):
+    for frames, words, sound in zip_longest(clips[::step], said[::step], sounds[::step]):
         with suppress(HtkwrapError):  # it is too short for its words, or has one that the others lack
-            viewing = Viewing(held_out, "A held-out utterance", frames)
+            viewing = Viewing(held_out, "A held-out utterance", frames, sound)
             mismatches.append(viewing.mismatch(viewing.aligned(held_out.number(viewing.title, words))))
             misfits.append(viewing.misfit(viewing.read))
             evidence.append(viewing.evidence(viewing.read))

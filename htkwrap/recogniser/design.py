@@ -14,6 +14,8 @@ from htkwrap.recogniser.lda import FirstColumns, Lda, Reduce, SegmentLda
 from htkwrap.recogniser.schedule import FlatStart, Inherit, Reestimate
 from htkwrap.recogniser.segments import Segments
 from htkwrap.recogniser.steps import Columns
+from htkwrap.recogniser.streams import WEIGHTS
+from htkwrap.recogniser.times import StartFromTimes
 from htkwrap.recogniser.training import Stage
 from htkwrap.recogniser.units import UnitChoice
 from htkwrap.visemes.maps import VisemeMap
@@ -21,11 +23,15 @@ from htkwrap.visemes.maps import VisemeMap
 
 @dataclass(frozen=True)
 class Design:
-    """All that training depends on, beyond its utterances. ``adaptive`` models need to know who is speaking."""
+    """All that training depends on, beyond its utterances. ``adaptive`` models need to know who is speaking.
+
+    sound: the design of a second stream.
+    """
 
     transforms: FeatureSettings
     stages: tuple[Stage, ...]
     adaptive: bool = False
+    sound: "Design | None" = None
 
     @property
     def schedule(self) -> tuple[Stage, ...]:
@@ -40,6 +46,7 @@ class Decoding:
     scale: float
     penalty: float
     bigram_from: str = "training"
+    sound_weight: float = 0.0
 
 
 def sentence_design(recipe: Recipe, units: Sequence[UnitChoice], questions: tuple[tuple[str, ...], ...] = ()) -> Design:
@@ -53,7 +60,7 @@ def sentence_design(recipe: Recipe, units: Sequence[UnitChoice], questions: tupl
     alike = first.mixtures if model.mixture_start == "identical" else 1
     word_states = model.word_states if units[0] == "words" else None
     stages: list[Stage] = [FlatStart(units[0], model.states, model.variance_floor, word_states, alike, model.start)]
-    stages.append(_reestimate(first, units[0]))
+    stages += [*[StartFromTimes()] * (model.start == "times"), _reestimate(first, units[0])]
     for finer in units[1:]:
         stages += [Inherit(finer), _reestimate(first, finer)]
     if tied:
@@ -94,7 +101,16 @@ def decodings(recipe: Recipe) -> tuple[Decoding, ...]:
     if settings.tune:
         pairs = product(settings.tune.scales, searched or settings.tune.penalties)
     network = settings.network if settings.network in ("bigram", "loop", "word") else "given"
-    return tuple(Decoding(str(network), float(scale), float(penalty), settings.bigram_from) for scale, penalty in pairs)
+    return tuple(
+        Decoding(str(network), float(scale), float(penalty), settings.bigram_from, weight)
+        for (scale, penalty), weight in product(pairs, sound_weights(recipe))
+    )
+
+
+def sound_weights(recipe: Recipe) -> tuple[float, ...]:
+    if recipe.streams != "both":
+        return (0.0,)
+    return WEIGHTS if recipe.decoding.sound_weight is None else (recipe.decoding.sound_weight,)
 
 
 def _design(recipe: Recipe, stages: Sequence[Stage]) -> Design:

@@ -5,12 +5,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.corpus.phonemes import SILENCE
-from htkwrap.corpus.records import Corpus
+from htkwrap.corpus.records import Corpus, Utterance
 from htkwrap.corpus.words import Speller
 from htkwrap.engines.protocol import Batch
 from htkwrap.engines.registry import make_engine
@@ -28,6 +29,7 @@ from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recogniser import confidence
 from htkwrap.recogniser.alignment import StateModels, timed
 from htkwrap.recogniser.steps import Step, through
+from htkwrap.recogniser.streams import Stream, TwoStreams
 from htkwrap.recogniser.vocabulary import Vocabulary
 
 MAX_CELLS = 250_000_000
@@ -54,7 +56,7 @@ class Recogniser:
     """A trained lip-reader. A clip's frames go through ``clips``, ``transforms`` and ``steps`` to the ``models``.
 
     New clips are read by the built-in engine. A ``frame_rate`` argument is that of features which carry none, if it
-    differs from that of the training clips.
+    differs from that of the training clips. An audio-visual recogniser has a second one for the ``sound``.
     """
 
     clips: ClipReader
@@ -68,6 +70,8 @@ class Recogniser:
     penalty: float
     synthetic: bool
     calibration: confidence.Calibration | None = None
+    sound: "Recogniser | None" = None
+    sound_weight: float = 0.0
 
     def decode(self, clips: Corpus | Iterable[Clip], frame_rate: float | None = None) -> list[tuple[str, ...]]:
         """The likeliest words of each clip, as a study reads them. One that is too short for any sentence has none."""
@@ -76,11 +80,10 @@ class Recogniser:
         given = clips.utterances if isinstance(clips, Corpus) else list(clips)
         if not given:
             return []
-        frames = Ragged.of(
-            [transform(self.clips.frames(clip, frame_rate), self.transforms) for clip in given], np.float32
-        )
+        frames = self.prepared([self.clips.frames(clip, frame_rate) for clip in given])
+        heard = self.sound and self.sound.prepared([self._hear(clip) for clip in given])
         with naming([title(clip) for clip in given]):
-            paths = self.best_paths(make_engine().load(through(self.steps, frames)))
+            paths = self.best_paths(self.two_streams(frames, heard) if heard else make_engine().load(frames))
         return [tuple(word for word in self.words(path) if word != SILENCE) for path in paths]
 
     def read(self, clip: Clip, frame_rate: float | None = None, *, confidences: bool = True) -> Reading:
@@ -124,8 +127,18 @@ class Recogniser:
             RECOGNISER_FILE.write(partial, self)
         return Path(path)
 
-    def best_paths(self, batch: Batch) -> list[BestPath | None]:
-        """Of frames that have been through the steps. As in the HTK tutorial, the pause between words is ``sp``."""
+    def prepared(self, clips: Sequence[NDArray]) -> Ragged:
+        """Frames as the front end gives them, through the transforms and the steps."""
+        return through(self.steps, Ragged.of([transform(frames, self.transforms) for frames in clips], np.float32))
+
+    def two_streams(self, seen: Ragged, heard: Ragged) -> TwoStreams:
+        sound = cast(Recogniser, self.sound)
+        return TwoStreams(Stream(self.models, self.lexicon, seen), Stream(sound.models, sound.lexicon, heard))
+
+    def best_paths(self, batch: Batch | TwoStreams) -> list[BestPath | None]:
+        """Of ``prepared`` frames. As in the HTK tutorial, the pause between words is ``sp``."""
+        if isinstance(batch, TwoStreams):
+            return batch.decode(self.network, self.scale, self.penalty, self.sound_weight)
         lexicon = replace(self.lexicon, pauses=self.lexicon.pauses[:1])
         return batch.decode(self.models, lexicon, self.network, self.scale, self.penalty)
 
@@ -139,7 +152,15 @@ class Recogniser:
         frames = self.clips.frames(clip, frame_rate)
         if self.calibration is None and len(frames) > 1 and (frames == frames[0]).all():
             raise HtkwrapError(f"{title(clip)}: every frame is the same, so there is nothing to read.")
-        return Viewing(self, title(clip), frames)
+        return Viewing(self, title(clip), frames, self._hear(clip) if self.sound else None)
+
+    def _hear(self, clip: Clip) -> NDArray[np.float32]:
+        if self.clips.kind == "features" and not isinstance(clip, Utterance):
+            raise HtkwrapError(
+                f"{title(clip)}: has no sound, which the model needs beside the features. "
+                "In Python, give decode a corpus that has both."
+            )
+        return cast(Recogniser, self.sound).clips.sound(clip).frames
 
     def number(self, clip_title: str, typed: Sequence[str]) -> NDArray[np.int32]:
         spelt = self._speller.spell(typed)
@@ -160,17 +181,22 @@ class Recogniser:
 
 
 class Viewing:
-    """One clip before a recogniser. ``raw`` are its frames as the front end gave them. Paths go state by state."""
+    """One clip before a recogniser. ``raw`` are its frames as the front end gave them. Paths go state by state.
 
-    def __init__(self, recogniser: Recogniser, title: str, raw: NDArray[np.float32]) -> None:
+    The MFCCs of its ``sound`` help to read its words. Their times and doubts come from the first stream alone.
+    """
+
+    def __init__(self, recogniser: Recogniser, title: str, raw: NDArray[np.float32], sound: NDArray | None = None) -> None:
         self.recogniser, self.title, self.raw, self._limits = recogniser, title, raw, recogniser.calibration
-        self.frames = through(recogniser.steps, Ragged.of([transform(raw, recogniser.transforms)], np.float32)).values
-        self._batch = make_engine().load(Ragged.from_lengths(self.frames, [len(self.frames)]))
+        prepared = recogniser.prepared([raw])
+        self.frames, self._batch, self._both = prepared.values, make_engine().load(prepared), None
+        if recogniser.sound and sound is not None:
+            self._both = recogniser.two_streams(prepared, recogniser.sound.prepared([sound]))
 
     @cached_property
     def read(self) -> BestPath:
         with naming([self.title]):
-            [path] = self.recogniser.best_paths(self._batch)
+            [path] = self.recogniser.best_paths(self._both or self._batch)
         if path is None:
             raise HtkwrapError(f"{self.title}: is too short for any sentence that the model knows.")
         return self.aligned(path.words)

@@ -52,7 +52,19 @@ def _is_sound(recogniser: Recogniser) -> bool:
         and _spellings_fit(vocabulary.pronunciations, vocabulary.first, len(vocabulary.words), len(vocabulary.phonemes))
         and (np.diff(lexicon.first) <= np.diff(vocabulary.first)).all()
         and _network_fits(recogniser.network, len(vocabulary.words))
+        and (recogniser.sound is None or _streams_fit(recogniser, recogniser.sound))
     )
+
+
+def _streams_fit(seen: Recogniser, heard: Recogniser) -> bool:
+    if not (_is_sound(heard) and 0 <= seen.sound_weight <= 1 and len(seen.lexicon.pauses) == len(heard.lexicon.pauses)):
+        return False
+    shapes = (
+        (own.pronunciations.offsets, own.first, each.models.sizes[[*own.pronunciations.values, *own.pauses]])
+        for each in (seen, heard)
+        for own in [each.lexicon]
+    )
+    return seen.models.states.shape[1] == heard.models.states.shape[1] and all(map(np.array_equal, *shapes))
 
 
 def _models_fit(models: ModelSet, width: int, speech: int) -> bool:

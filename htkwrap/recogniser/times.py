@@ -1,4 +1,4 @@
-"""Starting the models from known times of words and phones, in place of a flat start's guess."""
+"""Times of words and phones: finding them in the sound, and starting models from them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,12 +7,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.corpus.phonemes import SILENCE
+from htkwrap.engines.registry import make_engine
+from htkwrap.formats.alignments import Alignment
 from htkwrap.formats.labels import SILENCES, Mark
+from htkwrap.frontends.transforms import transform
 from htkwrap.hmm import trees
-from htkwrap.recogniser.training import Times, Trained, TrainingSet
+from htkwrap.ragged import Ragged
+from htkwrap.recipe.corpus import FeatureSettings
+from htkwrap.recogniser.alignment import StateModels, timed
+from htkwrap.recogniser.schedule import FlatStart, Reestimate
+from htkwrap.recogniser.vocabulary import Vocabulary
+from htkwrap.recogniser.training import Times, Trained, TrainingSet, train
 
 _PRIOR_FRAMES = 5  # of the flat start's Gaussian, in each state's own
 _LEAST_SELF_LOOP = 0.1
+_SOUND = FeatureSettings(normalise="mean", deltas=2)
+_ALIGNER = FlatStart("phonemes", 3, 0.1, start="long-silences"), Reestimate(8, 5, ((6, 2),), 4)
+"""Few Gaussians mark boundaries best, since more of them learn to take in their neighbours."""
+
+
+def align_sound(
+    sounds: Sequence[NDArray], frame_rate: float, said: Sequence[Sequence[str]], vocabulary: Vocabulary
+) -> list[Alignment | None]:
+    """Each utterance's times, by phonemes that are trained on these MFCCs alone. None if it is too short for its words."""
+    data = TrainingSet(make_engine(), Ragged.of([transform(own, _SOUND) for own in sounds], np.float32), said, vocabulary)
+    trained = train(_ALIGNER, data)
+    by_state = StateModels.of(trained.models, trained.units.lexicon)
+    paths = by_state.align(data.batch(()), data.sentences)
+    return [timed("", path, by_state, vocabulary, frame_rate) if path and len(path.words) else None for path in paths]
 
 
 def word_times(words: Sequence[Mark], phones: Sequence[Mark], phonemes: Sequence[int]) -> Times:
@@ -50,7 +72,7 @@ class StartFromTimes:
         states = np.concatenate(
             [
                 _frame_states(times, [chains[word] for word in words], count, silence) if times else np.full(count, -1)
-                for times, words, count in zip(data.times(), data.sentences, features.lengths, strict=True)
+                for times, words, count in zip(data.times, data.sentences, features.lengths, strict=True)
             ]
         )
         moments = trees.moments_by_class(features.values[states >= 0], states[states >= 0], pool)

@@ -15,6 +15,8 @@ from htkwrap.recogniser.steps import Step, rows_by_speaker, through
 from htkwrap.recogniser.units import Units
 from htkwrap.recogniser.vocabulary import Vocabulary
 
+Times = tuple[NDArray[np.float64], ...]
+"""For each word of an utterance, where it starts, where any phones within it start, and where it ends."""
 _NO_MODELS = ModelSet((), np.empty((0, 0), np.int32), *[np.empty(0)] * 5)
 
 
@@ -24,6 +26,7 @@ class TrainingSet:
     inputs: their frames after the recipe's transforms.
     labels: the words of each or, with ``bounds``, the labels of its segments.
     bounds: for each utterance, (segments, 2) where its segments start and end, in frames of ``inputs``.
+    times: for each utterance, those of its words in the same frames, if training starts from them.
     """
 
     def __init__(
@@ -34,9 +37,10 @@ class TrainingSet:
         vocabulary: Vocabulary,
         bounds: Sequence[NDArray[np.float64]] = (),
         speakers: Sequence[str] = (),
+        times: Sequence[Times] = (),
     ) -> None:
         self.engine, self.inputs, self.labels, self.vocabulary, self.bounds = engine, inputs, labels, vocabulary, bounds
-        self.speakers, self.speaker_rows = speakers, rows_by_speaker(speakers)
+        self.speakers, self.speaker_rows, self.times = speakers, rows_by_speaker(speakers), times
         self._steps: tuple[Step, ...] = ()
         self._features = inputs
         self._batch: Batch | None = None
@@ -65,6 +69,7 @@ class Trained:
     log_likelihoods: (passes,) a frame, in the last re-estimation. skipped: the utterances too short for its last pass.
     examples: (units,) occurrences in that pass, or segments.
     stretched, mixtures: (units,) segments with fewer frames than states, and the Gaussians a state that they filled.
+    sound: the same of a second stream.
     """
 
     vocabulary: Vocabulary
@@ -76,6 +81,7 @@ class Trained:
     examples: tuple[int, ...] = ()
     stretched: tuple[int, ...] = ()
     mixtures: tuple[int, ...] = ()
+    sound: "Trained | None" = None
 
 
 class Stage(Protocol):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -11,11 +12,13 @@ from htkwrap.corpus.phonemes import SILENCE
 from htkwrap.corpus.records import Utterance
 from htkwrap.corpus.splits import MOST_REPETITIONS, Split, counts_repetitions, name_seed, shuffled
 from htkwrap.errors import HtkwrapError
-from htkwrap.experiment.auto import settings_for
+from htkwrap.experiment.auto import settings_for, settings_for_sound
+from htkwrap.experiment.sound import as_heard
+from htkwrap.recipe.schema import Recipe
 from htkwrap.experiment.examples import KeyedExamples, Segment, common_columns, segment_examples
 from htkwrap.experiment.experiment import Condition, Experiment
 from htkwrap.ragged import Ragged
-from htkwrap.recogniser.design import Decoding, decodings, segment_designs
+from htkwrap.recogniser.design import Decoding, Design, decodings, segment_designs, sound_weights
 from htkwrap.recogniser.projection import check_width
 from htkwrap.recogniser.segments import Segments, cut
 
@@ -43,14 +46,24 @@ def recognise(
     experiment: Experiment, split: Split, examples: KeyedExamples, units: str, size: int, levels: Callable
 ) -> Condition:
     """Every topology and decoding that is to be tried. Without a search, a held-out fifth chooses among them."""
+    examples = as_heard(experiment, examples, split)
     recipes = settings_for(experiment, examples, split)
     recipe, pairs = recipes[0], [(design, each) for each in recipes for design in segment_designs(each)]
     designs, own = zip(*pairs, strict=True)
+    if examples.examples.sound:
+        designs = tuple(replace(pair[0], sound=_of_sound(experiment, examples, split, *pair)) for pair in pairs)
     check_width(examples.examples.frames[0].shape[1], recipe)
-    ways = (Decoding("word", 1.0, 0.0),) if units == "words" else decodings(recipe)
+    closed = tuple(Decoding("word", 1.0, 0.0, sound_weight=weight) for weight in sound_weights(recipe))
+    ways = closed if units == "words" else decodings(recipe)
     searched = any(value for _, value in recipe.segments.search)
     inner = partial(search_splits, experiment) if searched else experiment.held_out_fifth
     return Condition(units, size, examples, designs, ways, inner, levels, own)
+
+
+def _of_sound(experiment: Experiment, examples: KeyedExamples, split: Split, design: Design, recipe: Recipe) -> Design:
+    """A second stream, whose models have as many states as those of ``design``."""
+    model = recipe.model.model_copy(update={"states": cast(Segments, design.stages[-1]).states, "word_states": None})
+    return segment_designs(settings_for_sound(experiment, examples, split, recipe.model_copy(update={"model": model})))[0]
 
 
 def search_splits(experiment: Experiment, split: Split) -> Sequence[Split]:

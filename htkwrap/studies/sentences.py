@@ -1,6 +1,7 @@
 """The steps that the studies on sentences share: recognising with some units, and finding maps for them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ from numpy.typing import NDArray
 
 from htkwrap.corpus.splits import Split, name_seed, shuffled
 from htkwrap.errors import HtkwrapError
-from htkwrap.experiment.auto import settings_for
+from htkwrap.experiment.auto import settings_for, settings_for_sound
+from htkwrap.experiment.sound import as_heard
+from htkwrap.formats.questions import read_questions
 from htkwrap.experiment.examples import KeyedExamples, sentence_examples
 from htkwrap.experiment.experiment import Condition, Experiment
 from htkwrap.recipe.schema import Recipe
@@ -34,7 +37,11 @@ def phonemes_of(experiment: Experiment, speaker: str) -> tuple[str, ...]:
 
 
 def settings_of(experiment: Experiment, split: Split) -> list[Recipe]:
-    return settings_for(experiment, examples_of(experiment, split.speaker), split)
+    return settings_for(experiment, heard_in(experiment, split), split)
+
+
+def heard_in(experiment: Experiment, split: Split) -> KeyedExamples:
+    return as_heard(experiment, examples_of(experiment, split.speaker), split)
 
 
 def recognise(
@@ -44,11 +51,17 @@ def recognise(
 
     There is a candidate for each of the split's settings, or one for the first of them.
     """
-    examples, recipes, designs = examples_of(experiment, split.speaker), settings_of(experiment, split), []
+    examples, recipes, designs = heard_in(experiment, split), settings_of(experiment, split), []
+    file = experiment.recipe.model.questions
+    questions = experiment.once("questions", lambda: tuple(read_questions(file).values())) if file else ()
     for recipe, units in zip(recipes, candidates, strict=False):
         check_width(examples.examples.clips.columns, recipe)
         if len(known := [each for each in units if each is not None]) == len(units):
-            designs.append(sentence_design(recipe, known))
+            design = sentence_design(recipe, known, questions)
+            if examples.examples.sound:
+                heard = settings_for_sound(experiment, examples, split, recipe)
+                design = replace(design, sound=sentence_design(heard, known, questions))
+            designs.append(design)
     ways = experiment.once(("decodings", split), lambda: decodings(recipes[0]))
     return Condition(name, size, examples, tuple(designs), ways, experiment.held_out_fifth, recipes=recipes)
 
