@@ -122,9 +122,8 @@ def settings_for(experiment: Experiment, examples: KeyedExamples, split: Split) 
 
 def settings_for_sound(experiment: Experiment, examples: KeyedExamples, split: Split, recipe: Recipe) -> Recipe:
     """Those of a second stream. It has the units of ``recipe``, and the rules choose all else, whatever the preset."""
-    found = experiment.once(
-        ("sound", examples, split), lambda: Measures.of(cast(Examples, examples.examples.sound), examples.rows(split.train))
-    )
+    sound = cast(Examples, examples.examples.sound)
+    found = experiment.once(("sound", examples, split), lambda: Measures.of(sound, examples.rows(split.train)))
     shared = recipe.model.model_dump(include={"units", "start_from", "context", "states", "word_states"})
     shared |= {"start": "times"} if recipe.model.start == "times" else {}
     own = Recipe(study=recipe.study, corpus=recipe.corpus).model_copy(update={"model": ModelSettings(**shared)})
@@ -163,11 +162,11 @@ def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
         "decoding.network": "word" if found.one_word else "bigram",
     }
     recipe, candidates = _with_tuning(recipe.chosen(shared), found), []
-    for units in (
-        ["phonemes", "word-phonemes"] if "model.units" in recipe.open_keys and found.words_recur else ["phonemes"]
-    ):
-        own = recipe.chosen({"model.units": units})
-        models: float = found.kinds
+    for units, context in _units_to_try(recipe, found):
+        own = recipe.chosen({"model.context": context}).chosen({"model.units": units})
+        models: float = found.kinds * (
+            1 if own.model.context == "none" else float(__import__("os").environ.get("CM", 2))
+        )
         if own.model.units in ("word-phonemes", "words"):
             own = own.chosen({"model.start_from": "phonemes" if own.model.units == "word-phonemes" else None})
             models = len(found.words) * found.units / found.words.total()
@@ -175,6 +174,13 @@ def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
         pauses = _doubled(silent * upsample / model.states / SILENT_FRAMES_A_GAUSSIAN, 32)
         candidates.append(_with_mixtures(own, mixtures, pauses))
     return candidates
+
+
+def _units_to_try(recipe: Recipe, found: Measures) -> list[tuple[str, str]]:
+    """Pairs of units and context. Trees leave phonemes as they are where contexts don't differ or frames are few."""
+    if "model.units" not in recipe.open_keys or found.utterances < _LEAST_TO_CHOOSE or recipe.model.context != "none":
+        return [("phonemes", "none")]
+    return [("phonemes", "word-internal"), ("word-phonemes" if found.words_recur else "phonemes", "none")]
 
 
 def for_segments(recipe: Recipe, found: Measures) -> list[Recipe]:

@@ -10,7 +10,7 @@ from htkwrap.recipe.grid import point_name
 from htkwrap.recipe.presets import AUTO_KEYS
 from htkwrap.recipe.shaping import as_typed
 
-_TUNED = ("decoding.scale", "decoding.penalty")
+_TUNED = ("decoding.scale", "decoding.penalty", "decoding.sound_weight")
 
 
 def forecast(experiment: Experiment) -> list[str]:

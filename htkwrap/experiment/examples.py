@@ -68,7 +68,9 @@ class KeyedExamples:
         """Of each utterance. Video that is yet to be tracked has only its name to tell it apart."""
         examples = self.examples
         parts = zip(examples.titles, examples.frames, examples.segments or examples.labels, strict=True)
-        more = [each for each in (examples.sound and examples.sound.frames, examples.times, examples.clean_sound) if each]
+        more = [
+            each for each in (examples.sound and examples.sound.frames, examples.times, examples.clean_sound) if each
+        ]
         return [
             digest(frames if frames.size else (title, self.feature_set), said, *(each[row] for each in more))
             for row, (title, frames, said) in enumerate(parts)

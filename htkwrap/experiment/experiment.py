@@ -22,6 +22,7 @@ from htkwrap.evaluation.levels import Comparison
 from htkwrap.experiment import jobs
 from htkwrap.experiment.examples import KeyedExamples
 from htkwrap.experiment.queue import JobQueue
+from htkwrap.experiment.tasks import Task
 from htkwrap.recipe.grid import GridPoint, point_name
 from htkwrap.recipe.recogniser import HtkSettings
 from htkwrap.recipe.schema import Recipe
@@ -71,7 +72,8 @@ class Result:
         """By dotted key, the settings that this split was run with."""
         task, condition = self.job.arguments, self.condition
         recipe = condition.recipes[condition.designs.index(task.design)]
-        return recipe.by_key() | {f"decoding.{key}": getattr(task.decodings[0], key) for key in ("scale", "penalty")}
+        tuned = ("scale", "penalty", *["sound_weight"] * bool(task.design.sound))
+        return recipe.by_key() | {f"decoding.{key}": getattr(task.decodings[0], key) for key in tuned}
 
 
 class Experiment:
@@ -278,7 +280,7 @@ class Experiment:
         def make() -> Job:
             recipe = self.recipe
             htk = recipe.htk if recipe.engine == "htk" else HtkSettings()
-            task = jobs.Task(examples.rows(train), examples.rows(test), design, decodings, recipe.engine, htk)
+            task = Task(examples.rows(train), examples.rows(test), design, decodings, recipe.engine, htk)
             training = _digest(jobs.METHOD_VERSION, recipe.engine, htk, design), examples.vocabulary_key
             speakers = [[examples.examples.speakers[row] for row in rows] for rows in (task.train, task.test)]
             reuse_key = digest(training, examples.key(task.train), *speakers[: design.adaptive])

@@ -15,8 +15,8 @@ from htkwrap.experiment.choices import chosen_rows
 from htkwrap.experiment.experiment import Experiment, Result, Study
 from htkwrap.experiment.format_1 import migrate
 from htkwrap.experiment.grid import Grid
-from htkwrap.experiment.tasks import Fitted
 from htkwrap.experiment.run_tables import RunTables
+from htkwrap.experiment.tasks import Fitted
 from htkwrap.formats.text import listed
 from htkwrap.recipe.loading import load_recipe
 from htkwrap.recogniser.calibration import LEAST_HELD_OUT, calibrate

@@ -12,7 +12,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.experiment.experiment import Experiment, Study
 from htkwrap.experiment.queue import JobQueue, Records
 from htkwrap.formats.text import files_read
-from htkwrap.frontends.loading import make_front_end, with_features
+from htkwrap.frontends.loading import has_sound, make_front_end, with_features, with_sound
 from htkwrap.frontends.protocol import FrontEnd
 from htkwrap.recipe.aam import auto_values
 from htkwrap.recipe.grid import points
@@ -43,11 +43,13 @@ class Grid:
             name: found for engine in engines for name, found in engine_versions(engine, recipe.study).items()
         }
         self.queue = JobQueue({})
+        self._cache, self._workers = cache, workers
         self._sources: dict[str, tuple[Corpus, FrontEnd]] = {}
         with files_read() as self.inputs:
             for each in (point.recipe for point in self.points):
                 if (key := self._source_key(each)) not in self._sources:
                     listed = self._listed(each, corpus)
+                    _check_streams(each, listed)
                     (front_end := make_front_end(listed, each, cache, workers)).check()
                     self._sources[key] = listed if listed.recorded else with_features(listed, front_end), front_end
             self._make_experiments()
@@ -58,12 +60,15 @@ class Grid:
         return [self._sources[self._source_key(point.recipe)][1] for point in self.points]
 
     def track(self) -> None:
-        """Give a corpus of video or sound its features."""
-        video = {key: source for key, source in self._sources.items() if source[0].recorded}
-        self._sources |= {
-            key: (with_features(corpus, front_end), front_end) for key, (corpus, front_end) in video.items()
-        }
-        if video:
+        """Give a corpus of video or sound its features, and its sound if the recipe needs that."""
+        before = dict(self._sources)
+        for key, recipe in {self._source_key(point.recipe): point.recipe for point in self.points}.items():
+            corpus, front_end = self._sources[key]
+            corpus = with_features(corpus, front_end) if corpus.recorded else corpus
+            if _needs_sound(recipe, corpus):
+                corpus = with_sound(corpus, recipe, self._cache, self._workers)
+            self._sources[key] = corpus, front_end
+        if self._sources != before:
             self._make_experiments()
 
     def advance(self, records: Records | None = None) -> None:
@@ -99,7 +104,9 @@ class Grid:
             recipe.corpus,
             recipe.chosen(auto_values(recipe.aam)).aam,
             recipe.crops,
-            recipe.streams == "audio" and (recipe.audio.snr_db is None, recipe.audio.max_mismatch_seconds),
+            recipe.streams != "video" and (recipe.streams, recipe.audio.snr_db is None),
+            recipe.audio.max_mismatch_seconds,
+            recipe.model.start == "times",
             recipe.pooled,
             recipe.seed if seeded else None,
             self.study.needs_classes(recipe),
@@ -113,6 +120,18 @@ class Grid:
             raise HtkwrapError(f"Expected a corpus, not a {type(given).__name__}. Make one with htkwrap.make_corpus.")
         utterances = tuple(map(_on_its_own, given.utterances))
         return replace(given, utterances=utterances, vowels=check_spelt(given, recipe.corpus, **needs))
+
+
+def _check_streams(recipe: Recipe, corpus: Corpus) -> None:
+    if recipe.streams == "both" and not has_sound(corpus):
+        raise HtkwrapError("streams is both, but the corpus has no sound. Set corpus.audio, or set streams to video.")
+    if recipe.audio.snr_db is not None and recipe.streams is None and corpus.clips != "audio":
+        raise HtkwrapError("audio.snr_db adds noise to sound that is not recognised. Set streams to audio or both.")
+
+
+def _needs_sound(recipe: Recipe, corpus: Corpus) -> bool:
+    is_timed = any(utterance.word_marks or utterance.phone_marks for utterance in corpus.utterances)
+    return recipe.streams == "both" or corpus.clips == "audio" or (recipe.model.start == "times" and not is_timed)
 
 
 def _on_its_own(utterance: Utterance) -> Utterance:

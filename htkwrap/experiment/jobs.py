@@ -1,34 +1,19 @@
 """What a worker does: train a recogniser on some examples, and read others with it."""
 
-import io
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from htkwrap.corpus.phonemes import SILENCE
 from htkwrap.engines.protocol import MIN_EXAMPLES, Batch, Engine
-from htkwrap.engines.registry import make_engine
-from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation.edit_distance import HIT, INSERTION, count_word_errors
 from htkwrap.experiment.examples import Examples
 from htkwrap.experiment.tasks import Fitted, Task
-from htkwrap.frontends.transforms import transform
-from htkwrap.language.bigram import bigram_network, one_word, word_loop
 from htkwrap.ragged import Ragged
-from htkwrap.recipe.corpus import FeatureSettings
-from htkwrap.recipe.recogniser import HtkSettings
-from htkwrap.recogniser.adaptation import fitted_transform, steps_of_stranger
-from htkwrap.recogniser.design import Decoding, Design
-from htkwrap.recogniser.recogniser import Recogniser, naming
+from htkwrap.recogniser.recogniser import naming
 from htkwrap.recogniser.schedule import realign
-from htkwrap.recogniser.steps import BySpeaker, Step, merged, rows_by_speaker, through
-from htkwrap.recogniser.stored import TRAINED_FILE
-from htkwrap.recogniser.training import Trained, TrainingSet, train
+from htkwrap.recogniser.training import Trained
 from htkwrap.runner.job import Outcome, Workspace
 
 METHOD_VERSION = 1

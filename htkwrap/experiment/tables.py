@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -173,11 +174,10 @@ def _of_sentences(experiment: Experiment, ended: _Ended, scores: pd.DataFrame, p
             phonemes = examples.examples.vocabulary.phonemes
             counts = [(phoneme, *row) for phoneme, row in zip(phonemes, np.sum(own, axis=0).tolist(), strict=True)]
             tables[confusions_name(speaker, point)] = ("", *phonemes), counts
-    if any(result.condition.recipes[0].decoding.tune for result in experiment.results):
-        chosen = (
-            (*job(result), each.scale, each.penalty) for result, _ in ended for each in result.job.arguments.decodings
-        )
-        tables["tuning.csv"] = (*JOB, "scale", "penalty"), chosen
+    tuned = ("scale", "penalty", *["sound_weight"] * (experiment.recipe.streams == "both"))
+    if len(tuned) > 2 or any(result.condition.recipes[0].decoding.tune for result in experiment.results):
+        chosen = ((*job(result), *attrgetter(*tuned)(result.job.arguments.decodings[0])) for result, _ in ended)
+        tables["tuning.csv"] = (*JOB, *tuned), chosen
     return tables
 
 

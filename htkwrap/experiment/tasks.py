@@ -133,7 +133,9 @@ class Fitted:
         with naming([examples.titles[row] for row in rows]):
             seconds = _times(examples, rows) if StartFromTimes() in design.stages else ()
             times = [tuple(edges * rate * design.transforms.upsample for edges in each) for each in seconds]
-            return train(design.schedule, TrainingSet(self.engine, inputs, labels, examples.vocabulary, own, speakers, times))
+            return train(
+                design.schedule, TrainingSet(self.engine, inputs, labels, examples.vocabulary, own, speakers, times)
+            )
 
 
 @lru_cache(maxsize=8)

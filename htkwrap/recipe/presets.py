@@ -17,6 +17,7 @@ AUTO_KEYS = {
     "lda": "if the training frames support it, over about 80 ms each way; for pooled speakers, only if it "
     "reads held-out training utterances better",
     "model.units": "phonemes or, if words recur, word-phonemes: whichever reads held-out training utterances better",
+    "model.context": "phonemes are tried with their contexts, unless the recipe names its units",
     "model.start_from": "word-phonemes start from phonemes",
     "model.adaptive_training": "always, since each transform is shrunk by how little speech it has",
     "model.start": "long-silences if clips last much longer than their phonemes take",
@@ -29,5 +30,6 @@ AUTO_KEYS = {
     "decoding.tune": "the scale and the penalty that read held-out training utterances best",
     "decoding.scale": "see decoding.tune",
     "decoding.penalty": "see decoding.tune",
+    "decoding.sound_weight": "the weight that reads held-out training utterances best",
 }
 """Each key, and how it is chosen. Rules look only at a fold's training utterances."""

@@ -13,7 +13,7 @@ from htkwrap.recipe.presets import AUTO, AUTO_KEYS
 from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings, LdaSettings, MapSettings, ModelSettings
 from htkwrap.recipe.running import ClusterSettings, KeepSettings
 from htkwrap.recipe.segments import ScoringSettings, SegmentSettings
-from htkwrap.recipe.studies import SEGMENT_STUDIES, StudyName, dotted, is_read, study_defaults
+from htkwrap.recipe.studies import RECOGNITION, SEGMENT_STUDIES, StudyName, dotted, is_read, study_defaults
 from htkwrap.recipe.viewers import ViewerSettings
 
 
@@ -67,6 +67,12 @@ class Recipe(Section):
         model.model_copy(update={k: v for k, v in easiest.items() if k not in model.model_fields_set}).check()
         return model
 
+    @model_validator(mode="after")
+    def _engine_has_the_streams(self) -> Self:
+        if self.streams == "both" and self.engine == "htk":
+            raise ValueError("the HTK engine doesn't weight two streams, as streams: both needs; use engine: builtin")
+        return self
+
     @property
     def open_keys(self) -> list[str]:
         """The dotted keys that are left for ``auto`` to choose."""
@@ -76,6 +82,8 @@ class Recipe(Section):
         given |= self.model_fields_set | ({"decoding.scale", "decoding.penalty"} if self.decoding.tune else set())
         if self.study in SEGMENT_STUDIES:
             given |= {"decoding.network", "decoding.scale"}  # their own defaults stand
+        given |= {"model.context"} if "model.units" in given or self.study != RECOGNITION else set()
+        given |= set() if self.streams == "both" else {"decoding.sound_weight"}
         given |= {"model.mixtures"} if self.segments.search.mixtures else set()
         given |= set() if self.pooled else {"model.adaptive_training"}
         given |= {"decoding.penalty"} if self.segments.search.penalties else set()

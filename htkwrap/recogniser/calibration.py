@@ -15,7 +15,9 @@ from htkwrap.recogniser.recogniser import Recogniser, Viewing
 LEAST_HELD_OUT, MOST_HELD_OUT = 4, 150
 
 
-def calibrate(held_out: Recogniser, clips: Sequence[NDArray], said: Sequence[Sequence[str]], sounds: Sequence[NDArray] = ()) -> Calibration | None:
+def calibrate(
+    held_out: Recogniser, clips: Sequence[NDArray], said: Sequence[Sequence[str]], sounds: Sequence[NDArray] = ()
+) -> Calibration | None:
     """``clips`` are frames as a front end gives them, which ``held_out`` has never seen. None if they are too few."""
     step, misfits, mismatches, evidence, right = -(-len(clips) // MOST_HELD_OUT), [], [], [], []
     for frames, words, sound in zip_longest(clips[::step], said[::step], sounds[::step]):

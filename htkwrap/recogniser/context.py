@@ -20,6 +20,7 @@ from htkwrap.recogniser.vocabulary import Vocabulary
 EDGE = -1
 """In place of a neighbour: the word starts or ends here."""
 import os
+
 LEAST_FRAMES = int(os.environ.get("LF", 40))
 """Of a tied state, before upsampling."""
 TH = float(os.environ.get("TH", 0.5))
@@ -41,7 +42,7 @@ class Tie:
     def fit(self, data: TrainingSet, earlier: Trained) -> Trained:
         units, models = earlier.units, earlier.models
         triphones, spelt = np.unique(in_context(units.lexicon.pronunciations), axis=0, return_inverse=True)
-        centres, size = triphones[:, 1], int(units.sizes[-1])
+        centres, size = triphones[:, 1].astype(np.int64), int(units.sizes[-1])
         moments = _aligned_moments(data, earlier, centres, spelt).reshape(len(triphones), size, -1)
         if self.questions:
             answers = _given_answers(self.questions, data.vocabulary, spelt)
@@ -55,7 +56,7 @@ class Tie:
             if (own := centres == unit).any():
                 clusters = trees.tie(moments[own, place], answers[:, own], *limits)
                 states[own, place] = len(parents) + clusters
-                parents += [models.states[unit, place]] * (clusters.max() + 1)
+                parents += [int(models.states[unit, place])] * int(clusters.max() + 1)
         tied = np.zeros((len(parents), moments.shape[2]))
         np.add.at(tied, states, moments)
         _, firsts, physical = np.unique(states, axis=0, return_index=True, return_inverse=True)

@@ -186,7 +186,9 @@ class Viewing:
     The MFCCs of its ``sound`` help to read its words. Their times and doubts come from the first stream alone.
     """
 
-    def __init__(self, recogniser: Recogniser, title: str, raw: NDArray[np.float32], sound: NDArray | None = None) -> None:
+    def __init__(
+        self, recogniser: Recogniser, title: str, raw: NDArray[np.float32], sound: NDArray | None = None
+    ) -> None:
         self.recogniser, self.title, self.raw, self._limits = recogniser, title, raw, recogniser.calibration
         prepared = recogniser.prepared([raw])
         self.frames, self._batch, self._both = prepared.values, make_engine().load(prepared), None

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,8 +18,8 @@ from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recogniser.alignment import StateModels, timed
 from htkwrap.recogniser.schedule import FlatStart, Reestimate
-from htkwrap.recogniser.vocabulary import Vocabulary
 from htkwrap.recogniser.training import Times, Trained, TrainingSet, train
+from htkwrap.recogniser.vocabulary import Vocabulary
 
 _PRIOR_FRAMES = 5  # of the flat start's Gaussian, in each state's own
 _LEAST_SELF_LOOP = 0.1
@@ -29,8 +31,10 @@ _ALIGNER = FlatStart("phonemes", 3, 0.1, start="long-silences"), Reestimate(8, 5
 def align_sound(
     sounds: Sequence[NDArray], frame_rate: float, said: Sequence[Sequence[str]], vocabulary: Vocabulary
 ) -> list[Alignment | None]:
-    """Each utterance's times, by phonemes that are trained on these MFCCs alone. None if it is too short for its words."""
-    data = TrainingSet(make_engine(), Ragged.of([transform(own, _SOUND) for own in sounds], np.float32), said, vocabulary)
+    """Each utterance's times, by phonemes that are trained on these MFCCs alone. None if it is too short."""
+    data = TrainingSet(
+        make_engine(), Ragged.of([transform(own, _SOUND) for own in sounds], np.float32), said, vocabulary
+    )
     trained = train(_ALIGNER, data)
     by_state = StateModels.of(trained.models, trained.units.lexicon)
     paths = by_state.align(data.batch(()), data.sentences)
@@ -48,7 +52,7 @@ def word_times(words: Sequence[Mark], phones: Sequence[Mark], phonemes: Sequence
         if len(phones) < len(phonemes) or not len(phonemes):
             return ()
         cuts = np.cumsum([0, *phonemes]) * len(phones) // sum(phonemes)
-        spans = (phones[start : max(end, start + 1)] for start, end in zip(cuts, cuts[1:], strict=False))
+        spans = (phones[start : max(end, start + 1)] for start, end in pairwise(cuts))
         words = [Mark("", own[0].start_seconds, own[-1].end_seconds) for own in spans]
     starts = np.array([phone.start_seconds for phone in phones])
     return tuple(

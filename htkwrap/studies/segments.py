@@ -13,11 +13,11 @@ from htkwrap.corpus.records import Utterance
 from htkwrap.corpus.splits import MOST_REPETITIONS, Split, counts_repetitions, name_seed, shuffled
 from htkwrap.errors import HtkwrapError
 from htkwrap.experiment.auto import settings_for, settings_for_sound
-from htkwrap.experiment.sound import as_heard
-from htkwrap.recipe.schema import Recipe
 from htkwrap.experiment.examples import KeyedExamples, Segment, common_columns, segment_examples
 from htkwrap.experiment.experiment import Condition, Experiment
+from htkwrap.experiment.sound import as_heard
 from htkwrap.ragged import Ragged
+from htkwrap.recipe.schema import Recipe
 from htkwrap.recogniser.design import Decoding, Design, decodings, segment_designs, sound_weights
 from htkwrap.recogniser.projection import check_width
 from htkwrap.recogniser.segments import Segments, cut
@@ -63,7 +63,9 @@ def recognise(
 def _of_sound(experiment: Experiment, examples: KeyedExamples, split: Split, design: Design, recipe: Recipe) -> Design:
     """A second stream, whose models have as many states as those of ``design``."""
     model = recipe.model.model_copy(update={"states": cast(Segments, design.stages[-1]).states, "word_states": None})
-    return segment_designs(settings_for_sound(experiment, examples, split, recipe.model_copy(update={"model": model})))[0]
+    return segment_designs(settings_for_sound(experiment, examples, split, recipe.model_copy(update={"model": model})))[
+        0
+    ]
 
 
 def search_splits(experiment: Experiment, split: Split) -> Sequence[Split]:

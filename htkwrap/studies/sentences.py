@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from htkwrap.corpus.splits import Split, name_seed, shuffled
 from htkwrap.errors import HtkwrapError
 from htkwrap.experiment.auto import settings_for, settings_for_sound
-from htkwrap.experiment.sound import as_heard
-from htkwrap.formats.questions import read_questions
 from htkwrap.experiment.examples import KeyedExamples, sentence_examples
 from htkwrap.experiment.experiment import Condition, Experiment
+from htkwrap.experiment.sound import as_heard
+from htkwrap.formats.questions import read_questions
 from htkwrap.recipe.schema import Recipe
 from htkwrap.recogniser.design import decodings, sentence_design
 from htkwrap.recogniser.projection import check_width
