@@ -40,7 +40,12 @@ class KaldiRecipe:
 
     def stages(self):
         """Each stage's name, its CPU seconds of training and of decoding, and its best word error rate."""
-        scripts = {"mono": "train_mono.sh", "tri1": "train_deltas.sh", "tri2": "train_lda_mllt.sh", "tri3": "train_sat.sh"}
+        scripts = {
+            "mono": "train_mono.sh",
+            "tri1": "train_deltas.sh",
+            "tri2": "train_lda_mllt.sh",
+            "tri3": "train_sat.sh",
+        }
         before = ""
         for name, script in scripts.items():
             command = f"steps/{script} --nj 1 data/train lang {name}"

@@ -16,7 +16,7 @@ from htkwrap.experiment.experiment import Experiment
 from htkwrap.frontends.new_clips import ClipReader
 from htkwrap.frontends.transforms import deltas
 from htkwrap.recipe.presets import AUTO, WIDE
-from htkwrap.recipe.recogniser import LdaSettings, ModelSettings, TuningSettings
+from htkwrap.recipe.recogniser import PAUSES_AFTER, LdaSettings, ModelSettings, TuningSettings
 from htkwrap.recipe.schema import Recipe
 from htkwrap.recipe.studies import SEGMENT_STUDIES
 from htkwrap.recogniser.projection import MAX_STACKED
@@ -30,7 +30,9 @@ FRAMES_A_COLUMN = 18
 """An LDA with fewer training frames than this for each stacked column learns their noise."""
 LDA_SECONDS_A_SPEAKER = 120
 """With less, an LDA of pooled speakers learns their faces. With more it still may, so held-out utterances decide."""
+_LDA_OF_SOUND = {"dimensions": 40, "variance_floor": 0.5}
 FRAMES_A_GAUSSIAN, SILENT_FRAMES_A_GAUSSIAN = 30, 300
+_TIED_STATES = 2  # that a state of a phoneme becomes, roughly
 _LEAST_TO_CHOOSE = 10  # training utterances, of which a fifth are held out
 _LEAST_COLUMNS, _MOST_COLUMNS, _MOST_MEASURED = 12, 200, 200
 
@@ -59,6 +61,7 @@ class Measures:
     utterances: int
     ordered: bool
     speakers: int
+    is_sound: bool
 
     @classmethod
     def of(cls, examples: Examples, rows: Sequence[int]) -> "Measures":
@@ -100,6 +103,7 @@ class Measures:
             len(rows),
             examples.ordered,
             len({examples.speakers[row] for row in rows}),
+            examples.clips.hears,
         )
 
     @property
@@ -133,7 +137,7 @@ def settings_for_sound(experiment: Experiment, examples: KeyedExamples, split: S
 def _candidates(recipe: Recipe, found: Measures, unseen: bool) -> list[Recipe]:
     rules = for_segments if recipe.study in SEGMENT_STUDIES else for_sentences
     candidates = rules(recipe, found)
-    if found.speakers > 1 and candidates[0].lda and "lda" in recipe.open_keys:
+    if found.speakers > 1 and not found.is_sound and candidates[0].lda and "lda" in recipe.open_keys:
         plain = rules(recipe.chosen({"lda": None}), found)
         if found.frames / found.rate / found.speakers < LDA_SECONDS_A_SPEAKER:
             return plain
@@ -154,9 +158,11 @@ def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
         max(model.splits, default=0) * ("mixtures" in model.model_fields_set),
         (model.silence_mixtures or 1).bit_length(),
     )
-    passes = given[0] if given else max(8, *needed, model.align_after + 1)
+    passes = given[0] if given else max(10 if found.is_sound else 8, *needed, model.align_after + 1)
     shared = {
         **dict.fromkeys(("model.passes", "model.viseme_passes"), passes),
+        "model.align_after": PAUSES_AFTER + 1,
+        "model.realign": True,
         "model.start": "long-silences" if silent > found.frames / 3 else "even",
         "model.variance_floor": 0.1 if speech / found.kinds > 100 * model.states else 0.3,
         "decoding.network": "word" if found.one_word else "bigram",
@@ -164,14 +170,13 @@ def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
     recipe, candidates = _with_tuning(recipe.chosen(shared), found), []
     for units, context in _units_to_try(recipe, found):
         own = recipe.chosen({"model.context": context}).chosen({"model.units": units})
-        models: float = found.kinds * (
-            1 if own.model.context == "none" else float(__import__("os").environ.get("CM", 2))
-        )
+        models: float = found.kinds * (1 if own.model.context == "none" else _TIED_STATES)
         if own.model.units in ("word-phonemes", "words"):
             own = own.chosen({"model.start_from": "phonemes" if own.model.units == "word-phonemes" else None})
             models = len(found.words) * found.units / found.words.total()
-        mixtures = _doubled(speech / models / model.states / FRAMES_A_GAUSSIAN, 8)
-        pauses = _doubled(silent * upsample / model.states / SILENT_FRAMES_A_GAUSSIAN, 32)
+        supported = speech / models / model.states / FRAMES_A_GAUSSIAN
+        mixtures = max(_doubled(supported, 8), _doubled(supported / upsample, 16))
+        pauses = _doubled(silent * upsample / model.states / SILENT_FRAMES_A_GAUSSIAN, 1 if found.is_sound else 32)
         candidates.append(_with_mixtures(own, mixtures, pauses))
     return candidates
 
@@ -197,7 +202,7 @@ def _with_features(recipe: Recipe, found: Measures, upsample: float) -> Recipe:
         {
             "model.adaptive_training": True,
             "features.upsample": min(math.ceil(upsample - 0.05), 8) or 1,
-            "features.normalise": ("mean-half-variance" if found.speakers > 1 else "mean")
+            "features.normalise": ("mean-half-variance" if found.speakers > 1 and not found.is_sound else "mean")
             if found.offset > 0.3
             else "none",
             "features.deltas": 2 if smooth and not found.has_deltas else 0,
@@ -211,6 +216,7 @@ def _with_features(recipe: Recipe, found: Measures, upsample: float) -> Recipe:
     lda = LdaSettings(
         context=context, first_columns=24 if columns > WIDE or (smooth and not found.has_deltas) else WIDE
     )
+    lda = lda.model_copy(update=_LDA_OF_SOUND) if found.is_sound else lda
     recipe = recipe.chosen({"lda": lda if fits and stacked >= _LEAST_COLUMNS * (2 * context + 1) else None})
     most = stacked // (2 * recipe.lda.context + 1) if recipe.lda else 24 if found.columns > WIDE else WIDE
     most = min(max(most, _LEAST_COLUMNS), _MOST_COLUMNS)
@@ -222,6 +228,7 @@ def _with_tuning(recipe: Recipe, found: Measures) -> Recipe:
     """The first pair wins a tie, so each list starts with its most usual value. Only a bigram has a scale."""
     decoding, unset = recipe.decoding, recipe.open_keys
     scales: tuple[float, ...] = (3, 8, 1, 20) if recipe.lda and found.speakers == 1 else (8, 3, 20, 1, 50)
+    scales = (10, 6, 15) if found.is_sound else scales
     penalties: tuple[float, ...] = (0, -15)
     if decoding.network in ("loop", "grammar"):
         scales, penalties = (1,), (-15, 0, -40, -100)

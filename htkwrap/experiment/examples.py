@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.corpus.records import UNREAD, Corpus, Features, Speaker, Utterance
+from htkwrap.corpus.records import UNREAD, Corpus, Features, Sound, Speaker, Utterance
 from htkwrap.corpus.words import Speller, read_dictionary
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import listed
@@ -147,6 +147,7 @@ def _examples(corpus: Corpus, speakers: Sequence[Speaker], feature_set: str) -> 
 
     first = utterances[0].features
     rate = float(np.median([utterance.features.frame_rate for utterance in utterances]))
+    kept = shape if feature_set == "shape" else None
     return Examples(
         titles=tuple(utterance.title for utterance in utterances),
         speakers=tuple(utterance.speaker for utterance in utterances),
@@ -155,7 +156,7 @@ def _examples(corpus: Corpus, speakers: Sequence[Speaker], feature_set: str) -> 
         segments=(),
         vocabulary=Vocabulary.of_labels(()),
         network=None,
-        clips=ClipReader(rate, first.frames.shape[1], first.names, shape if feature_set == "shape" else None),
+        clips=ClipReader(rate, first.frames.shape[1], first.names, kept, hears=isinstance(first, Sound)),
         synthetic=corpus.synthetic,
         ordered=first.shape_columns is not None,
     )

@@ -21,6 +21,8 @@ AUTO_KEYS = {
     "model.start_from": "word-phonemes start from phonemes",
     "model.adaptive_training": "always, since each transform is shrunk by how little speech it has",
     "model.start": "long-silences if clips last much longer than their phonemes take",
+    "model.align_after": "early, so that most passes have the pronunciations and pauses that were said",
+    "model.realign": "always, so that no round trains on pronunciations that were not said",
     "model.mixtures": "by the training frames that a state has",
     "model.silence_mixtures": "by the training frames that are likely to be silent",
     "model.variance_floor": "higher where states have few frames",

@@ -61,6 +61,8 @@ class ModelSettings(Section):
     """Re-estimations of viseme models."""
     align_after: int = Field(7, ge=PAUSES_AFTER, le=200)
     """The pass after which forced alignment chooses pronunciations and pauses, if another pass follows."""
+    realign: bool = False
+    """Each round of training after the first, as after tying or LDA, starts from a forced alignment too."""
     variance_floor: float = Field(0.01, gt=0, le=1)
     """Least variance, as a fraction of the training data's."""
 

@@ -19,11 +19,8 @@ from htkwrap.recogniser.vocabulary import Vocabulary
 
 EDGE = -1
 """In place of a neighbour: the word starts or ends here."""
-import os
-
-LEAST_FRAMES = int(os.environ.get("LF", 40))
+LEAST_FRAMES = 40
 """Of a tied state, before upsampling."""
-TH = float(os.environ.get("TH", 0.5))
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,7 @@ class Tie:
         else:
             answers = _clustered_answers(triphones, moments, units.silence)
         # A split must pay for the parameters that it adds, by the Bayesian information criterion.
-        earned = TH * self.upsample * models.dimensions * np.log(max(moments[..., 0].sum() / self.upsample, 2))
+        earned = self.upsample * models.dimensions * np.log(max(moments[..., 0].sum() / self.upsample, 2))
         limits = self.tie_threshold or earned, self.tie_frames or LEAST_FRAMES * self.upsample
         states, parents = np.empty((len(triphones), size), np.int32), list[int]()
         for unit, place in np.ndindex(units.silence, size):

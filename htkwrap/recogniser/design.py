@@ -1,7 +1,7 @@
 """From a recipe's settings to the stages of training and the ways of decoding."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from htkwrap.engines.protocol import Rounds
@@ -20,6 +20,9 @@ from htkwrap.recogniser.training import Stage
 from htkwrap.recogniser.units import UnitChoice
 from htkwrap.visemes.maps import VisemeMap
 
+PASSES_BEFORE_LDA = 2
+"""Of states that have just been tied. They start from an alignment, and need only make the next."""
+
 
 @dataclass(frozen=True)
 class Design:
@@ -35,7 +38,11 @@ class Design:
 
     @property
     def schedule(self) -> tuple[Stage, ...]:
-        return (NormaliseSpeakers(), *self.stages, AdaptiveTraining()) if self.adaptive else self.stages
+        """Speakers get their transforms before a last round of training, so that its mixtures needn't model them."""
+        if not self.adaptive:
+            return self.stages
+        place = len(self.stages) - (sum(isinstance(stage, Reestimate) for stage in self.stages) > 1)
+        return NormaliseSpeakers(), *self.stages[:place], AdaptiveTraining(), *self.stages[place:]
 
 
 @dataclass(frozen=True)
@@ -60,12 +67,14 @@ def sentence_design(recipe: Recipe, units: Sequence[UnitChoice], questions: tupl
     alike = first.mixtures if model.mixture_start == "identical" else 1
     word_states = model.word_states if units[0] == "words" else None
     stages: list[Stage] = [FlatStart(units[0], model.states, model.variance_floor, word_states, alike, model.start)]
-    stages += [*[StartFromTimes()] * (model.start == "times"), _reestimate(first, units[0])]
+    stages += [*[StartFromTimes()] * (model.start == "times"), replace(_reestimate(first, units[0]), align_first=False)]
     for finer in units[1:]:
         stages += [Inherit(finer), _reestimate(first, finer)]
     if tied:
         stages.append(Tie(features.upsample, questions, model.tie_threshold, model.tie_frames))
-        stages.append(_reestimate(single if lda else model, units[-1]))
+        stages.append(
+            replace(_reestimate(single, "phonemes"), passes=PASSES_BEFORE_LDA) if lda else _reestimate(model, units[-1])
+        )
     if lda:
         narrow = FirstColumns(Columns(lda.first_columns, features.deltas))
         stages = [narrow, *stages, Lda(lda, features.upsample), _reestimate(model, units[-1])]
@@ -124,4 +133,4 @@ def _design(recipe: Recipe, stages: Sequence[Stage]) -> Design:
 
 def _reestimate(model: ModelSettings, units: UnitChoice) -> Reestimate:
     passes = model.viseme_passes if isinstance(units, VisemeMap) else model.passes
-    return Reestimate(passes, model.align_after, tuple(model.splits.items()), model.silence_mixtures)
+    return Reestimate(passes, model.align_after, tuple(model.splits.items()), model.silence_mixtures, model.realign)

@@ -62,17 +62,21 @@ class Reestimate:
     """Passes of embedded Baum-Welch. Models that lack ``sp`` gain it on the way.
 
     splits: pairs of a pass and the Gaussians that a state has from then on.
+    align_first: the models are trained already, and align before the first pass in place of after ``align_after``.
     """
 
     passes: int
     align_after: int
     splits: tuple[tuple[int, int], ...] = ()
     silence_mixtures: int | None = None
+    align_first: bool = False
 
     def fit(self, data: TrainingSet, earlier: Trained) -> Trained:
         batch, sentences, units, models = data.batch(earlier.steps), data.sentences, earlier.units, earlier.models
         has_pauses, splits, log_likelihoods = len(models.names) > units.short_pause, dict(self.splits), []
         transcripts = units.spell(sentences, pauses=has_pauses)
+        if self.align_first:
+            transcripts = realign(batch, models, units, sentences, transcripts)
         for number in range(1, self.passes + 1):
             if number in splits or self.silence_mixtures:
                 targets = np.full(len(models.weights), splits.get(number, 1))
@@ -91,7 +95,7 @@ class Reestimate:
             if number == PAUSES_AFTER and not has_pauses:
                 models = add_pauses(models, units.silence)
                 transcripts = units.spell(sentences, pauses=True)
-            if number == self.align_after and number < self.passes:
+            if number == self.align_after and number < self.passes and not self.align_first:
                 transcripts = realign(batch, models, units, sentences, transcripts)
         spoken = units.speech(transcripts.take(np.flatnonzero(result.used))).values
         return replace(
