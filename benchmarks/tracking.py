@@ -76,7 +76,7 @@ def against_menpofit(data, aam, references):
 
 def file_to_features(data, scratch, count):
     clips = sorted((data / "video").iterdir())[:count]
-    corpus = Corpus(tuple(Utterance("s1", clip.stem, clip) for clip in clips), video=True)
+    corpus = Corpus(tuple(Utterance("s1", clip.stem, clip) for clip in clips), clips="video")
     recipe = load_recipe(
         {"preset": "classic", "corpus": {"video": data / "video" / "{utterance}.mp4", "landmarks": data / "landmarks"}}
     )

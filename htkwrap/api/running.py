@@ -76,19 +76,20 @@ def make_corpus(
 
 
 def read_corpus(recipe: RecipeSource, overrides: Overrides = (), *, jobs: int | None = None) -> "Corpus":
-    """A recipe's corpus, with each utterance's features. Video is tracked, which is slow: ``features`` keeps that."""
+    """A recipe's corpus, with its features and any sound. Video is tracked, which is slow: ``features`` keeps that."""
     from dataclasses import replace
 
     from htkwrap.corpus.listing import list_corpus
-    from htkwrap.frontends.loading import make_front_end, with_features
+    from htkwrap.frontends.loading import has_sound, make_front_end, with_features, with_sound
 
     settings = load_recipe(recipe, overrides)
     needs_dictionary = bool(settings.corpus.dictionary)
-    listed = list_corpus(settings.corpus, settings.seed, needs_dictionary=needs_dictionary, needs_classes=False)
+    needs = {"needs_dictionary": needs_dictionary, "needs_classes": False}
+    listed = list_corpus(settings.corpus, settings.seed, sound_only=settings.streams == "audio", **needs)
     with TemporaryDirectory(prefix="htkwrap-") as cache:
-        return replace(
-            with_features(listed, make_front_end(listed, settings, Path(cache), as_workers(jobs))), clips="features"
-        )
+        corpus = with_features(listed, make_front_end(listed, settings, Path(cache), as_workers(jobs)))
+        corpus = with_sound(corpus, settings, Path(cache), as_workers(jobs)) if has_sound(corpus) else corpus
+    return replace(corpus, clips="features") if corpus.video else corpus
 
 
 def check(

@@ -13,6 +13,7 @@ from htkwrap.cli.options import PATH, engine_option, force_option, jobs_option, 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import files_read
 
+_READS = {"features": "", "video": "video, or ", "crops": "pictures of the mouth, or ", "audio": "sound, or "}
 _model_argument = click.argument("model", type=PATH)
 _clips_argument = click.argument("clips", type=PATH, nargs=-1, required=True)
 _rate_option = click.option(
@@ -43,7 +44,7 @@ def train(recipe: Path, out: Path, overrides: tuple[str, ...], **options: Any) -
     click.echo(
         f"Wrote {out}: {len(reader.vocabulary.words):,} words, from {training.utterances:,} "
         f"{'synthetic ' * reader.synthetic}utterances of {training.speaker}. It reads "
-        f"{'video, or ' * bool(reader.clips.aam)}{reader.clips.columns} features a frame."
+        f"{_READS[reader.clips.kind]}{reader.clips.columns} features a frame."
     )
 
 
@@ -53,7 +54,7 @@ def train(recipe: Path, out: Path, overrides: tuple[str, ...], **options: Any) -
 @_rate_option
 @click.option("--confidence", is_flag=True, help="Put each word's chance of being right after it, as in BLUE(0.98).")
 def transcribe(model: Path, clips: tuple[Path, ...], frame_rate: float | None, confidence: bool) -> None:
-    """Print an "id words" line for each of CLIPS: videos, feature files or folders of them.
+    """Print an "id words" line for each of CLIPS: videos, sound files, feature files or folders of them.
 
     A doubtful clip is named on standard error. One with no speech has no words.
     """
@@ -62,7 +63,7 @@ def transcribe(model: Path, clips: tuple[Path, ...], frame_rate: float | None, c
     reader, faults = htkwrap.load_model(model), _Faults()
     if confidence and reader.calibration is None:
         raise HtkwrapError(f"{model}: has no confidences. Train it again, on 20 utterances or more.")
-    ids = clip_ids(found := find_clips(clips))
+    ids = clip_ids(found := find_clips(clips, reader.clips.hears))
     for clip in found:
         with faults.noted():
             reading = reader.read(clip, frame_rate, confidences=confidence)
@@ -107,7 +108,8 @@ def align(
         raise HtkwrapError("--text and --transcripts can't be used together. Keep one.")
     if formats and not out:
         raise HtkwrapError("--format needs a folder to write to. Add --out.")
-    reader, found, faults = htkwrap.load_model(model), find_clips(clips), _Faults()
+    reader, faults = htkwrap.load_model(model), _Faults()
+    found = find_clips(clips, reader.clips.hears)
     with files_read() as inputs:
         entries = find_transcripts(found, transcripts) if transcripts else [None] * len(found)
     inputs |= {model, *(entry.content for entry in entries if entry and isinstance(entry.content, Path))}

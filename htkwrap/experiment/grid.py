@@ -112,7 +112,8 @@ class Grid:
         if not isinstance(given, Corpus):
             raise HtkwrapError(f"Expected a corpus, not a {type(given).__name__}. Make one with htkwrap.make_corpus.")
         utterances = tuple(map(_on_its_own, given.utterances))
-        return replace(given, utterances=utterances, vowels=check_spelt(given, recipe.corpus, **needs))
+        clips = "audio" if recipe.streams == "audio" else given.clips
+        return replace(given, utterances=utterances, vowels=check_spelt(given, recipe.corpus, **needs), clips=clips)
 
 
 def _on_its_own(utterance: Utterance) -> Utterance:

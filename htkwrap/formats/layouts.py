@@ -30,7 +30,7 @@ _LAYOUTS: tuple[tuple[tuple[Wanted, ...], str, str, str], ...] = (
     (_ALL, r"MATLAB \d\.\d MAT", "a MATLAB file", "As features, it needs the suffix .mat"),
     (_ALL, r"\x89HDF", "an HDF5 file", "Save each utterance's array with numpy.save"),
     (_ALL, r"\x1f\x8b\x08|BZh\d1AY|\xfd7zXZ", "compressed", "Unpack it"),
-    (_ALL, r"(?s:RIFF....WAVE)|NIST_1A|fLaC", "a sound file", "Give features that were made from it"),
+    (_ALL, r"(?s:RIFF....WAVE)|NIST_1A|fLaC|ID3[\x02-\x04]", "a sound file", "Give it as corpus.audio"),
     (_ALL, r"(?s:....ftyp|RIFF....AVI )|\x1aE\xdf\xa3", "a video", "Give it as corpus.video or corpus.crops"),
     (_ALL, r"\S+ \0B[FDC]M", "a Kaldi archive", "Write HTK files with copy-feats-to-htk"),
     (_ALL, r"ooBinaryFile", "a binary Praat file", "Save it from Praat as a text file"),

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from htkwrap.recipe.aam import AamSettings, CropSettings
+from htkwrap.recipe.aam import AamSettings, CropSettings, crop_defaults
 from htkwrap.recipe.audio import AudioSettings
 from htkwrap.recipe.base import Section
 from htkwrap.recipe.corpus import CorpusSettings, FeatureSettings, FoldSettings
@@ -51,7 +51,7 @@ class Recipe(Section):
     @classmethod
     def _with_study_defaults(cls, values: Any, validate: Callable[[Any], Self]) -> Self:
         """A study's own defaults don't count as set, so they give way if an override names another study."""
-        defaults = study_defaults(values)
+        defaults = study_defaults(values) | crop_defaults(values)
         recipe = validate(
             {**values, **{n: values.get(n, {}) | own for n, own in defaults.items()}} if defaults else values
         )

@@ -66,6 +66,8 @@ def settings_in_effect(recipe: Mapping[str, Any], video: bool) -> dict[str, Any]
     matters = {
         "aam": video and not get("corpus.crops"),
         "crops": get("corpus.crops") or get("corpus.table"),
+        "audio": get("streams") in ("audio", "both") or get("corpus.audio") or get("audio.snr_db") is not None,
+        "audio.noise": get("audio.snr_db") is not None,
         "htk": get("engine") == "htk",
         "corpus.labels": study == PHONES or recipe.get("viewers") or not get("corpus.transcripts"),
         "corpus.shape_columns": study in SEGMENT_STUDIES,

@@ -11,6 +11,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.alignments import FILE_FOR_ALL, FILE_PER_UTTERANCE, Alignment, write_ctm
 from htkwrap.formats.frame_folders import is_frame_folder
 from htkwrap.formats.outputs import Outputs
+from htkwrap.formats.sound import SOUND_SUFFIXES
 from htkwrap.formats.text import listed
 from htkwrap.formats.video import VIDEO_SUFFIXES
 from htkwrap.recipe.base import beside
@@ -19,17 +20,21 @@ _FEATURE_SUFFIXES = (".htk", ".npy", ".npz", ".mat", ".csv", ".mfc")
 _SUFFIXES = {suffix.lower(): suffix for suffix in (*FILE_PER_UTTERANCE, *FILE_FOR_ALL)}
 
 
-def find_clips(paths: Sequence[Path]) -> list[Path]:
-    """The files given, and for a folder the videos directly in it, or else its feature files."""
+def find_clips(paths: Sequence[Path], hears: bool = False) -> list[Path]:
+    """The files given, and for a folder the videos directly in it, or else its feature files.
+
+    For a model that ``hears``, sound files come before both.
+    """
     clips = []
     for path in paths:
         found = [path]
         if path.is_dir() and not is_frame_folder(path):
             inside = sorted(file for file in path.iterdir() if not file.name.startswith("."))
-            kinds = (VIDEO_SUFFIXES, *({suffix} for suffix in _FEATURE_SUFFIXES))
+            kinds = (*[SOUND_SUFFIXES] * hears, VIDEO_SUFFIXES, *({suffix} for suffix in _FEATURE_SUFFIXES))
             found = next(filter(None, ([f for f in inside if f.suffix.lower() in kind] for kind in kinds)), [])
         if not found:
-            raise HtkwrapError(f"{path}: holds no videos, nor {', '.join(_FEATURE_SUFFIXES)} files. Name the clips.")
+            wanted = f"{'sound files or ' * hears}videos, nor {', '.join(_FEATURE_SUFFIXES)} files"
+            raise HtkwrapError(f"{path}: holds no {wanted}. Name the clips.")
         clips += found
     return clips
 

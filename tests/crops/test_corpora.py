@@ -88,3 +88,10 @@ def test_check_refuses_features_that_are_given_as_crops(tmp_path):
     (tmp_path / "text").write_text("a A\n")
     with pytest.raises(HtkwrapError, match=r"give it as corpus\.features"):
         htkwrap.check(recipe_of(tmp_path, ".npy"))
+
+
+@pytest.mark.parametrize("keys, kept", [({}, 20), ({"features": {"reduce": 5}}, 5)])
+def test_the_classic_preset_takes_components_of_the_pixels(folder, tmp_path, keys, kept):
+    recipe = recipe_of(folder, "") | {"preset": "classic", "crops": {"features": "pca"}} | keys
+    reader = htkwrap.train(recipe, tmp_path / "model", jobs=1).reader
+    assert (reader.models.means.shape[-1], reader.transcribe(say("OO", seed=99))) == (kept, ("OO",))
