@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.mmf import read_mmf
+from htkwrap.formats.mmf import Definitions, read_mmf
 from htkwrap.formats.text import write_text
 from htkwrap.hmm.models import ModelSet
 from htkwrap.resources import render
@@ -25,7 +25,11 @@ def read_models(paths: Path | Sequence[Path]) -> ModelSet:
     The variance floor is the macro ``varFloor1``, or 0 without it.
     """
     files = [paths] if isinstance(paths, Path) else list(paths)
-    definitions = read_mmf(files)
+    return model_set(read_mmf(files), files)
+
+
+def model_set(definitions: Definitions, files: Sequence[Path]) -> ModelSet:
+    """What ``read_models`` makes of the definitions in ``files``."""
     place = ", ".join(map(str, files))
     if not (found := definitions.macros["~h"]):
         raise HtkwrapError(f"{place}: defines no model (~h). Give the file of models as well as that of macros.")
