@@ -30,7 +30,7 @@ FRAMES_A_COLUMN = 18
 """An LDA with fewer training frames than this for each stacked column learns their noise."""
 LDA_SECONDS_A_SPEAKER = 120
 """With less, an LDA of pooled speakers learns their faces. With more it still may, so held-out utterances decide."""
-_LDA_OF_SOUND = {"dimensions": 40, "variance_floor": 0.5}
+_LDA_OF_SOUND = {"dimensions": 40, "variance_floor": 0.4, "rounds": 2, "mllt": True}
 FRAMES_A_GAUSSIAN, SILENT_FRAMES_A_GAUSSIAN = 30, 300
 _TIED_STATES = 2  # that a state of a phoneme becomes, roughly
 _LEAST_TO_CHOOSE = 10  # training utterances, of which a fifth are held out
@@ -158,13 +158,14 @@ def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
         max(model.splits, default=0) * ("mixtures" in model.model_fields_set),
         (model.silence_mixtures or 1).bit_length(),
     )
-    passes = given[0] if given else max(10 if found.is_sound else 8, *needed, model.align_after + 1)
+    passes = given[0] if given else max(12 if found.is_sound else 8, *needed, model.align_after + 1)
     shared = {
         **dict.fromkeys(("model.passes", "model.viseme_passes"), passes),
         "model.align_after": PAUSES_AFTER + 1,
         "model.realign": True,
         "model.start": "long-silences" if silent > found.frames / 3 else "even",
         "model.variance_floor": 0.1 if speech / found.kinds > 100 * model.states else 0.3,
+        "decoding.long_pauses": found.is_sound,
         "decoding.network": "word" if found.one_word else "bigram",
     }
     recipe, candidates = _with_tuning(recipe.chosen(shared), found), []

@@ -77,7 +77,9 @@ class Fitted:
         elif network is None:
             network = (one_word if decoding.network == "word" else word_loop)(*size)
         parts = trained.steps, trained.models, vocabulary, lexicon, network, decoding.scale, decoding.penalty
-        found = Recogniser(examples.clips, self.task.design.transforms, *parts, examples.synthetic)
+        found = Recogniser(
+            examples.clips, self.task.design.transforms, *parts, examples.synthetic, long_pauses=decoding.long_pauses
+        )
         if speaker and self.task.design.adaptive:
             found = replace(found, steps=self._steps_of(speaker, found))
         if self._sound:

@@ -29,6 +29,7 @@ AUTO_KEYS = {
     "model.passes": "the same for phonemes and for every map",
     "model.viseme_passes": "the same for phonemes and for every map",
     "decoding.network": "one word if every training transcript is one word, and otherwise a bigram",
+    "decoding.long_pauses": "for sound, in which a pause is plain",
     "decoding.tune": "the scale and the penalty that read held-out training utterances best",
     "decoding.scale": "see decoding.tune",
     "decoding.penalty": "see decoding.tune",

@@ -62,7 +62,7 @@ class ModelSettings(Section):
     align_after: int = Field(7, ge=PAUSES_AFTER, le=200)
     """The pass after which forced alignment chooses pronunciations and pauses, if another pass follows."""
     realign: bool = False
-    """Each round of training after the first, as after tying or LDA, starts from a forced alignment too."""
+    """Each later round of training, as after tying or LDA, starts with a forced alignment and splits at once."""
     variance_floor: float = Field(0.01, gt=0, le=1)
     """Least variance, as a fraction of the training data's."""
 
@@ -78,6 +78,13 @@ class ModelSettings(Section):
                 wanted = max(count + 1, math.ceil(self.mixtures ** (step / 4) - 1e-9))
                 counts[number] = count = min(wanted, 2 * count, self.mixtures)
         return counts
+
+    @property
+    def early_splits(self) -> dict[int, int]:
+        """The same for models that are trained already. They double in every other pass from the first, or in each."""
+        steps = (self.mixtures - 1).bit_length()
+        spacing = 2 if 2 * steps <= min(self.passes, self.viseme_passes) else 1
+        return {1 + spacing * step: min(2 << step, self.mixtures) for step in range(steps)}
 
     def check(self) -> None:
         """Raises ValueError if these settings can't be trained together."""
@@ -107,6 +114,10 @@ class LdaSettings(Section):
     """Adds this fraction to each column's variance within states, so that rare directions don't dominate."""
     variance_floor: float = Field(1.0, gt=0, le=10)
     """Least variance after the projection, as a fraction of the variance within states."""
+    rounds: int = Field(1, ge=1, le=10)
+    """For sentences: align and project this many times, each time with the models of the time before."""
+    mllt: bool = False
+    """For sentences: turn the projection so that the states' Gaussians are as nearly diagonal as they can be."""
 
 
 class TuningSettings(Section):
@@ -136,6 +147,8 @@ class DecodingSettings(Section):
     """Grammar scale factor (HVite's `-s`)."""
     penalty: float = Field(0.5, ge=-1000, le=1000)
     """Added to the score for each word (HVite's `-p`)."""
+    long_pauses: bool = False
+    """Let `sil` come between words, as well as `sp`."""
     sound_weight: float | None = Field(None, ge=0, le=1)
     """For `streams: both`: the sound's share of each score. Unset: it is chosen on held-out training utterances."""
     bigram_from: Literal["training", "all"] = "training"

@@ -20,8 +20,8 @@ from htkwrap.recogniser.training import Stage
 from htkwrap.recogniser.units import UnitChoice
 from htkwrap.visemes.maps import VisemeMap
 
-PASSES_BEFORE_LDA = 2
-"""Of states that have just been tied. They start from an alignment, and need only make the next."""
+PASSES_BEFORE_LDA = 3
+"""Of states that have just been tied or projected. They start from an alignment, and need only make the next."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Decoding:
     penalty: float
     bigram_from: str = "training"
     sound_weight: float = 0.0
+    long_pauses: bool = False
 
 
 def sentence_design(recipe: Recipe, units: Sequence[UnitChoice], questions: tuple[tuple[str, ...], ...] = ()) -> Design:
@@ -67,16 +68,17 @@ def sentence_design(recipe: Recipe, units: Sequence[UnitChoice], questions: tupl
     alike = first.mixtures if model.mixture_start == "identical" else 1
     word_states = model.word_states if units[0] == "words" else None
     stages: list[Stage] = [FlatStart(units[0], model.states, model.variance_floor, word_states, alike, model.start)]
-    stages += [*[StartFromTimes()] * (model.start == "times"), replace(_reestimate(first, units[0]), align_first=False)]
+    stages += [*[StartFromTimes()] * (model.start == "times"), _reestimate(first, units[0], is_first=True)]
     for finer in units[1:]:
         stages += [Inherit(finer), _reestimate(first, finer)]
+    between = replace(_reestimate(single, "phonemes"), passes=PASSES_BEFORE_LDA)
     if tied:
         stages.append(Tie(features.upsample, questions, model.tie_threshold, model.tie_frames))
-        stages.append(
-            replace(_reestimate(single, "phonemes"), passes=PASSES_BEFORE_LDA) if lda else _reestimate(model, units[-1])
-        )
+        stages.append(between if lda else _reestimate(model, units[-1]))
     if lda:
         narrow = FirstColumns(Columns(lda.first_columns, features.deltas))
+        for _ in range(lda.rounds - 1):
+            stages += [Lda(lda.model_copy(update={"mllt": False}), features.upsample), between]
         stages = [narrow, *stages, Lda(lda, features.upsample), _reestimate(model, units[-1])]
     return _design(recipe, stages)
 
@@ -111,7 +113,7 @@ def decodings(recipe: Recipe) -> tuple[Decoding, ...]:
         pairs = product(settings.tune.scales, searched or settings.tune.penalties)
     network = settings.network if settings.network in ("bigram", "loop", "word") else "given"
     return tuple(
-        Decoding(str(network), float(scale), float(penalty), settings.bigram_from, weight)
+        Decoding(str(network), float(scale), float(penalty), settings.bigram_from, weight, settings.long_pauses)
         for (scale, penalty), weight in product(pairs, sound_weights(recipe))
     )
 
@@ -131,6 +133,8 @@ def _design(recipe: Recipe, stages: Sequence[Stage]) -> Design:
     return Design(features.model_copy(update=plain), (*first, *stages))
 
 
-def _reestimate(model: ModelSettings, units: UnitChoice) -> Reestimate:
+def _reestimate(model: ModelSettings, units: UnitChoice, is_first: bool = False) -> Reestimate:
     passes = model.viseme_passes if isinstance(units, VisemeMap) else model.passes
-    return Reestimate(passes, model.align_after, tuple(model.splits.items()), model.silence_mixtures, model.realign)
+    again = model.realign and not is_first
+    splits = model.early_splits if again else model.splits
+    return Reestimate(passes, model.align_after, tuple(splits.items()), model.silence_mixtures, again)

@@ -12,7 +12,7 @@ from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.recogniser import LdaSettings
 from htkwrap.recogniser.alignment import frame_states
-from htkwrap.recogniser.projection import fit_projection, principal_components
+from htkwrap.recogniser.projection import fit_projection, principal_components, semi_tied
 from htkwrap.recogniser.segments import cut
 from htkwrap.recogniser.steps import Columns
 from htkwrap.recogniser.training import Trained, TrainingSet
@@ -48,7 +48,7 @@ class FirstColumns:
 
 @dataclass(frozen=True)
 class Lda:
-    """A projection takes the place of ``FirstColumns``. Its stacked frames are ``spacing`` frames apart."""
+    """A projection in place of ``FirstColumns`` or an earlier one. Its stacked frames are ``spacing`` frames apart."""
 
     settings: LdaSettings
     spacing: int
@@ -60,7 +60,12 @@ class Lda:
         speech = np.where(np.isin(states, models.states[units.silence]), -1, states)
         if speech.max() < 0:
             raise HtkwrapError("No training utterance could be aligned for the LDA. Raise features.upsample.")
-        steps = (*before, fit_projection(data.features(before), speech, self.spacing, self.settings))
+        inputs = data.features(before)
+        projection = fit_projection(inputs, speech, self.spacing, self.settings)
+        if self.settings.mllt:
+            turn = semi_tied(projection(inputs).values, speech)
+            projection = replace(projection, matrices=projection.matrices @ turn)
+        steps = (*before, projection)
         models = refitted(models, units, data.features(steps).values, states, components, self.settings.variance_floor)
         return replace(earlier, models=models, steps=steps)
 

@@ -11,6 +11,7 @@ from htkwrap.recogniser.steps import Projection, neighbours
 
 MAX_STACKED = 4096
 _CHUNK, _MOST_FRAMES = 8192, 20_000
+_MLLT_ROUNDS = 10
 _LEAST_VARIANCE = 1e-6  # of standardised columns, so that a constant one is harmless
 
 
@@ -54,6 +55,27 @@ def discriminants(means: NDArray, counts: NDArray, within: NDArray, dimensions: 
     directions, strengths, _ = np.linalg.svd(np.linalg.solve(root, spread.T), full_matrices=False)
     kept = max(1, min(dimensions, int((strengths > 1e-4 * strengths[0]).sum())))
     return _signed(np.linalg.solve(root.T, directions[:, :kept]))
+
+
+def semi_tied(frames: NDArray, classes: NDArray) -> NDArray[np.float32]:
+    """(dimensions, dimensions): the MLLT of Gales (1999), under which the classes are likeliest as diagonal Gaussians.
+
+    The frames' variance within classes is about 1, and each class's covariance is shrunk towards that.
+    """
+    order, size = np.argsort(classes, kind="stable"), frames.shape[1]
+    order = order[classes[order] >= 0]
+    members = np.split(frames[order], np.flatnonzero(np.diff(classes[order])) + 1)
+    counts = np.array([len(own) + size for own in members])
+    centred = (own - own.mean(axis=0) for own in members)
+    covariances = np.array([own.T @ own + size * np.eye(size) for own in centred]) / counts[:, None, None]
+    rows = np.eye(size)
+    for _ in range(_MLLT_ROUNDS):
+        variances = ((rows @ covariances) * rows).sum(axis=2)
+        inverses = np.linalg.inv(np.tensordot(counts / variances.T, covariances, 1))
+        for row, inverse in enumerate(inverses):
+            cofactors = np.linalg.inv(rows)[:, row]
+            rows[row] = inverse @ cofactors * np.sqrt(counts.sum() / (cofactors @ inverse @ cofactors))
+    return rows.T.astype(np.float32)
 
 
 def principal_components(features: Ragged, count: int) -> Projection:

@@ -72,6 +72,7 @@ class Recogniser:
     calibration: confidence.Calibration | None = None
     sound: "Recogniser | None" = None
     sound_weight: float = 0.0
+    long_pauses: bool = False
 
     def decode(self, clips: Corpus | Iterable[Clip], frame_rate: float | None = None) -> list[tuple[str, ...]]:
         """The likeliest words of each clip, as a study reads them. One that is too short for any sentence has none."""
@@ -133,14 +134,18 @@ class Recogniser:
 
     def two_streams(self, seen: Ragged, heard: Ragged) -> TwoStreams:
         sound = cast(Recogniser, self.sound)
-        return TwoStreams(Stream(self.models, self.lexicon, seen), Stream(sound.models, sound.lexicon, heard))
+        return TwoStreams(Stream(self.models, self.spoken, seen), Stream(sound.models, sound.lexicon, heard))
 
     def best_paths(self, batch: Batch | TwoStreams) -> list[BestPath | None]:
-        """Of ``prepared`` frames. As in the HTK tutorial, the pause between words is ``sp``."""
+        """Of ``prepared`` frames."""
         if isinstance(batch, TwoStreams):
             return batch.decode(self.network, self.scale, self.penalty, self.sound_weight)
-        lexicon = replace(self.lexicon, pauses=self.lexicon.pauses[:1])
-        return batch.decode(self.models, lexicon, self.network, self.scale, self.penalty)
+        return batch.decode(self.models, self.spoken, self.network, self.scale, self.penalty)
+
+    @property
+    def spoken(self) -> Lexicon:
+        """The lexicon of decoding. As in the HTK tutorial, only ``sp`` follows a word, but for ``long_pauses``."""
+        return self.lexicon if self.long_pauses else replace(self.lexicon, pauses=self.lexicon.pauses[:1])
 
     def words(self, path: BestPath | None) -> list[str]:
         return [] if path is None else [self.vocabulary.words[word] for word in path.words.tolist()]
@@ -242,9 +247,8 @@ class Viewing:
 
     def evidence(self, path: BestPath) -> NDArray[np.float64]:
         own = self.recogniser
-        lexicon = replace(own.lexicon, pauses=own.lexicon.pauses[:1])
         return confidence.word_evidence(
-            own.models, lexicon, own.network, own.scale, self.frames, path, own.by_state.speech
+            own.models, own.spoken, own.network, own.scale, self.frames, path, own.by_state.speech
         )
 
     def confidences(self, path: BestPath) -> tuple[float, ...]:

@@ -43,7 +43,8 @@ class TwoStreams:
             seen.lexicon, pronunciations=replace(seen.lexicon.pronunciations, values=spelt.astype(np.int32))
         )
         if seen.lexicon.silence is not None:
-            self._lexicon = replace(self._lexicon, pauses=(len(pairs) + 1,), silence=len(pairs))
+            pauses = tuple(len(pairs) + pause - seen.lexicon.silence for pause in seen.lexicon.pauses)
+            self._lexicon = replace(self._lexicon, pauses=pauses, silence=len(pairs))
             pairs = np.vstack([pairs, np.add.outer([0, 1], [seen.lexicon.silence, heard.lexicon.silence or 0])])
         both = np.stack([seen.models.states[pairs[:, 0]], heard.models.states[pairs[:, 1]]], axis=-1)
         states = np.full(both.shape[:2], -1, np.int32)
@@ -54,11 +55,11 @@ class TwoStreams:
     def decode(self, network: Network, scale: float, penalty: float, weight: float) -> list[BestPath | None]:
         """``weight`` is the sound's, from 0 to 1. The paths' units are those of the pictures' models."""
         if weight == 0:
-            lexicon = replace(self._seen.lexicon, pauses=self._seen.lexicon.pauses[:1])
-            return self._engine.load(self._seen.frames).decode(self._seen.models, lexicon, network, scale, penalty)
+            seen = self._seen
+            return self._engine.load(seen.frames).decode(seen.models, seen.lexicon, network, scale, penalty)
         paths = []
-        for seen, heard in self._all_scores or self._scores():
-            scores = replace(heard, values=seen + np.float32(weight) * (heard.values - seen))
+        for pictures, sound in self._all_scores or self._scores():
+            scores = replace(sound, values=pictures + np.float32(weight) * (sound.values - pictures))
             paths += self._engine.load_scores(scores).decode(self._models, self._lexicon, network, scale, penalty)
         return [path and replace(path, units=self._seen_units[path.units]) for path in paths]
 
