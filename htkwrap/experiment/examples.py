@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.corpus.records import UNREAD, Corpus, Features, Speaker, Utterance
+from htkwrap.corpus.records import UNREAD, Corpus, Features, Sound, Speaker, Utterance
 from htkwrap.corpus.words import Speller, read_dictionary
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import listed
@@ -16,6 +16,7 @@ from htkwrap.frontends.new_clips import ClipReader
 from htkwrap.language.network import Network
 from htkwrap.language.network_files import Grammar, network_words, read_network
 from htkwrap.recipe.schema import Recipe
+from htkwrap.recogniser.training import Times
 from htkwrap.recogniser.vocabulary import Vocabulary
 from htkwrap.runner.job import Shared
 from htkwrap.runner.keys import digest
@@ -30,6 +31,8 @@ class Examples:
 
     vocabulary: of the words, and empty for segments. network: the recipe's, if it gives one.
     ordered: whether columns are known to be an appearance model's, which has the most telling first.
+    sound: the same utterances as a second stream.
+    times, clean_sound: each utterance's times in seconds, or else the MFCCs to find them in, if training needs them.
     """
 
     titles: tuple[str, ...]
@@ -42,6 +45,9 @@ class Examples:
     clips: ClipReader
     synthetic: bool
     ordered: bool
+    sound: "Examples | None" = None
+    times: tuple[Times, ...] = ()
+    clean_sound: tuple[NDArray[np.float32], ...] = ()
 
     def bounds(self, upsample: int) -> list[NDArray[np.float64]]:
         """For each utterance, (segments, 2) where its segments start and end once it is upsampled."""
@@ -62,7 +68,13 @@ class KeyedExamples:
         """Of each utterance. Video that is yet to be tracked has only its name to tell it apart."""
         examples = self.examples
         parts = zip(examples.titles, examples.frames, examples.segments or examples.labels, strict=True)
-        return [digest(frames if frames.size else (title, self.feature_set), said) for title, frames, said in parts]
+        more = [
+            each for each in (examples.sound and examples.sound.frames, examples.times, examples.clean_sound) if each
+        ]
+        return [
+            digest(frames if frames.size else (title, self.feature_set), said, *(each[row] for each in more))
+            for row, (title, frames, said) in enumerate(parts)
+        ]
 
     @cached_property
     def vocabulary_key(self) -> str:
@@ -135,6 +147,7 @@ def _examples(corpus: Corpus, speakers: Sequence[Speaker], feature_set: str) -> 
 
     first = utterances[0].features
     rate = float(np.median([utterance.features.frame_rate for utterance in utterances]))
+    kept = shape if feature_set == "shape" else None
     return Examples(
         titles=tuple(utterance.title for utterance in utterances),
         speakers=tuple(utterance.speaker for utterance in utterances),
@@ -143,7 +156,7 @@ def _examples(corpus: Corpus, speakers: Sequence[Speaker], feature_set: str) -> 
         segments=(),
         vocabulary=Vocabulary.of_labels(()),
         network=None,
-        clips=ClipReader(rate, first.frames.shape[1], first.names, shape if feature_set == "shape" else None),
+        clips=ClipReader(rate, first.frames.shape[1], first.names, kept, hears=isinstance(first, Sound)),
         synthetic=corpus.synthetic,
         ordered=first.shape_columns is not None,
     )
