@@ -77,7 +77,7 @@ class CorpusSettings(Section):
     """Deal each speaker's examples of each transcript into this many seeded groups, as the column `repetition`."""
     frame_rate: float | None = Field(None, gt=0, le=10_000)
     """Frames a second, for formats that carry none. Tables with time stamps are resampled to it."""
-    shape_columns: int | None = Field(None, ge=1)
+    shape_columns: int | None = Field(None, ge=0)
     """How many of the feature files' first columns describe shape; the others describe appearance."""
     vowels: tuple[str, ...] = ()
     """Phonemes to count as vowels, beyond those that htkwrap knows. They keep their case and stress marks."""
