@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from htkwrap.corpus.records import SHAPE_COLUMNS, Corpus, Features, Utterance
+from htkwrap.corpus.sound_files import saved_sound_files
 from htkwrap.corpus.spelling import find_vowels, spell_clips
 from htkwrap.corpus.synthetic_files import MARKER
 from htkwrap.corpus.words import dictionary_of
@@ -89,16 +90,21 @@ def checked_array(array: ArrayLike, title: str) -> NDArray[np.float32]:
 
 
 def write_corpus(corpus: Corpus, outputs: Outputs, folder: Path) -> dict[str, Any]:
-    """Write the corpus as a table and feature files. Returns the ``corpus`` section of a recipe that reads them."""
+    """Write the corpus as a table and feature files. Returns the ``corpus`` section of a recipe that reads them.
+
+    The table names any sound. A corpus of sound alone needs no feature files.
+    """
     shapes = {utterance.features.shape_columns for utterance in corpus.utterances}
     extra = [column for utterance in corpus.utterances for column in utterance.columns]
     extra = list(dict.fromkeys(extra + [SHAPE_COLUMNS] * (len(shapes) > 1)))
-    rows = []
+    sounds = saved_sound_files(corpus.utterances, outputs, folder)
+    extra, rows = extra + ["audio"] * bool(sounds), []
     for each in corpus.utterances:
-        name = f"{file_name(each.speaker)}/{file_name(each.name)}.htk"
-        with outputs.writing(folder / name) as partial:
-            write_htk(partial, each.features.frames, each.features.frame_rate)
-        cells = {**each.columns, SHAPE_COLUMNS: each.features.shape_columns or ""}
+        name = "" if corpus.clips == "audio" else f"{file_name(each.speaker)}/{file_name(each.name)}.htk"
+        if name:
+            with outputs.writing(folder / name) as partial:
+                write_htk(partial, each.features.frames, each.features.frame_rate)
+        cells = {**each.columns, SHAPE_COLUMNS: each.features.shape_columns or "", "audio": sounds.get(each, "")}
         rows.append([each.speaker, each.name, name, " ".join(each.words), *(cells.get(c, "") for c in extra)])
         if corpus.synthetic:
             with outputs.writing((folder / name).with_name(MARKER)) as partial:

@@ -2,13 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from htkwrap.corpus.matching import Entry, match
 from htkwrap.corpus.records import ClipKind, Utterance
 from htkwrap.corpus.sources import clips_by_pattern
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.picture_arrays import ARRAY_SUFFIXES
+from htkwrap.formats.text import file_name
+
+_SAVED_RATE = 16_000
 
 
 def with_sound_files(clips: Sequence[Utterance], kind: ClipKind, pattern: Path | None) -> list[Utterance]:
@@ -52,3 +60,28 @@ def _matched(clips: Sequence[Utterance], pattern: Path) -> list[Utterance]:
             f"{files[0].source}. Put {{utterance}} and any {{speaker}} where the files have those names."
         )
     return [replace(clip, audio=Path(own.place) if own else None) for clip, own in zip(clips, found, strict=True)]
+
+
+def saved_sound_files(utterances: Sequence[Utterance], outputs: Outputs, folder: Path) -> dict[Utterance, Path]:
+    """A file that starts with each utterance that has sound. That of a part of a clip is written in ``folder``."""
+    files, read = {}, lru_cache(1)(_samples)
+    for each in utterances:
+        if each.sound and each.audio and each.span_seconds:
+            from scipy.io import wavfile
+
+            step, sound = _SAVED_RATE / each.sound.frame_rate, each.sound
+            part = read(each.audio)[round(sound.before * step) :][: round(len(sound.frames) * step)]
+            files[each] = folder / file_name(each.speaker) / f"{file_name(each.name)}.wav"
+            with outputs.writing(files[each]) as partial:
+                wavfile.write(partial, _SAVED_RATE, part)
+        elif each.sound and each.audio:
+            files[each] = each.audio
+    return files
+
+
+def _samples(path: Path) -> NDArray[np.float32]:
+    from htkwrap.formats.sound import read_sound_track
+
+    if (track := read_sound_track(path, _SAVED_RATE)) is None:
+        raise HtkwrapError(f"{path}: has no sound any more. Read the corpus again.")
+    return track.samples

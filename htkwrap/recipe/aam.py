@@ -19,7 +19,7 @@ class FeatureModelSettings(Section):
     """What the features describe. `face-and-neck` is the lower face with the throat below it.
     Unset: `lips`, or `lower-face` if it isn't known which landmarks are the lips."""
     shape_modes: int | None = Field(None, ge=1, le=200)
-    """Shape parameters. Unset: 8, or as many as the labelled frames give."""
+    """Shape parameters. Unset: 8, or as many as the labelled frames give; 3 where several AAMs are pooled."""
     appearance_modes: int | None = Field(None, ge=1, le=1000)
     """Appearance parameters. Unset: 20, or as many as the labelled frames give. PCA gives one fewer than the frames."""
     appearance: Literal["pca", "dct"] = "pca"

@@ -78,7 +78,7 @@ class CorpusSettings(Section):
     frame_rate: float | None = Field(None, gt=0, le=10_000)
     """Frames a second, for formats that carry none. Tables with time stamps are resampled to it."""
     shape_columns: int | None = Field(None, ge=0)
-    """How many of the feature files' first columns describe shape; the others describe appearance."""
+    """How many of the feature files' first columns describe shape; the others describe appearance. It may be 0."""
     vowels: tuple[str, ...] = ()
     """Phonemes to count as vowels, beyond those that htkwrap knows. They keep their case and stress marks."""
     consonants: tuple[str, ...] = ()

@@ -62,11 +62,14 @@ def likeness(first, second):
     return np.corrcoef((first - first.mean(axis=0)).ravel(), (second - second.mean(axis=0)).ravel())[0, 1]
 
 
-@pytest.mark.parametrize("keys", [{}, POOLING | {"preset": "classic"}], ids=["auto", "pooled"])
-def test_one_clip_gives_the_same_features_under_two_speakers_models(pair, tmp_path, keys):
+@pytest.mark.parametrize(
+    "keys, shape, appearance", [({}, 8, 250), (POOLING | {"preset": "classic"}, 3, 20)], ids=["auto", "pooled"]
+)
+def test_one_clip_gives_the_same_features_under_two_speakers_models(pair, tmp_path, keys, shape, appearance):
     (first, second), _ = read(pair, tmp_path, keys)
-    assert likeness(first[:, :8], second[:, :8]) > 0.95
-    assert likeness(first[:, 8:], second[:, 8:]) > 0.9
+    assert first.shape[1] == shape + appearance
+    assert likeness(first[:, :shape], second[:, :shape]) > 0.95
+    assert likeness(first[:, shape:], second[:, shape:]) > 0.9
     assert np.corrcoef(first[:, 0], faces.opening(np.arange(25) / 25))[0, 1] > 0.98
 
 
@@ -104,7 +107,7 @@ def test_a_pooled_reader_takes_a_known_face_and_labels_a_new_one(pair, tmp_path,
         with pytest.raises(VideoError, match=r"no face that the model knows.*\[landmarks\]"):
             reader.frames(negative)
     monkeypatch.setattr(new_faces, "dlib_landmarker", lambda: lambda picture, near: find(255 - picture, near))
-    assert likeness(reader.frames(negative)[:, :8], known[:, :8]) > 0.95
+    assert likeness(reader.frames(negative)[:, :3], known[:, :3]) > 0.95
     assert "model-labelled" in caplog.text
 
 

@@ -8,6 +8,9 @@ from htkwrap.recipe.aam import AamSettings, FeatureModelSettings, auto_values
 from htkwrap.recipe.presets import AUTO
 from htkwrap.recipe.schema import Recipe
 
+POOLED_SHAPE_MEASURES = 3
+"""The lips' opening, width and height. The finer measures follow each AAM's own modes, so they carry over badly."""
+
 
 def settings_for(recipe: Recipe, layouts: Collection[int], pools_models: bool) -> AamSettings:
     """The recipe's ``aam`` section, with its ``space`` settled.
@@ -26,7 +29,9 @@ def settings_for(recipe: Recipe, layouts: Collection[int], pools_models: bool) -
         other = ", or give every speaker the same folder as corpus.landmarks" * pools_models
         raise HtkwrapError(f"{need}, but {obstacle}{other}.")
     parameters = given.parameters if has_measures else "appearance"
-    return settings.model_copy(update={"space": "common", "appearance": "dct", "parameters": parameters})
+    common = {"space": "common", "appearance": "dct", "parameters": parameters}
+    fewer = {"shape_modes": POOLED_SHAPE_MEASURES} if pools_models and not given.shape_modes else {}
+    return settings.model_copy(update=common | fewer)
 
 
 def settings_like(trained: AamSettings, recipe: Recipe) -> AamSettings:
