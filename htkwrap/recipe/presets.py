@@ -17,17 +17,22 @@ AUTO_KEYS = {
     "lda": "if the training frames support it, over about 80 ms each way; for pooled speakers, only if it "
     "reads held-out training utterances better",
     "model.units": "phonemes or, if words recur, word-phonemes: whichever reads held-out training utterances better",
+    "model.context": "phonemes are tried with their contexts, unless the recipe names its units",
     "model.start_from": "word-phonemes start from phonemes",
     "model.adaptive_training": "always, since each transform is shrunk by how little speech it has",
     "model.start": "long-silences if clips last much longer than their phonemes take",
+    "model.align_after": "early, so that most passes have the pronunciations and pauses that were said",
+    "model.realign": "always, so that no round trains on pronunciations that were not said",
     "model.mixtures": "by the training frames that a state has",
     "model.silence_mixtures": "by the training frames that are likely to be silent",
     "model.variance_floor": "higher where states have few frames",
     "model.passes": "the same for phonemes and for every map",
     "model.viseme_passes": "the same for phonemes and for every map",
     "decoding.network": "one word if every training transcript is one word, and otherwise a bigram",
+    "decoding.long_pauses": "for sound, in which a pause is plain",
     "decoding.tune": "the scale and the penalty that read held-out training utterances best",
     "decoding.scale": "see decoding.tune",
     "decoding.penalty": "see decoding.tune",
+    "decoding.sound_weight": "the weight that reads held-out training utterances best",
 }
 """Each key, and how it is chosen. Rules look only at a fold's training utterances."""

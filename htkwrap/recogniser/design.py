@@ -1,7 +1,7 @@
 """From a recipe's settings to the stages of training and the ways of decoding."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from htkwrap.engines.protocol import Rounds
@@ -9,26 +9,40 @@ from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recipe.recogniser import ModelSettings
 from htkwrap.recipe.schema import Recipe
 from htkwrap.recogniser.adaptation import AdaptiveTraining, NormaliseSpeakers
+from htkwrap.recogniser.context import Tie
 from htkwrap.recogniser.lda import FirstColumns, Lda, Reduce, SegmentLda
 from htkwrap.recogniser.schedule import FlatStart, Inherit, Reestimate
 from htkwrap.recogniser.segments import Segments
 from htkwrap.recogniser.steps import Columns
+from htkwrap.recogniser.streams import WEIGHTS
+from htkwrap.recogniser.times import StartFromTimes
 from htkwrap.recogniser.training import Stage
 from htkwrap.recogniser.units import UnitChoice
 from htkwrap.visemes.maps import VisemeMap
 
+PASSES_BEFORE_LDA = 3
+"""Of states that have just been tied or projected. They start from an alignment, and need only make the next."""
+
 
 @dataclass(frozen=True)
 class Design:
-    """All that training depends on, beyond its utterances. ``adaptive`` models need to know who is speaking."""
+    """All that training depends on, beyond its utterances. ``adaptive`` models need to know who is speaking.
+
+    sound: the design of a second stream.
+    """
 
     transforms: FeatureSettings
     stages: tuple[Stage, ...]
     adaptive: bool = False
+    sound: "Design | None" = None
 
     @property
     def schedule(self) -> tuple[Stage, ...]:
-        return (NormaliseSpeakers(), *self.stages, AdaptiveTraining()) if self.adaptive else self.stages
+        """Speakers get their transforms before a last round of training, so that its mixtures needn't model them."""
+        if not self.adaptive:
+            return self.stages
+        place = len(self.stages) - (sum(isinstance(stage, Reestimate) for stage in self.stages) > 1)
+        return NormaliseSpeakers(), *self.stages[:place], AdaptiveTraining(), *self.stages[place:]
 
 
 @dataclass(frozen=True)
@@ -39,23 +53,32 @@ class Decoding:
     scale: float
     penalty: float
     bigram_from: str = "training"
+    sound_weight: float = 0.0
+    long_pauses: bool = False
 
 
-def sentence_design(recipe: Recipe, units: Sequence[UnitChoice]) -> Design:
+def sentence_design(recipe: Recipe, units: Sequence[UnitChoice], questions: tuple[tuple[str, ...], ...] = ()) -> Design:
     """Train each of ``units`` in turn, the first from a flat start.
 
-    With LDA they get single Gaussians, for an alignment, and the last is trained again on the projected frames.
+    Before tying or LDA they get single Gaussians, for an alignment. After each, the last are trained again.
     """
     model, features, lda = recipe.model, recipe.features, recipe.lda
-    first = model.model_copy(update={"mixtures": 1}) if lda else model
+    single, tied = model.model_copy(update={"mixtures": 1}), model.context != "none"
+    first = single if lda or tied else model
     alike = first.mixtures if model.mixture_start == "identical" else 1
     word_states = model.word_states if units[0] == "words" else None
     stages: list[Stage] = [FlatStart(units[0], model.states, model.variance_floor, word_states, alike, model.start)]
-    stages.append(_reestimate(first, units[0]))
+    stages += [*[StartFromTimes()] * (model.start == "times"), _reestimate(first, units[0], is_first=True)]
     for finer in units[1:]:
         stages += [Inherit(finer), _reestimate(first, finer)]
+    between = replace(_reestimate(single, "phonemes"), passes=PASSES_BEFORE_LDA)
+    if tied:
+        stages.append(Tie(features.upsample, questions, model.tie_threshold, model.tie_frames))
+        stages.append(between if lda else _reestimate(model, units[-1]))
     if lda:
         narrow = FirstColumns(Columns(lda.first_columns, features.deltas))
+        for _ in range(lda.rounds - 1):
+            stages += [Lda(lda.model_copy(update={"mllt": False}), features.upsample), between]
         stages = [narrow, *stages, Lda(lda, features.upsample), _reestimate(model, units[-1])]
     return _design(recipe, stages)
 
@@ -89,7 +112,16 @@ def decodings(recipe: Recipe) -> tuple[Decoding, ...]:
     if settings.tune:
         pairs = product(settings.tune.scales, searched or settings.tune.penalties)
     network = settings.network if settings.network in ("bigram", "loop", "word") else "given"
-    return tuple(Decoding(str(network), float(scale), float(penalty), settings.bigram_from) for scale, penalty in pairs)
+    return tuple(
+        Decoding(str(network), float(scale), float(penalty), settings.bigram_from, weight, settings.long_pauses)
+        for (scale, penalty), weight in product(pairs, sound_weights(recipe))
+    )
+
+
+def sound_weights(recipe: Recipe) -> tuple[float, ...]:
+    if recipe.streams != "both":
+        return (0.0,)
+    return WEIGHTS if recipe.decoding.sound_weight is None else (recipe.decoding.sound_weight,)
 
 
 def _design(recipe: Recipe, stages: Sequence[Stage]) -> Design:
@@ -101,6 +133,8 @@ def _design(recipe: Recipe, stages: Sequence[Stage]) -> Design:
     return Design(features.model_copy(update=plain), (*first, *stages))
 
 
-def _reestimate(model: ModelSettings, units: UnitChoice) -> Reestimate:
+def _reestimate(model: ModelSettings, units: UnitChoice, is_first: bool = False) -> Reestimate:
     passes = model.viseme_passes if isinstance(units, VisemeMap) else model.passes
-    return Reestimate(passes, model.align_after, tuple(model.splits.items()), model.silence_mixtures)
+    again = model.realign and not is_first
+    splits = model.early_splits if again else model.splits
+    return Reestimate(passes, model.align_after, tuple(splits.items()), model.silence_mixtures, again)
