@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from htkwrap.recogniser.recogniser import Recogniser
+    from htkwrap.report.answers import Answers
     from htkwrap.report.page import Page
     from htkwrap.runner.status import Status
     from htkwrap.visemes.maps import VisemeMap
@@ -55,12 +56,13 @@ class Run(RunTables):
         """A row for each phoneme of each map that was tried. ``fold`` is empty where all folds share the map."""
         import pandas as pd
 
+        from htkwrap.report.map_files import swept_maps
+
         keys = ["speaker", "units", "size", "fold", "class", "phoneme", *self.manifest["recipe"].get("grid", ())]
-        clustered = self.table("maps.csv").assign(units="clustered")
         named = self.table("named-maps.csv").rename(columns={"map": "units"})
         if len(named):
             named["size"] = named.groupby(["speaker", "units", *keys[6:]])["class"].transform("nunique")
-        found = [table.reindex(columns=keys, fill_value="") for table in (clustered, named) if len(table)]
+        found = [table.reindex(columns=keys, fill_value="") for table in (swept_maps(self), named) if len(table)]
         return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=keys)
 
     def confusions(self, speaker: str | None = None) -> "pd.DataFrame":
@@ -78,11 +80,38 @@ class Run(RunTables):
             total = total.add(matrix, fill_value=0).fillna(0).astype(int)
         return total
 
-    def map(self, units: int | str, *, speaker: str | None = None, fold: object = None) -> "VisemeMap":
-        """The clustered map of a size, or a named one. Give the speaker and the fold where the run has several."""
+    @property
+    def answers(self) -> "Answers":
+        """What a sweep's report says of its maps: the fewest classes that will do, and what such maps are like."""
+        from htkwrap.report.analysis import analyse_run
+        from htkwrap.report.answers import questions_of
+        from htkwrap.report.map_files import read_maps
+
+        analysis = analyse_run(self) if self.recipe["study"] == "viseme-sweep" else None
+        if not (questions := analysis and questions_of(self, analysis, read_maps(self))):
+            raise HtkwrapError(f"{self.folder}: has no answers about maps. They need a sweep whose sizes have all run.")
+        return questions.answers()
+
+    def final_map(self, size: int | None = None, *, method: str | None = None) -> "VisemeMap":
+        """A map that was found from all the run's utterances. By default it is the one that the report puts forward."""
+        from htkwrap.report.answers import final_map
+
+        if size is None:
+            answers = self.answers
+            size, method = answers.size, method or answers.method
+        if not (found := final_map(self, self._units_of(method), size)):
+            raise HtkwrapError(
+                f"{self.folder}: has no final map of {size} classes. Add it to maps.sizes, and run again."
+            )
+        return found
+
+    def map(
+        self, units: int | str, *, method: str | None = None, speaker: str | None = None, fold: object = None
+    ) -> "VisemeMap":
+        """A method's map of a size, or a named one. Give the speaker and the fold where the run has several."""
         from htkwrap.visemes.maps import VisemeMap
 
-        named = {"units": units} if isinstance(units, str) else {"units": "clustered", "size": units}
+        named = {"units": units} if isinstance(units, str) else {"units": self._units_of(method), "size": units}
         table, keys = self.maps, ["speaker", "units", "size", "fold", *self.manifest["recipe"].get("grid", ())]
         table = table.assign(fold=table["fold"].replace("", str(fold))) if fold is not None else table
         maps = [(dict(zip(keys, values, strict=True)), rows) for values, rows in table.groupby(keys, sort=False)]
@@ -100,7 +129,7 @@ class Run(RunTables):
     ) -> "Recogniser":
         """The recogniser that a fold tested. The corpus is read again, and models that were not kept are trained again.
 
-        Without ``units`` and ``size`` it is that of the study's first units; a ``size`` alone means a clustered map.
+        Without ``units`` and ``size`` it is that of the study's first units; a ``size`` alone means the first method's.
         ``features`` is ``full`` by default, if the run tried them. Adaptively trained models need a ``speaker``.
         """
         from htkwrap.experiment.fitting import recogniser_of, reopened
@@ -108,7 +137,7 @@ class Run(RunTables):
 
         grid, store = reopened(self, STUDIES[self.manifest["study"]])
         results = grid.experiments[0].results
-        units = units or (results[0].units if size is None and results else "clustered")
+        units = units or (results[0].units if size is None and results else self._units_of(None))
         features = features or min((r.condition.examples.feature_set for r in results), default=None)
         found = [
             (
@@ -132,6 +161,17 @@ class Run(RunTables):
                 f"{self.folder}: that fold has not run, or its inputs have changed. Repeat `htkwrap run`."
             )
         return recogniser_of(grid, result, store.saved(result.job.reuse_key or ""), speaker)[0]
+
+    def _units_of(self, method: str | None) -> str:
+        """What results call a method's maps. The default is the run's first method, which is the paper's if it ran."""
+        from htkwrap.recipe.studies import UNITS_OF_METHOD, map_series
+
+        recipe = self.manifest["recipe"] if self.points else self.recipe
+        if method is None:
+            return map_series(recipe["maps"].get("methods", ["confusions"]))[0]
+        if method not in (*UNITS_OF_METHOD, *UNITS_OF_METHOD.values()):
+            raise HtkwrapError(f"There is no method {method!r}. Choose from {', '.join(UNITS_OF_METHOD)}.")
+        return UNITS_OF_METHOD.get(method, method)
 
     def _page(self) -> "Page":
         """The report reads plain tables, in which a speaker may have no confusions."""

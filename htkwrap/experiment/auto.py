@@ -18,7 +18,7 @@ from htkwrap.frontends.transforms import deltas
 from htkwrap.recipe.presets import AUTO, WIDE
 from htkwrap.recipe.recogniser import PAUSES_AFTER, LdaSettings, ModelSettings, TuningSettings
 from htkwrap.recipe.schema import Recipe
-from htkwrap.recipe.studies import SEGMENT_STUDIES
+from htkwrap.recipe.studies import AUTO_METHODS, SEGMENT_STUDIES
 from htkwrap.recogniser.projection import MAX_STACKED
 
 LEAST_RATE = 58
@@ -166,6 +166,7 @@ def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
         "model.start": "long-silences" if silent > found.frames / 3 else "even",
         "model.variance_floor": 0.1 if speech / found.kinds > 100 * model.states else 0.3,
         "decoding.long_pauses": found.is_sound,
+        "maps.methods": AUTO_METHODS,
         "decoding.network": "word" if found.one_word else "bigram",
     }
     recipe, candidates = _with_tuning(recipe.chosen(shared), found), []

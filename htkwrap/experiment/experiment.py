@@ -80,7 +80,7 @@ class Experiment:
     """With ``whole``, each speaker has one split, which trains on everything and tests nothing.
 
     groups: the speakers who share models, by their name in results. splits: each group's.
-    results, unadapted, trees, named_maps: what the latest pass through the study has given, for the tables.
+    results, unadapted, and the trees and maps: what the latest pass through the study has given, for the tables.
     """
 
     def __init__(self, point: GridPoint, corpus: Corpus, queue: JobQueue, whole: bool = False) -> None:
@@ -104,6 +104,9 @@ class Experiment:
         self.unadapted: list[Result] = []
         self.trees: dict[tuple[str, str], tuple[Tree, Sequence[int]]] = {}
         self.named_maps: dict[tuple[str, str], tuple[VisemeMap, Sequence[str]]] = {}
+        self.found_maps: dict[tuple[str, str, int, str], VisemeMap] = {}
+        self.likelihood_trees: dict[tuple[str, str], Tree] = {}
+        self.final_maps: dict[tuple[str, int], VisemeMap] = {}
         self.examples: dict[str, KeyedExamples] = {}
 
     def rows(self, group: str) -> range:
@@ -194,6 +197,26 @@ class Experiment:
             return np.sum([(self.queue.records.get(key) or {})[field] for key in keys], axis=0)
 
         return self.once((field, keys, len(trials)), add_up)
+
+    def job(
+        self, function: Callable, title: str, condition: Condition, split: Split, inner: Split | None = None
+    ) -> Job:
+        """One that trains a condition as ``evaluate`` would, on an ``inner`` split, or on the split to test nothing."""
+        rows = (inner.train, inner.test) if inner else (split.train, ())
+        design = self._adapted(condition, split).designs[0]
+        return self._job(function, title, condition.examples, split, *rows, design, condition.decodings)
+
+    def have_ended(self, asked: Sequence[Job], following: int = 0) -> bool:
+        """Ask for jobs, and say whether all have records. Up to ``following`` more can't be made until they have."""
+        for job in asked:
+            self.queue.wanted.setdefault(job.key, job)
+        if lacking := tuple(job.key for job in asked if job.key not in self.queue.records):
+            self.queue.waiting[lacking] = following
+        return not lacking
+
+    def record(self, job: Job) -> dict[str, Any]:
+        """Of a job that has ended."""
+        return self.queue.records.get(job.key) or {}
 
     def _adapted(self, condition: Condition, split: Split) -> Condition:
         """The condition with adaptive designs, where the speakers who are tested can have transforms."""

@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 CHOSEN = "chosen.csv"
+FOUND_MAPS, LIKELIHOOD_MERGES, FINAL_MAPS = "found-maps.csv", "likelihood-merges.csv", "final-maps.csv"
 JOB = ("speaker", "units", "size", "fold")
 COUNTS = ("n", "hits", "deletions", "substitutions", "insertions")
 _WHOLE = "size unit_n unit_hits unit_insertions examples least_examples stretched states mixtures chosen covered"
-_FRACTIONS = ("correctness", "accuracy", "chance", "q", "scale", "penalty")
+_FRACTIONS = ("correctness", "accuracy", "chance", "q", "cost", "scale", "penalty")
 _TYPES = dict.fromkeys((*COUNTS, *_WHOLE.split()), "int64")
 
 

@@ -84,6 +84,8 @@ def run_study(
                     runner.run(writer.now_and_then(jobs))
                     if grid.queue.waiting:
                         grid.advance()
+            writer.write_tables()
+            report(folder.path)
         except BaseException as error:
             with suppress(OSError, HtkwrapError):  # a full disk must not hide the first error
                 grid.advance()
@@ -92,8 +94,6 @@ def run_study(
                     _say(["Writing the report so far. Press Ctrl-C again to skip it."])
                     error.add_note(f"Report so far: {report(folder.path)}")
             raise
-        writer.write_tables()
-        report(folder.path)
         runner.raise_failures()
 
 
@@ -177,6 +177,7 @@ class _Writer:
             **fields,
             points=[point.recipe.written() for point in grid.points if point.values],
             notes=notes,
+            clips=corpus.clips,
             unseen_speakers=any(
                 each.is_unseen(split) for each in grid.experiments for split in each.splits.get(POOLED, ())
             ),

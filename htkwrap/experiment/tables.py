@@ -11,6 +11,7 @@ import pandas as pd
 from htkwrap.evaluation.levels import Heading, TrialRow, trial_rows
 from htkwrap.experiment.choices import chosen_rows
 from htkwrap.experiment.experiment import Experiment, Result
+from htkwrap.experiment.map_tables import of_found_maps
 from htkwrap.experiment.run_tables import CHOSEN, COUNTS, JOB, confusions_name
 from htkwrap.recipe.studies import SEGMENT_STUDIES, WORDS
 
@@ -208,6 +209,7 @@ def _of_maps(experiment: Experiment) -> Tables:
         "named-maps.csv": (("speaker", "map", "class", "phoneme", "covered"), named),
         "maps.csv": (("speaker", "size", "class", "phoneme", *["fold"] * by_fold), maps),
         "merges.csv": (("speaker", "fold", "size", "left", "right", "q"), merges),
+        **of_found_maps(experiment),
     }
 
 

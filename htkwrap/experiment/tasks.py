@@ -1,7 +1,7 @@
 """A job's task, and the models that it trains or finds kept."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
@@ -17,6 +17,7 @@ from htkwrap.frontends.audio.mfcc import FRAME_RATE
 from htkwrap.frontends.transforms import transform
 from htkwrap.hmm.lexicon import BestPath
 from htkwrap.language.bigram import bigram_network, one_word, word_loop
+from htkwrap.language.network import Network
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recipe.recogniser import HtkSettings
@@ -69,13 +70,8 @@ class Fitted:
     def recogniser(self, decoding: Decoding, speaker: str | None = None) -> Recogniser:
         """With a ``speaker``, adaptively trained models get that speaker's own steps."""
         examples, trained = self.examples, self.trained
-        vocabulary, lexicon, network = trained.vocabulary, trained.units.lexicon, examples.network
-        size = len(vocabulary.words), lexicon.silence is not None
-        if decoding.network == "bigram":
-            counted = range(len(examples.labels)) if decoding.bigram_from == "all" else self.task.train
-            network = bigram_network(vocabulary.number([examples.labels[row] for row in counted]), *size)
-        elif network is None:
-            network = (one_word if decoding.network == "word" else word_loop)(*size)
+        vocabulary, lexicon = trained.vocabulary, trained.units.lexicon
+        network = self.network(decoding, self.task.train)
         parts = trained.steps, trained.models, vocabulary, lexicon, network, decoding.scale, decoding.penalty
         found = Recogniser(
             examples.clips, self.task.design.transforms, *parts, examples.synthetic, long_pauses=decoding.long_pauses
@@ -85,6 +81,20 @@ class Fitted:
         if self._sound:
             found = replace(found, sound=self._sound.recogniser(decoding, speaker), sound_weight=decoding.sound_weight)
         return found
+
+    def network(self, decoding: Decoding, train: Sequence[int]) -> Network:
+        """A bigram counts the rows ``train``, unless the decoding is to count all."""
+        examples, vocabulary = self.examples, self.trained.vocabulary
+        size = len(vocabulary.words), self.trained.units.lexicon.silence is not None
+        if decoding.network == "bigram":
+            counted = range(len(examples.labels)) if decoding.bigram_from == "all" else train
+            return bigram_network(vocabulary.number([examples.labels[row] for row in counted]), *size)
+        return examples.network or (one_word if decoding.network == "word" else word_loop)(*size)
+
+    def training_frames(self) -> Ragged:
+        """As the models take them."""
+        inputs = _gathered(self.examples, self.task.design.transforms, self.task.train)
+        return through(self.trained.steps, inputs, [self.examples.speakers[row] for row in self.task.train])
 
     def readings(self, adapt_once: bool = False) -> Iterator[tuple[Recogniser, Batch, list[BestPath | None]]]:
         """For each decoding: its recogniser, the test frames, and the paths through them.

@@ -173,13 +173,19 @@ class DecodingSettings(Section):
 
 
 class MapSettings(Section):
-    source: Literal["training", "pooled"] = Field("training", alias="from")
-    """Confusions from an inner cross-validation of each fold's training sentences, or, as in the paper,
-    pooled over the test folds that the maps are then scored on."""
+    methods: tuple[Literal["confusions", "likelihood", "search"], ...] = Field(("confusions",), min_length=1)
+    """The [ways of finding maps](finding-maps.md): the paper's `confusions`, `likelihood` and `search`."""
+    source: Literal["training", "pooled", "others"] = Field("training", alias="from")
+    """Find maps from each fold's `training` sentences; or, as in the paper, from the `pooled` test folds that they are
+    then scored on; or from all the speakers but the one who is tested (`others`)."""
     sizes: Literal["all"] | tuple[MapSize, ...] = "all"
-    """Sizes of the clustered maps to try; empty for phonemes alone."""
+    """Sizes of the maps to find and try; empty for phonemes alone."""
     inner_folds: int = Field(5, ge=2, le=100)
-    """Folds of the inner cross-validation."""
+    """Folds of the inner cross-validation that gives `confusions`."""
+    mix_vowels: bool = False
+    """Whether a class that is found may hold both vowels and consonants."""
+    margin: float = Field(2.0, gt=0, le=100)
+    """The report names the fewest classes that are no worse than phonemes by more than this many points."""
     published: tuple[PublishedMap, ...] = ()
     """Maps from the literature to try too: `lee`, `jeffers`, `neti`, `bozkurt`."""
     files: tuple[RecipePath, ...] = ()

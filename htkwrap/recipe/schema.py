@@ -13,7 +13,7 @@ from htkwrap.recipe.presets import AUTO, AUTO_KEYS
 from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings, LdaSettings, MapSettings, ModelSettings
 from htkwrap.recipe.running import ClusterSettings, KeepSettings
 from htkwrap.recipe.segments import ScoringSettings, SegmentSettings
-from htkwrap.recipe.studies import RECOGNITION, SEGMENT_STUDIES, StudyName, dotted, is_read, study_defaults
+from htkwrap.recipe.studies import RECOGNITION, SEGMENT_STUDIES, StudyName, dotted, is_read, map_series, study_defaults
 from htkwrap.recipe.viewers import ViewerSettings
 
 
@@ -111,6 +111,11 @@ class Recipe(Section):
         for name, _, inner in (key.partition(".") for key in self.open_keys):
             values[name] = values[name] | {inner: AUTO} if inner else AUTO
         return values
+
+    @property
+    def map_series(self) -> list[str]:
+        """The units of a sweep's curves, one for each of ``maps.methods``."""
+        return map_series(AUTO if "maps.methods" in self.open_keys else self.maps.methods)
 
     @property
     def pooled(self) -> bool:

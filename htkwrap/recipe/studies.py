@@ -1,6 +1,6 @@
 """Which settings each study reads, and the defaults that are a study's own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Literal, get_args
 
 from htkwrap.recipe.corpus import REPETITION
@@ -8,6 +8,10 @@ from htkwrap.recipe.corpus import REPETITION
 StudyName = Literal["viseme-sweep", "recognition", "isolated-words", "segmented-phones"]
 SWEEP, RECOGNITION, WORDS, PHONES = STUDY_NAMES = get_args(StudyName)
 SENTENCE_STUDIES, SEGMENT_STUDIES = (SWEEP, RECOGNITION), (WORDS, PHONES)
+CLUSTERED, LIKELIHOOD, SEARCH = "clustered", "likelihood", "search"
+UNITS_OF_METHOD = {"confusions": CLUSTERED, "likelihood": LIKELIHOOD, "search": SEARCH}
+"""Each of ``maps.methods``, and what results call its maps."""
+AUTO_METHODS = ("confusions", "likelihood")
 
 _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     WORDS: {
@@ -18,7 +22,7 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     PHONES: {"folds": {"test": "partition"}, "decoding": {"network": "loop"}},
 }
 _READ_BY: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("model", "decoding", "maps.from", "maps.inner_folds"), SENTENCE_STUDIES),
+    **dict.fromkeys(("model", "decoding", "maps.from", "maps.inner_folds", "maps.mix_vowels"), SENTENCE_STUDIES),
     **dict.fromkeys(("model.states", "model.mixtures", "model.variance_floor"), STUDY_NAMES),
     **dict.fromkeys(("model.speakers", "model.adaptive_training", "model.adapt"), STUDY_NAMES),
     **dict.fromkeys(("model.units", "model.start_from"), (RECOGNITION,)),
@@ -46,6 +50,13 @@ def is_read(key: str, study: str, viewers: bool) -> bool:
     return study in studies_that_read("viewers" if viewers and key.startswith("scoring.") else key)
 
 
+def map_series(methods: str | Collection[str]) -> list[str]:
+    """The units that ``maps.methods`` gives, where it may be ``auto``."""
+    return [
+        units for name, units in UNITS_OF_METHOD.items() if name in (AUTO_METHODS if methods == "auto" else methods)
+    ]
+
+
 def dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """A recipe's values by dotted key, such as ``model.mixtures``."""
     for key, value in values.items():
@@ -62,6 +73,7 @@ def settings_in_effect(recipe: Mapping[str, Any], video: bool) -> dict[str, Any]
     units = [get("model.units", "phonemes"), get("model.start_from") or "phonemes"]
     swept = study == SWEEP and (get("maps.sizes") or get("maps.across_speakers"))
     clustered = swept or any(isinstance(each, int) for each in units)
+    confused = study != SWEEP or CLUSTERED in map_series(get("maps.methods", ["confusions"]))
     drawn, tuned = not (get("folds.file") or get("folds.leave_out")), "decoding.tune.scales" in settings
     matters = {
         "aam": video and not get("corpus.crops"),
@@ -74,7 +86,10 @@ def settings_in_effect(recipe: Mapping[str, Any], video: bool) -> dict[str, Any]
         "folds.count": drawn,
         "folds.test": drawn,
         "maps.from": clustered,
-        "maps.inner_folds": clustered and get("maps.from") == "training",
+        "maps.inner_folds": clustered and get("maps.from") == "training" and (confused or get("maps.across_speakers")),
+        "maps.mix_vowels": clustered,
+        "maps.methods": swept,
+        "maps.margin": swept,
         "model.viseme_passes": study == SWEEP or not set(units) <= {"auto", "phonemes", "word-phonemes", "words"},
         "model.word_states": study == WORDS or "words" in units,
         "model.states": not get("segments.search.states"),

@@ -10,9 +10,10 @@ import numpy as np
 
 from htkwrap.evaluation.bootstrap import ALPHA, Estimate, HeldOut, Rate, Resampler, SpeakerResampler, mean_gain
 from htkwrap.experiment.run_tables import RunTables
+from htkwrap.recipe.studies import CLUSTERED
 from htkwrap.report.gaps import Gap, find_gaps
 from htkwrap.report.page import Difference
-from htkwrap.report.scores import CLUSTERED, PHONEMES, SERIES, WORD_MEASURES, Measure, Scores, Utterances, read_scores
+from htkwrap.report.scores import PHONEMES, SERIES, WORD_MEASURES, Measure, Scores, Utterances, read_scores
 
 POOLED_MAP = "map of all speakers"
 
@@ -164,9 +165,9 @@ class Curve:
 
     @cached_property
     def candidates(self) -> list[Point]:
-        """The sizes that may be the best. One that ran in fewer folds than most could win by luck too easily."""
-        usual = median_high([point.folds for point in self.clustered.values()] or [0])
-        return [point for point in self.clustered.values() if point.folds >= usual]
+        """The maps that may be the best, by size. One that ran in fewer folds than most could win by luck."""
+        usual = median_high([point.folds for point in self.swept] or [0])
+        return sorted((point for point in self.swept if point.folds >= usual), key=lambda point: point.size)
 
     @cached_property
     def best(self) -> Point | None:
@@ -187,12 +188,20 @@ class Curve:
         sizes = self.clustered
         return [(sizes[size], sizes[size + 1]) for size in reversed(sizes) if size + 1 in sizes]
 
+    def rivals(self) -> Iterator[tuple[Point, Point]]:
+        """Each map that is not the paper's, with the maps of its size of earlier methods, and the named ones."""
+        named, swept = [point for point in self.fixed.values() if point is not self.phonemes], self.swept
+        for place, ours in enumerate(swept):
+            if ours.units != CLUSTERED:
+                yield from ((ours, theirs) for theirs in (*swept[:place], *named) if theirs.size == ours.size)
+
     def pairs(self) -> list[tuple[Point, Point]]:
         """Everything that the report tests on this curve."""
         return [(ours, theirs) for ours, theirs in self._pairs() if not (ours.partial or theirs.partial)]
 
     def _pairs(self) -> Iterator[tuple[Point, Point]]:
         yield from self.merges()
+        yield from self.rivals()
         if self.phonemes:
             yield from ((point, self.phonemes) for point in self.points if point is not self.phonemes)
         for borrowed in self.pooled, self.others:
@@ -356,5 +365,5 @@ def _curve(
         elif each.units != f"map of {each.speaker}":
             others[each.size].append(each)
     lines = {units: points(sizes) for units, sizes in series.items() if sizes}
-    unfinished = any(gap.units in ("", PHONEMES, CLUSTERED) for gap in gaps)
+    unfinished = any(gap.units in ("", PHONEMES, *SERIES) for gap in gaps)
     return Curve(name, lines, points(fixed), points(pooled), points(others), unfinished)

@@ -195,7 +195,7 @@ def _scores(curves: dict[str, Curve]) -> list[Block]:
     columns += [Column("Correctness", percent), Column("Accuracy", percent)]
     caption = "Each run on all its own test utterances, as the mean over its speakers, with 95% intervals."
     blocks: list[Block] = [Figure("runs", caption, partial(_draw_runs, curves), 0.8 + 0.3 * len(curves))]
-    if swept := {name: curve for name, curve in curves.items() if curve.clustered}:
+    if swept := {name: curve for name, curve in curves.items() if curve.swept}:
         about = "Against map size, with bars of one standard error: between speakers, or over utterances for one."
         blocks.append(Figure("curves", f"{about} Stars are phonemes.", partial(_draw_curves, swept), 3.0))
         caption += " A sweep also shows its best size, whose score is flattered by being the best."
@@ -230,10 +230,14 @@ def _draw_runs(curves: dict[str, Curve], canvas: "Canvas") -> None:
 
 
 def _draw_curves(curves: dict[str, Curve], canvas: "Canvas") -> None:
+    several = len({units for curve in curves.values() for units in curve.series}) > 1
     for axes, measure in zip(row_of_panels(canvas, 2), WORD_MEASURES, strict=True):
         for (name, curve), colour, marker in zip(curves.items(), cycle(COLOURS), cycle(MARKERS), strict=False):
             plot = partial(plot_points, axes, measure=measure, bar=over_speakers, color=colour)
-            plot(curve.candidates, marker=marker, markersize=2.5, label=label(name))
+            for units, dashes in zip(SERIES, ("-", "--", ":"), strict=True):
+                title = label(name) + f" ({units})" * several
+                own = [point for point in curve.candidates if point.units == units]
+                plot(own, marker=marker, markersize=2.5, linestyle=dashes, label=title)
             plot([*filter(None, [curve.phonemes])], marker="*", markersize=7)
         axes.set(xlabel=SIZE_AXIS, ylabel=f"Word {measure} (%)")
         whole_ticks(axes)

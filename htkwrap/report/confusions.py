@@ -34,6 +34,7 @@ def confusion_section(run: RunTables, speakers: Iterable[str], maps: Mapping[str
             )
             if merges:
                 source = f"of fold {fold}, from its training sentences" if fold else "that they give"
+                source = "of the other speakers' confusions" if run.recipe["maps"].get("from") == "others" else source
                 caption += f" The tree has the merges {source}: a vertical cut is the map of that size."
             draw = partial(_draw, speaker, phonemes, matrix.to_numpy(), merges)
             figures[speaker] = Figure(f"confusions-{file_name(speaker)}", caption, draw, 5.5, 7.0 if merges else 6.0)

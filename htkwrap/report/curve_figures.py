@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 SIZE_AXIS = "Map size (classes)"
-_SERIES_COLOURS = (BLUE, "#882255", "#117733", "#999933")
+SERIES_COLOURS = dict(zip(SERIES, (BLUE, "#882255", "#117733"), strict=True))
 Bar = Callable[[Point, Measure], tuple[float, float]]
 """A point's height and the half-length of its error bar, as fractions."""
 
@@ -120,10 +120,10 @@ def _draw_mean(analysis: Analysis, canvas: "Canvas") -> None:
 
 def _draw_curve(axes: "Axes", analysis: Analysis, curve: Curve, measure: Measure, bar: Bar, scale: float) -> None:
     # Sizes that ran in fewer folds were scored on other utterances, so they stay off the line.
-    for units, colour, marker in zip(SERIES, cycle(_SERIES_COLOURS), cycle(MARKERS), strict=False):
+    for (units, colour), marker, dashes in zip(SERIES_COLOURS.items(), "ovp", ("-", "--", "-."), strict=True):
         points = curve.series.get(units, {}).values()
         dots = {"color": colour, "marker": marker, "markersize": 3 * scale}
-        plot_points(axes, [*filter(curve.is_whole, points)], measure, bar, label=SERIES[units], **dots)
+        plot_points(axes, [*filter(curve.is_whole, points)], measure, bar, label=SERIES[units], ls=dashes, **dots)
         fewer = [*filterfalse(curve.is_whole, points)]
         plot_points(axes, fewer, measure, bar, label="Maps in fewer folds", linestyle="", mfc="white", **dots)
     if curve.phonemes:
@@ -137,7 +137,7 @@ def _draw_curve(axes: "Axes", analysis: Analysis, curve: Curve, measure: Measure
             style = {"color": colour, "marker": marker, "linestyle": "", "label": label(name), **edge}
             plot_points(axes, [curve.fixed[name]], measure, bar, **style)
     if measure == "correctness":
-        along = [*curve.clustered.values(), *filter(None, [curve.phonemes])]
+        along = [*max(curve.series.values(), key=len, default={}).values(), *filter(None, [curve.phonemes])]
         chance = {point.size: 100 * point.chance for point in along}
         line = "--" if len(chance) > 1 else "x"
         axes.plot(list(chance), list(chance.values()), line, color=GREY, linewidth=0.8, label="Chance", zorder=1)

@@ -15,7 +15,7 @@ from htkwrap.experiment.run_tables import RunTables
 from htkwrap.report.analysis import Analysis, Point
 from htkwrap.report.figures import COLOURS, MARKERS, Figure, label, whole_ticks
 from htkwrap.report.page import Block, Section, counted, fragment
-from htkwrap.report.scores import AUTO, CLUSTERED
+from htkwrap.report.scores import AUTO, SERIES
 from htkwrap.report.tables import Column, Table, number
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ def _draw(passes: dict[str, list[float]], canvas: "Canvas") -> None:
 
 def _untrained(training: Training) -> Block:
     rows = []
-    for key, jobs in sorted(training.items(), key=lambda item: item[0][1] == CLUSTERED):
+    for key, jobs in sorted(training.items(), key=lambda item: item[0][1] in SERIES):
         if names := sorted({name for job in jobs for name in job.untrained}):
             rows.append((*key[:2], key[2] or None, sum(bool(job.untrained) for job in jobs), " ".join(names)))
     if not rows:

@@ -14,7 +14,7 @@ from htkwrap.report.diagnostics import Training, jobs_of
 from htkwrap.report.figures import BLUE, ORANGE, Figure, row_of_panels, whole_ticks
 from htkwrap.report.map_files import SpeakerMaps
 from htkwrap.report.page import Block, Section
-from htkwrap.report.scores import CLUSTERED, Scores
+from htkwrap.report.scores import SERIES, Scores
 from htkwrap.report.tables import Column, Table, number, percent, whole
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Effects:
 
 
 def effects_section(analysis: Analysis, maps: Mapping[str, SpeakerMaps], training: Training) -> Section:
-    if not analysis.overall.clustered:
+    if not analysis.overall.swept:
         return Section(_TITLE, [])
     homophones = cache(_homophones)  # pooled speakers share their maps
     groups = {
@@ -64,11 +64,13 @@ def effects_section(analysis: Analysis, maps: Mapping[str, SpeakerMaps], trainin
         f"Fewer classes make more homophones but have more training examples each{over}. "
         "Unit correctness is easier with fewer classes whatever happens to words, so it can't compare maps."
     )
-    along = {size: effects[point] for size, point in analysis.overall.clustered.items()}
+    units, sizes = next(iter(analysis.overall.series.items()))
+    along = {size: effects[point] for size, point in sizes.items()}
+    caption += f" The figure shows the {SERIES[units].lower()}." * (len(analysis.overall.series) > 1)
     table = "These effects for every map, with examples of homophones. Where maps differ by fold, the first fold's."
     blocks: list[Block] = [Figure("effects", caption, partial(_draw, along), 2.5)]
-    curve = next(curve for curve in analysis.speakers if curve.clustered)
-    point = min(curve.clustered.values(), key=lambda point: abs(point.size - _EXAMPLE_SIZE))
+    curve = next(curve for curve in analysis.speakers if curve.swept)
+    point = min(curve.swept, key=lambda point: abs(point.size - _EXAMPLE_SIZE))
     if examples[point]:
         blocks.append(f"With {point.name}, for example, these words of {curve.name} are spelt alike: {examples[point]}")
     return Section(_TITLE, [*blocks, Table("effects", table, columns, rows, folded=True)])
@@ -76,10 +78,7 @@ def effects_section(analysis: Analysis, maps: Mapping[str, SpeakerMaps], trainin
 
 def _homophones(units: str, size: int, own: SpeakerMaps) -> list[tuple[str, ...]] | None:
     """None if the run folder lacks the map or the lexicon."""
-    if units == CLUSTERED:
-        classes = own.first_of_size(size)[1] if size in own.clustered else None
-    else:
-        classes = own.fixed(units)
+    classes = next(iter(own.by_fold(units, size).values()), None) if units in SERIES else own.fixed(units)
     return own.homophones(classes) if classes and own.lexicon else None
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from htkwrap.corpus.splits import POOLED
 from htkwrap.report.analysis import Analysis, Curve, Point
+from htkwrap.report.curve_figures import SERIES_COLOURS
 from htkwrap.report.latex import latex_text
 from htkwrap.report.map_files import Classes, SpeakerMaps
 from htkwrap.report.page import Block, fragment
-from htkwrap.report.scores import CLUSTERED, SERIES
+from htkwrap.report.scores import SERIES
 from htkwrap.report.tables import percent, shown
 
 
@@ -30,9 +31,9 @@ def _speaker(analysis: Analysis, curve: Curve, own: SpeakerMaps) -> dict[str, An
     names: dict[str, int] = {}
     improving = {after: "corrected" if test.better else "simple" for after, test, _ in analysis.improving_merges(curve)}
 
-    def described(fold: str, classes: Classes, size: int | None = None) -> dict[str, Any]:
+    def described(point: Point, fold: str, classes: Classes) -> dict[str, Any]:
         of = {phoneme: names.setdefault(name, len(names)) for name, members in classes.items() for phoneme in members}
-        merge = own.merges.get(fold, {}).get(size or 0)
+        merge = own.chains.get(point.units, {}).get(fold, {}).get(point.size)
         last = merge and [[numbers[p] for p in side if p in numbers] for side in (merge.left, merge.right)]
         return {
             "fold": fold,
@@ -43,11 +44,11 @@ def _speaker(analysis: Analysis, curve: Curve, own: SpeakerMaps) -> dict[str, An
         }
 
     def maps_of(point: Point) -> list[dict[str, Any]]:
-        if point.units == CLUSTERED:
+        if point.units in SERIES:
             tested = {"", *(fold for scores in point.members for fold in scores.folds)}
-            folds = own.clustered.get(point.size, {})
-            return [described(fold, classes, point.size) for fold, classes in folds.items() if fold in tested]
-        return [described("", classes)] if (classes := own.fixed(point.units)) else []
+            folds = own.by_fold(point.units, point.size)
+            return [described(point, fold, classes) for fold, classes in folds.items() if fold in tested]
+        return [described(point, "", classes)] if (classes := own.fixed(point.units)) else []
 
     points = [
         {
@@ -77,4 +78,5 @@ def _speaker(analysis: Analysis, curve: Curve, own: SpeakerMaps) -> dict[str, An
         },
         "lexicon": [[word, *([numbers[p] for p in each] for each in said)] for word, said in own.lexicon.items()],
         "points": points,
+        "series": [[units, SERIES[units], SERIES_COLOURS[units]] for units in curve.series],
     }

@@ -8,11 +8,12 @@ import numpy as np
 from htkwrap.evaluation.bootstrap import Estimate
 from htkwrap.report.analysis import Analysis, Comparison, Point
 from htkwrap.report.figures import row_of_panels
-from htkwrap.report.map_files import SpeakerMaps, slashed
+from htkwrap.report.map_files import SpeakerMaps
 from htkwrap.report.page import Block
 from htkwrap.report.scores import PHONEMES, WORD_MEASURES
 from htkwrap.report.tables import Column, Table, number, p_value, percent, points
 from htkwrap.visemes.map_files import PUBLISHED
+from htkwrap.visemes.maps import slashed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

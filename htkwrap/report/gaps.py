@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.text import listed
-from htkwrap.recipe.studies import SEGMENT_STUDIES, SWEEP
+from htkwrap.recipe.studies import CLUSTERED, SEGMENT_STUDIES, SWEEP, map_series
 from htkwrap.report.map_files import read_maps
-from htkwrap.report.scores import CLUSTERED, PHONEMES, SERIES, Scores
+from htkwrap.report.scores import PHONEMES, SERIES, Scores
 
 _Units = tuple[str, int]
 
@@ -82,9 +82,14 @@ def _planned(run: RunTables, speakers: Iterable[str], seen: Sequence[_Units]) ->
     settings, maps, planned = run.recipe["maps"], read_maps(run), {}
     named = [*settings.get("published", ()), *(PurePath(file).stem for file in settings.get("files", ()))]
     for speaker in speakers:
-        sizes = sorted(maps[speaker].clustered) or ([0] if settings["sizes"] == "all" else settings["sizes"])
-        others = [units for units in seen if units[0] not in (CLUSTERED, f"map of {speaker}")]
-        own = [(PHONEMES, 0), *((CLUSTERED, size) for size in sizes), *((name, 0) for name in named), *others]
+        own = [(PHONEMES, 0)]
+        for units in map_series(settings.get("methods", ["confusions"])):
+            sizes = range(2, len(maps[speaker].phonemes) + 1) if settings["sizes"] == "all" else settings["sizes"]
+            if units == CLUSTERED:
+                sizes = sorted(maps[speaker].series.get(units, ())) or ([0] if settings["sizes"] == "all" else sizes)
+            own += [(units, size) for size in sizes]
+        own += [(name, 0) for name in named]
+        own += [units for units in seen if units[0] not in (*SERIES, f"map of {speaker}")]
         planned[speaker] = list(dict.fromkeys(own))
     return planned
 

@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from htkwrap.corpus.splits import POOLED
-from htkwrap.experiment.run_tables import RunTables
+from htkwrap.experiment.run_tables import FOUND_MAPS, LIKELIHOOD_MERGES, RunTables
+from htkwrap.recipe.studies import CLUSTERED, LIKELIHOOD
 from htkwrap.report.scores import PHONEMES
 from htkwrap.visemes.clustering import Merge
 from htkwrap.visemes.maps import VisemeMap
@@ -21,13 +22,13 @@ Classes = dict[str, list[str]]
 class SpeakerMaps:
     """A fold is ``""`` where all folds share their maps.
 
-    clustered: by size, then fold. merges: by fold, then the size after the merge.
+    series: by units, then size, then fold. chains: the merges by units, then fold, then the size after the merge.
     uncovered: the phonemes that each named map lacks.
     """
 
     lexicon: dict[str, list[list[str]]] = field(default_factory=dict)
-    clustered: dict[int, dict[str, Classes]] = field(default_factory=dict)
-    merges: dict[str, dict[int, Merge]] = field(default_factory=dict)
+    series: dict[str, dict[int, dict[str, Classes]]] = field(default_factory=dict)
+    chains: dict[str, dict[str, dict[int, Merge]]] = field(default_factory=dict)
     named: dict[str, Classes] = field(default_factory=dict)
     uncovered: dict[str, list[str]] = field(default_factory=dict)
 
@@ -35,13 +36,17 @@ class SpeakerMaps:
     def phonemes(self) -> list[str]:
         return sorted({phoneme for spellings in self.lexicon.values() for each in spellings for phoneme in each})
 
-    def first_of_size(self, size: int) -> tuple[str, Classes]:
-        """The first fold that tried this size, and its map."""
-        return next(iter(self.clustered[size].items()))
+    @property
+    def merges(self) -> dict[str, dict[int, Merge]]:
+        """Those of the paper's method."""
+        return self.chains.get(CLUSTERED, {})
+
+    def by_fold(self, units: str, size: int) -> dict[str, Classes]:
+        return self.series.get(units, {}).get(size, {})
 
     def merges_to(self, size: int) -> list[Merge]:
         """The merge that made this size, in each fold that tried it."""
-        chains = [self.merges.get(fold, {}) for fold in self.clustered.get(size, {})]
+        chains = [self.merges.get(fold, {}) for fold in self.by_fold(CLUSTERED, size)]
         return [chain[size] for chain in chains if size in chain]
 
     def fixed(self, units: str) -> Classes | None:
@@ -59,24 +64,39 @@ def read_maps(run: RunTables) -> defaultdict[str, SpeakerMaps]:
     speakers: defaultdict[str, SpeakerMaps] = defaultdict(SpeakerMaps)
     for speaker, word, phonemes in run.rows("lexicon.csv", "speaker", "word", "phonemes"):
         speakers[speaker].lexicon.setdefault(word, []).append(phonemes.split())
-    maps = run.table("maps.csv", "speaker", "size", "class", "phoneme")
-    for (speaker, size, fold, name), phonemes in _classes(
-        maps if "fold" in maps else maps.assign(fold=""), "size", "fold"
-    ):
-        speakers[speaker].clustered.setdefault(int(size), {}).setdefault(fold, {})[name] = phonemes
-    for speaker, fold, size, left, right, q in run.rows("merges.csv", "speaker", "fold", "size", "left", "right", "q"):
-        speakers[speaker].merges.setdefault(fold, {})[size] = Merge(size, tuple(left.split()), tuple(right.split()), q)
+    for (speaker, units, size, fold, name), phonemes in _classes(swept_maps(run), "units", "size", "fold"):
+        folds = speakers[speaker].series.setdefault(units, {}).setdefault(int(size), {})
+        folds.setdefault(fold, {})[name] = phonemes
+    for units, name, score in (CLUSTERED, "merges.csv", "q"), (LIKELIHOOD, LIKELIHOOD_MERGES, "cost"):
+        for speaker, fold, size, left, right, q in run.rows(name, "speaker", "fold", "size", "left", "right", score):
+            chain = speakers[speaker].chains.setdefault(units, {}).setdefault(fold, {})
+            chain[size] = Merge(size, tuple(left.split()), tuple(right.split()), q)
     named = run.table("named-maps.csv", "speaker", "map", "class", "phoneme", "covered")
     for (speaker, units, name), phonemes in _classes(named, "map"):
         speakers[speaker].named.setdefault(units, {})[name] = phonemes
     for (speaker, units, _), phonemes in _classes(named[named["covered"] == 0], "map"):
         speakers[speaker].uncovered.setdefault(units, []).extend(phonemes)
     for own in (own for own in speakers.values() if own.lexicon):
-        clustered = [classes for folds in own.clustered.values() for classes in folds.values()]
-        for name, found in ("maps.csv", clustered), ("named-maps.csv", own.named.values()):
+        tables = [("named-maps.csv", [*own.named.values()])]
+        for units, sizes in own.series.items():
+            found = [classes for folds in sizes.values() for classes in folds.values()]
+            tables.append(("maps.csv" if units == CLUSTERED else FOUND_MAPS, found))
+        for name, found in tables:
             if {sum(map(len, classes.values())) for classes in found} - {len(own.phonemes)}:
                 raise run.not_as_written(name, "one of its maps and lexicon.csv have different phonemes")
     return defaultdict(lambda: speakers[POOLED], speakers) if POOLED in speakers else speakers
+
+
+def swept_maps(run: RunTables) -> pd.DataFrame:
+    """The rows of every method's maps, with their ``units`` and ``fold``."""
+    columns = "speaker", "size", "class", "phoneme"
+    clustered, found = run.table("maps.csv", *columns), run.table(FOUND_MAPS, *columns, "units", "fold")
+    clustered = clustered.assign(units=CLUSTERED, fold=clustered.get("fold", ""))
+    return (
+        pd.concat([clustered, found], ignore_index=True)
+        if len(clustered) and len(found)
+        else max(clustered, found, key=len)
+    )
 
 
 def _classes(table: pd.DataFrame, *keys: str) -> list[tuple[Any, list[str]]]:
@@ -87,8 +107,3 @@ def _classes(table: pd.DataFrame, *keys: str) -> list[tuple[Any, list[str]]]:
 
 def owner_name(speaker: str) -> str:
     return "the pooled speakers" if speaker == POOLED else speaker
-
-
-def slashed(phonemes: list[str] | tuple[str, ...]) -> str:
-    """As the paper prints a class: /p/ /b/ /m/."""
-    return " ".join(f"/{phoneme}/" for phoneme in phonemes)

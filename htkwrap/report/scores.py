@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from htkwrap.evaluation.bootstrap import Rate, number_clusters
 from htkwrap.evaluation.edit_distance import HIT, count_errors, number_words
 from htkwrap.experiment.run_tables import RunTables
+from htkwrap.recipe.studies import CLUSTERED, LIKELIHOOD, SEARCH, UNITS_OF_METHOD
 
-PHONEMES, CLUSTERED, AUTO = "phonemes", "clustered", "auto"
-SERIES = {CLUSTERED: "Clustered maps"}
+PHONEMES, AUTO = "phonemes", "auto"
+SERIES = {CLUSTERED: "Clustered maps", LIKELIHOOD: "Maps by likelihood", SEARCH: "Maps by search"}
 """The units that a sweep tries at many sizes, and their titles. Each is a line in the figures, and joins the tests."""
+METHOD_OF = {units: method for method, units in UNITS_OF_METHOD.items()}
 Measure = Literal["correctness", "accuracy", "unit correctness"]
 WORD_MEASURES: tuple[Measure, ...] = ("correctness", "accuracy")
 FIRST_LEVEL = {"closed": "word", "open": "phone", "vcv": "phone", "cvc": "phone"}

@@ -7,12 +7,14 @@ import numpy as np
 
 from htkwrap.corpus.splits import POOLED
 from htkwrap.formats.text import file_name
+from htkwrap.recipe.studies import CLUSTERED
 from htkwrap.report.analysis import Analysis, Curve, Point
 from htkwrap.report.fixed_units import ACCURACY_COLUMNS, GAIN_COLUMNS, SCORE_COLUMNS, gain_cells
-from htkwrap.report.map_files import SpeakerMaps, owner_name, slashed
+from htkwrap.report.map_files import SpeakerMaps, owner_name
 from htkwrap.report.page import Block, Choice, counted
-from htkwrap.report.scores import WORD_MEASURES
+from htkwrap.report.scores import METHOD_OF, WORD_MEASURES
 from htkwrap.report.tables import Column, Table, number, p_value, percent, points
+from htkwrap.visemes.maps import slashed
 
 _SPEAKER, _SIZE = Column("Speaker"), Column("Size", number)
 
@@ -22,9 +24,10 @@ def table_1(analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> list[Block]:
     curves = {POOLED: analysis.overall} if POOLED in maps else {curve.name: curve for curve in analysis.speakers}
     tables = {}
     for speaker, curve in curves.items():
-        if curve.best and curve.best.size in maps[speaker].clustered:
-            fold, classes = maps[speaker].first_of_size(curve.best.size)
+        if curve.best and (folds := maps[speaker].by_fold(curve.best.units, curve.best.size)):
+            fold, classes = next(iter(folds.items()))
             caption = f"Table 1. The map of {owner_name(speaker)} at the best size, {curve.best.size}"
+            caption += f", by {METHOD_OF[curve.best.units]}" * _has_methods(analysis)
             caption += f", in fold {fold}." if fold else "."
             rows = [(name, slashed(phonemes)) for name, phonemes in classes.items()]
             columns = [Column("Viseme"), Column("Phonemes")]
@@ -41,7 +44,7 @@ def merges_tested(analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> str:
 
 def table_2(analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> Table:
     """Merges that improve recognition by either criterion. Where folds merged differently, the commonest merge."""
-    by_fold = any(fold for own in maps.values() for folds in own.clustered.values() for fold in folds)
+    by_fold = any(fold for own in maps.values() for fold in own.merges)
     rows = []
     for curve in analysis.judged:
         for after, comparison, simple in analysis.improving_merges(curve):
@@ -54,9 +57,9 @@ def table_2(analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> Table:
     columns = [_SPEAKER, Column("Sizes"), Column("Vi + Vj → Vn", key="merge"), *[Column("In folds")] * by_fold]
     columns += [Column("Gain", points), Column("Error bars apart"), Column("Corrected p", p_value)]
     caption = (
-        "Table 2. Merges that improve word recognition. By the simple criterion, the two sizes' bars of one standard "
-        "error in correctness are apart and accuracy rises; it also passes merges by luck. By the corrected test, "
-        "correctness and accuracy both gain significantly."
+        "Table 2. Merges by confusions that improve word recognition. By the simple criterion, the two sizes' bars of "
+        "one standard error in correctness are apart and accuracy rises; it also passes merges by luck. By the "
+        "corrected test, correctness and accuracy both gain significantly."
     )
     caption += " Each fold has its own maps: the commonest merge is shown, and the gain is over all folds." * by_fold
     caption += (
@@ -79,14 +82,15 @@ def table_3(analysis: Analysis) -> Table:
 
 
 def best_sizes(analysis: Analysis) -> Table:
-    rows = []
+    rows, method = [], [Column("Method")] * _has_methods(analysis)
     for curve in analysis.judged if analysis.by_speaker else analysis.curves:
         if curve.best:
             comparison = analysis.comparisons.get((curve.best, curve.phonemes))
             seen = (comparison.gain.value, comparison.p, comparison.better) if comparison else (None, None, None)
             held_out = [analysis.held_out_gain(curve, measure) for measure in WORD_MEASURES]
-            rows.append((curve.name, curve.best.size, curve.best.correctness, curve.best.accuracy, *seen, *held_out))
-    columns = [_SPEAKER, Column("Best size", number), *SCORE_COLUMNS[:2], Column("Apparent gain", points)]
+            scores = curve.best.size, curve.best.correctness, curve.best.accuracy
+            rows.append((curve.name, *[METHOD_OF[curve.best.units]] * len(method), *scores, *seen, *held_out))
+    columns = [_SPEAKER, *method, Column("Best size", number), *SCORE_COLUMNS[:2], Column("Apparent gain", points)]
     columns += [GAIN_COLUMNS[1], Column("Beats phonemes"), Column("Held-out gain", points)]
     columns += [Column("Held-out gain in accuracy", points)]
     caption = (
@@ -104,10 +108,12 @@ def all_sizes(analysis: Analysis) -> Table:
     def row(curve: Curve, point: Point) -> tuple:
         comparison = analysis.comparisons.get((point, curve.phonemes))
         scores = (point.correctness, point.accuracy, point.chance)
-        return curve.name, point.size, point.folds, *scores, *gain_cells(comparison)
+        where = curve.name, *[METHOD_OF[point.units]] * len(method), point.size, point.folds
+        return *where, *scores, *gain_cells(comparison)
 
-    rows = [row(curve, point) for curve in analysis.curves for point in curve.clustered.values()]
-    columns = [_SPEAKER, _SIZE, Column("Jobs", number), *SCORE_COLUMNS, *GAIN_COLUMNS]
+    method = [Column("Method")] * _has_methods(analysis)
+    rows = [row(curve, point) for curve in analysis.curves for point in curve.swept]
+    columns = [_SPEAKER, *method, _SIZE, Column("Jobs", number), *SCORE_COLUMNS, *GAIN_COLUMNS]
     return Table("sizes", "Word scores at every size, with 95% intervals.", columns, rows, folded=True)
 
 
@@ -138,3 +144,8 @@ def borrowed_maps(analysis: Analysis) -> list[Block]:
         Table("speakers-maps", caption, columns, rows),
         Table("speakers-maps-each", "Under each other speaker's map.", detail, each, folded=True),
     ]
+
+
+def _has_methods(analysis: Analysis) -> bool:
+    """Whether there are other maps than the paper's, so that a size alone does not name one."""
+    return any(units != CLUSTERED for curve in analysis.speakers for units in curve.series)

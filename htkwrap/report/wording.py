@@ -92,7 +92,6 @@ def extent(analysis: Analysis, run: RunTables) -> str:
 
 
 def method_section(run: RunTables, analysis: Analysis) -> Section:
-    swept = any(curve.clustered for curve in analysis.speakers)
     chosen, tuned = choices(run), run.table("tuning.csv", "scale", "penalty")
     decoding = {
         key: in_folds(Counter(f"{value:g}" for value in tuned[key]), "job")
@@ -105,7 +104,7 @@ def method_section(run: RunTables, analysis: Analysis) -> Section:
         "tuned": len(tuned) > 0,
         "settings": run.settings,
         "comparisons": len(analysis.comparisons),
-        "swept": swept,
+        "swept": {units for curve in analysis.speakers for units in curve.series},
         "by_speaker": analysis.by_speaker,
     }
     return Section("Method and assumptions", [fragment("report/method.html.j2", **values)])

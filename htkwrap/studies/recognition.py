@@ -9,6 +9,7 @@ from htkwrap.experiment.experiment import Experiment, Study
 from htkwrap.recipe.schema import Recipe
 from htkwrap.recogniser.units import UnitChoice, make_units
 from htkwrap.studies import sentences
+from htkwrap.studies.finding_maps import clustered_maps
 from htkwrap.visemes.map_files import PUBLISHED
 
 
@@ -38,10 +39,14 @@ def _asked(recipe: Recipe) -> list[str | int | Path]:
 def _units(experiment: Experiment, split: Split, asked: str | int | Path) -> tuple[str, UnitChoice | None]:
     """The name that results give the units, and the units."""
     if isinstance(asked, int):
-        return "clustered", sentences.clustered_maps(experiment, split, [asked], "model")[0]
+        return "clustered", clustered_maps(experiment, split, [asked], "model")[0]
     if isinstance(asked, Path) or asked in PUBLISHED:
         return sentences.named_map(experiment, split.speaker, asked)
     return asked, cast(UnitChoice, asked)
 
 
-STUDY = Study(recognition, sentences.plan, True, lambda recipe: any(isinstance(each, int) for each in _asked(recipe)))
+def _needs_classes(recipe: Recipe) -> bool:
+    return any(isinstance(each, int) for each in _asked(recipe)) and not recipe.maps.mix_vowels
+
+
+STUDY = Study(recognition, sentences.plan, True, _needs_classes)

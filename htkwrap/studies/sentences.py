@@ -1,13 +1,10 @@
-"""The steps that the studies on sentences share: recognising with some units, and finding maps for them."""
+"""The steps that the studies on sentences share: recognising with some units, and reading named maps."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from htkwrap.corpus.splits import Split, name_seed, shuffled
+from htkwrap.corpus.splits import Split
 from htkwrap.errors import HtkwrapError
 from htkwrap.experiment.auto import settings_for, settings_for_sound
 from htkwrap.experiment.examples import KeyedExamples, sentence_examples
@@ -15,14 +12,14 @@ from htkwrap.experiment.experiment import Condition, Experiment
 from htkwrap.experiment.sound import as_heard
 from htkwrap.formats.questions import read_questions
 from htkwrap.recipe.schema import Recipe
+from htkwrap.recipe.studies import UNITS_OF_METHOD
 from htkwrap.recogniser.design import decodings, sentence_design
 from htkwrap.recogniser.projection import check_width
 from htkwrap.recogniser.units import UnitChoice
-from htkwrap.visemes.clustering import Tree
 from htkwrap.visemes.map_files import published_map, read_map
 from htkwrap.visemes.maps import VisemeMap
 
-_TAKEN = ("phonemes", "clustered", "words", "word-phonemes", "auto")
+_TAKEN = ("phonemes", *UNITS_OF_METHOD.values(), "words", "word-phonemes", "auto")
 
 
 def examples_of(experiment: Experiment, speaker: str) -> KeyedExamples:
@@ -68,44 +65,6 @@ def recognise(
 
 def with_phonemes(experiment: Experiment, split: Split) -> Condition:
     return recognise(experiment, split, "phonemes", len(phonemes_of(experiment, split.speaker)), ["phonemes"])
-
-
-def confusions(experiment: Experiment, speaker: str, split: Split | None) -> NDArray[np.int64] | None:
-    """Equation 1: the phoneme confusions within a split's training utterances or, for none, over all the test folds."""
-    if split is None:
-        trials = [(with_phonemes(experiment, fold), fold) for fold in experiment.splits[speaker]]
-        return experiment.summed(trials, "confusions")
-    seed, count = (
-        [experiment.recipe.seed, name_seed(speaker), name_seed(split.name)],
-        experiment.recipe.maps.inner_folds,
-    )
-    inner = experiment.once(("maps", split), lambda: experiment.inner_splits(split, shuffled(split.train, seed), count))
-    condition = with_phonemes(experiment, split)
-    return experiment.summed([(condition, each) for each in inner], "confusions")
-
-
-def source_of_maps(experiment: Experiment, split: Split) -> Split | None:
-    """The split whose confusions give this one's maps: itself, or none with ``maps.from: pooled``."""
-    return None if experiment.recipe.maps.source == "pooled" and split.test else split
-
-
-def cluster_phonemes(experiment: Experiment, speaker: str, split: Split | None) -> Tree | None:
-    """Equations 2 and 3: the tree of merges of ``confusions``."""
-    if (counts := confusions(experiment, speaker, split)) is None:
-        return None
-    phonemes, vowels, seed = phonemes_of(experiment, speaker), experiment.corpus.vowels, experiment.recipe.seed
-    return experiment.once(("tree", speaker, split), lambda: Tree.of(counts, phonemes, vowels, seed))
-
-
-def clustered_maps(experiment: Experiment, split: Split, sizes: Sequence[int], key: str) -> list[VisemeMap | None]:
-    """A split's maps of these sizes, which the recipe's ``key`` asks for."""
-    if max(sizes, default=0) > (count := len(phonemes_of(experiment, split.speaker))):
-        raise HtkwrapError(f"{key}: {max(sizes)} classes is more than speaker {split.speaker}'s {count} phonemes.")
-    source = source_of_maps(experiment, split)
-    if not sizes or (tree := cluster_phonemes(experiment, split.speaker, source)) is None:
-        return [None] * len(sizes)
-    experiment.trees[split.speaker, source.name if source else ""] = tree, sizes
-    return [tree.map(size) for size in sizes]
 
 
 def named_map(experiment: Experiment, speaker: str, source: str | Path) -> tuple[str, VisemeMap]:

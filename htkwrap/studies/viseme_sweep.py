@@ -2,14 +2,24 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from htkwrap.corpus.splits import Split
-from htkwrap.errors import HtkwrapError
 from htkwrap.experiment.experiment import Experiment, Study
+from htkwrap.recipe.schema import Recipe
+from htkwrap.recipe.studies import CLUSTERED, LIKELIHOOD, SEARCH
 from htkwrap.studies import sentences
-from htkwrap.studies.sentences import cluster_phonemes, confusions, phonemes_of, recognise, source_of_maps
-from htkwrap.visemes.clustering import Tree
+from htkwrap.studies.finding_maps import (
+    Source,
+    by_confusions,
+    by_likelihood,
+    by_search,
+    check_sizes,
+    clustered_maps,
+    fold_of_maps,
+    joined,
+    others_of,
+    source_of_maps,
+    whole,
+)
+from htkwrap.studies.sentences import phonemes_of, recognise
 from htkwrap.visemes.maps import VisemeMap
 
 Maps = dict[tuple[str, int], Sequence[VisemeMap | None]]
@@ -19,10 +29,11 @@ Maps = dict[tuple[str, int], Sequence[VisemeMap | None]]
 def viseme_sweep(experiment: Experiment) -> None:
     for speaker in experiment.splits:
         phoneme_recognition(experiment, speaker)
-        maps = (
-            phoneme_clustering(experiment, speaker) | fixed_maps(experiment, speaker) | others_maps(experiment, speaker)
+        maps = phoneme_clustering(experiment, speaker) | found_maps(experiment, speaker)
+        viseme_recognition(
+            experiment, speaker, maps | fixed_maps(experiment, speaker) | others_maps(experiment, speaker)
         )
-        viseme_recognition(experiment, speaker, maps)
+    final_maps(experiment)
 
 
 def phoneme_recognition(experiment: Experiment, speaker: str) -> None:
@@ -34,13 +45,13 @@ def phoneme_recognition(experiment: Experiment, speaker: str) -> None:
 def phoneme_clustering(experiment: Experiment, speaker: str) -> Maps:
     """Step two, section 3.2. ``all`` runs up to the number of phonemes that every fold recognised, so folds pair up."""
     settings, splits = experiment.recipe.maps, experiment.splits[speaker]
-    if (asked := settings.sizes) == "all":
-        trees = [cluster_phonemes(experiment, speaker, source_of_maps(experiment, split)) for split in splits]
+    if (asked := settings.sizes if CLUSTERED in experiment.recipe.map_series else ()) == "all":
+        trees = [by_confusions(experiment, source_of_maps(experiment, split)) for split in splits]
         largest = min((tree.largest for tree in trees if tree), default=len(phonemes_of(experiment, speaker)))
         asked = tuple(range(2, largest + 1))
     sizes = sorted({*asked, *settings.across_speakers}, reverse=True)
-    by_fold = [sentences.clustered_maps(experiment, split, sizes, "maps") for split in splits]
-    return {("clustered", size): maps for size, maps in zip(sizes, zip(*by_fold, strict=True), strict=True)}
+    by_fold = [clustered_maps(experiment, split, sizes, "maps") for split in splits]
+    return {(CLUSTERED, size): maps for size, maps in zip(sizes, zip(*by_fold, strict=True), strict=True)}
 
 
 def viseme_recognition(experiment: Experiment, speaker: str, maps: Maps) -> None:
@@ -48,6 +59,22 @@ def viseme_recognition(experiment: Experiment, speaker: str, maps: Maps) -> None
     for (name, size), by_fold in maps.items():
         for split, visemes in zip(experiment.splits[speaker], by_fold, strict=True):
             experiment.evaluate(recognise(experiment, split, name, size, [visemes]), split)
+
+
+def found_maps(experiment: Experiment, speaker: str) -> Maps:
+    """In place of step two: the maps of ``likelihood`` and of ``search``."""
+    maps = dict[tuple[str, int], list[VisemeMap | None]]()
+    check_sizes(experiment, speaker, sizes := _sizes(experiment, phonemes_of(experiment, speaker)), "maps")
+    for units in (units for units in experiment.recipe.map_series if units != CLUSTERED and sizes):
+        for split in experiment.splits[speaker]:
+            source, fold = source_of_maps(experiment, split), fold_of_maps(experiment, split)
+            for size, visemes in _maps_of(experiment, source, units, sizes).items():
+                maps.setdefault((units, size), []).append(visemes)
+                if visemes:
+                    experiment.found_maps[speaker, units, size, fold] = visemes
+            if units == LIKELIHOOD and (tree := by_likelihood(experiment, source)):
+                experiment.likelihood_trees[speaker, fold] = tree
+    return {**maps}
 
 
 def fixed_maps(experiment: Experiment, speaker: str) -> Maps:
@@ -61,11 +88,14 @@ def others_maps(experiment: Experiment, speaker: str) -> Maps:
     """The future work of section 5. Other speakers' maps come from all their folds, none of which is tested here."""
     if not (sizes := sorted(set(experiment.recipe.maps.across_speakers), reverse=True)):
         return {}
-    if not (others := [other for other in experiment.splits if other != speaker]):
-        raise HtkwrapError("maps.across_speakers needs at least two speakers, with models of their own.")
-    splits, phonemes = experiment.splits[speaker], phonemes_of(experiment, speaker)
-    trees = {f"map of {other}": [cluster_phonemes(experiment, other, None)] * len(splits) for other in others}
-    trees["map of all speakers"] = [_joint_tree(experiment, speaker, source_of_maps(experiment, s)) for s in splits]
+    others, splits = others_of(experiment, speaker, "maps.across_speakers"), experiment.splits[speaker]
+    sources = {f"map of {other.speaker}": [joined(experiment, [other])] * len(splits) for other in others}
+    own = [split if fold_of_maps(experiment, split) else whole(experiment, speaker) for split in splits]
+    sources["map of all speakers"] = [
+        joined(experiment, sorted([each, *others], key=lambda s: s.speaker)) for each in own
+    ]
+    trees = {name: [by_confusions(experiment, source) for source in by_fold] for name, by_fold in sources.items()}
+    phonemes = phonemes_of(experiment, speaker)
     return {
         (name, size): [tree.map(size).completed(phonemes)[0] if tree else None for tree in by_fold]
         for name, by_fold in trees.items()
@@ -73,20 +103,28 @@ def others_maps(experiment: Experiment, speaker: str) -> Maps:
     }
 
 
-def _joint_tree(experiment: Experiment, speaker: str, split: Split | None) -> Tree | None:
-    """The clustering of a split's own confusions added to all the other speakers'."""
-
-    def make() -> Tree | None:
-        phonemes = sorted({phoneme for each in experiment.splits for phoneme in phonemes_of(experiment, each)})
-        total = np.zeros((len(phonemes),) * 2, np.int64)
-        for each in experiment.splits:
-            if (counts := confusions(experiment, each, split if each == speaker else None)) is None:
-                return None
-            places = [phonemes.index(phoneme) for phoneme in phonemes_of(experiment, each)]
-            total[np.ix_(places, places)] += counts
-        return Tree.of(total, phonemes, experiment.corpus.vowels, experiment.recipe.seed)
-
-    return experiment.once(("joint tree", split and (speaker, split)), make)
+def final_maps(experiment: Experiment) -> None:
+    """For use elsewhere: each method's map of each size, from all the utterances of all the speakers."""
+    source = joined(experiment, [whole(experiment, speaker) for speaker in experiment.splits])
+    for units in experiment.recipe.map_series if (sizes := _sizes(experiment, source.phonemes)) else ():
+        found = _maps_of(experiment, source, units, sizes).items()
+        experiment.final_maps |= {(units, size): visemes for size, visemes in found if visemes}
 
 
-STUDY = Study(viseme_sweep, sentences.plan, True, lambda recipe: bool(recipe.maps.sizes or recipe.maps.across_speakers))
+def _sizes(experiment: Experiment, phonemes: Sequence[str]) -> list[int]:
+    asked = experiment.recipe.maps.sizes
+    return sorted(range(2, len(phonemes) + 1) if asked == "all" else set(asked), reverse=True)
+
+
+def _maps_of(experiment: Experiment, source: Source, units: str, sizes: Sequence[int]) -> dict[int, VisemeMap | None]:
+    if units == SEARCH:
+        return {size: by_search(experiment, source, size) for size in sizes}
+    tree = (by_likelihood if units == LIKELIHOOD else by_confusions)(experiment, source)
+    return {size: tree.map(size) if tree else None for size in sizes}
+
+
+def _needs_classes(recipe: Recipe) -> bool:
+    return bool(recipe.maps.sizes or recipe.maps.across_speakers) and not recipe.maps.mix_vowels
+
+
+STUDY = Study(viseme_sweep, sentences.plan, True, _needs_classes)

@@ -4,11 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from unicodedata import normalize
 
 from htkwrap.corpus.phonemes import as_arpabet, classify, is_arpabet, is_ipa, without_stress
 from htkwrap.errors import HtkwrapError
+from htkwrap.formats.outputs import output_file
+from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import listed
+from htkwrap.visemes.agreement import MapSet
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,21 @@ class VisemeMap:
             for pronunciation in pronunciations:
                 words[self.spell(pronunciation)].add(word)
         return {spelling: tuple(sorted(group)) for spelling, group in words.items() if len(group) > 1}
+
+    def agreement(self, other: "VisemeMap") -> float:
+        """The adjusted Rand index over the phonemes that both maps have: 1 for the same classes, about 0 by chance."""
+        return MapSet([self.classes]).agreement(other.classes)
+
+    def save(self, path: str | Path, *, force: bool = False) -> Path:
+        """Write a file that ``model.units`` and ``maps.files`` read."""
+        with output_file(path, "map", force) as partial:
+            write_table(partial, ("class", "phonemes"), zip(self.names, map(slashed, self.classes), strict=True))
+        return Path(path)
+
+    def over(self, phonemes: Collection[str]) -> "VisemeMap":
+        """The map of exactly these phonemes, by their own symbols. One that it lacks has a class of its own."""
+        kept = (tuple(phoneme for phoneme in members if phoneme in phonemes) for members in self.classes)
+        return VisemeMap((*filter(None, kept), *((phoneme,) for phoneme in phonemes if phoneme not in self.class_of)))
 
     def completed(self, phonemes: Iterable[str]) -> tuple["VisemeMap", tuple[str, ...]]:
         """The map over exactly these phonemes, and those it did not cover, which each keep a class of their own."""
@@ -97,3 +116,8 @@ class VisemeMap:
                 f"{listed(set(phonemes) - set(found), 20)}, and has {listed(self.class_of)}. Give a map in the symbols "
                 "of the dictionary or labels."
             )
+
+
+def slashed(phonemes: Iterable[str]) -> str:
+    """As the paper prints a class: /p/ /b/ /m/."""
+    return " ".join(f"/{phoneme}/" for phoneme in phonemes)

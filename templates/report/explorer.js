@@ -13,6 +13,7 @@
   const speaker = () => speakers[part("speaker").selectedIndex];
   const point = () => speaker().points[part("map").selectedIndex];
   const map = () => point().maps[part("fold").selectedIndex];
+  const colour = (units) => speaker().series.find(([own]) => own === units)?.[2];
   const slashed = (numbers, names = speaker().phonemes) => numbers.map((number) => `/${names[number]}/`).join(" ");
 
   // Keeps the choice of the same name if there is one.
@@ -48,6 +49,16 @@
 
   function drawLegend() {
     part("legend").replaceChildren();
+    for (const [units, title] of speaker().series.length > 1 ? speaker().series : []) {
+      const button = part("legend").appendChild(document.createElement("button"));
+      shape(shape(button, "svg", { viewBox: "-8 -8 16 16", "aria-hidden": true }), "circle", { r: 5, fill: colour(units) });
+      button.append(title);
+      // It goes to that method's map of the nearest size.
+      button.addEventListener("click", () => {
+        const distances = speaker().points.map((each) => (each.units === units ? Math.abs(each.size - point().size) : Infinity));
+        choose(distances.indexOf(Math.min(...distances)));
+      });
+    }
     speaker().points.forEach((each, index) => {
       if (each.kind !== "fixed") return;
       const button = part("legend").appendChild(document.createElement("button"));
@@ -79,12 +90,13 @@
     const lines = points.filter((each) => each.kind === "line");
     for (const units of new Set(lines.map((each) => each.units))) {
       const line = lines.filter((each) => each.units === units);
-      shape(svg, "polyline", { points: line.map((each) => `${x(each.size)},${y(each.value)}`).join(" ") });
+      shape(svg, "polyline", { points: line.map((each) => `${x(each.size)},${y(each.value)}`).join(" "), stroke: colour(units) });
     }
     places = points.map((each) => [x(each.size), y(each.value)]);
     points.forEach((each, index) => {
       const classes = `point ${each.kind} ${each.improves ? `improves ${each.improves}` : ""}`;
       const mark = shape(svg, "g", { class: classes, transform: `translate(${places[index]})` });
+      if (each.kind !== "fixed" && !each.improves) mark.style.color = colour(each.units);
       const reach = y(0) - y(each.error);
       shape(mark, "path", { class: "bar", d: `M0 ${-reach}V${reach}` });
       shape(mark, "circle", { class: "ring", r: 9 });
@@ -132,7 +144,7 @@
     const svg = part("curve"), chosen = part("map").selectedIndex;
     markPoint(chosen);
     Object.assign(svg, { ariaValueNow: chosen, ariaValueMax: speaker().points.length - 1, ariaValueText: point().name });
-    part("scores").textContent = `${point().best ? "This is the best size. " : ""}${point().scores}, in percent, over all its folds.`;
+    part("scores").textContent = `${point().best ? "This is the best map. " : ""}${point().scores}, in percent, over all its folds.`;
     fillMenu("fold", point().maps.map((each) => each.fold));
     showMap();
   }
@@ -145,7 +157,7 @@
     const classes = [...new Set(of)].sort((a, b) => names[a].localeCompare(names[b], "en", { numeric: true }));
     const last = merge ? of[merge.flat()[0]] : null;
     part("merge").textContent = merge
-      ? `Last merge: ${slashed(merge[0])} + ${slashed(merge[1])} → ${names[last]}, with q = ${q}.`
+      ? `Last merge: ${slashed(merge[0])} + ${slashed(merge[1])} → ${names[last]}, ${point().units === "clustered" ? "with q =" : "at a total cost of"} ${q}.`
       : "No merge made this map.";
     fillTable("classes", classes.map((name) => ({ cells: [names[name], slashed(members(name))], marked: name === last })));
     const rows = classes.map((name) => `${latex.names[name]} & ${slashed(members(name), latex.phonemes)} \\\\`);
@@ -155,7 +167,7 @@
       ...rows, "\\bottomrule", ...notes.map((note) => `\\multicolumn{2}{p{0.7\\linewidth}}{\\emph{${note}}} \\\\`), "\\end{tabular}\n",
     ];
     part("latex").href = `data:text/plain;charset=utf-8,${encodeURIComponent(table.join("\n"))}`;
-    part("latex").download = `map-${part("title").textContent}.tex`.replaceAll(/,? /g, "-");
+    part("latex").download = `map-${part("title").textContent}.tex`.replaceAll(/[()]/g, "").replaceAll(/,? /g, "-");
     showHomophones();
   }
 

@@ -18,7 +18,7 @@ from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import file_name
 from htkwrap.recipe.schema import Recipe
 from htkwrap.report.analysis import analyse
-from htkwrap.report.scores import Scores, Utterances
+from htkwrap.report.scores import METHOD_OF, Scores, Utterances
 from htkwrap.visemes.clustering import cluster, map_of_size
 from htkwrap.visemes.map_files import PUBLISHED, published_map
 from htkwrap.visemes.maps import VisemeMap
@@ -51,6 +51,7 @@ class Study:
     truth: object = humped
     speakers: tuple = ("s1",)
     sizes: tuple | None = None
+    series: tuple = ("clustered",)
     named: tuple = ()
     across: tuple = ()
     folds: int = 10
@@ -87,7 +88,7 @@ class Study:
 
     def units(self, speaker):
         yield "phonemes", len(self.phonemes)
-        yield from (("clustered", size) for size in self.sizes)
+        yield from ((units, size) for units in self.series for size in self.sizes)
         yield from ((name, len(whole)) for name, (whole, _) in self.named_maps.items())
         for other in (*self.speakers, "all speakers"):
             yield from ((f"map of {other}", size) for size in self.across if other != speaker)
@@ -126,7 +127,8 @@ class Study:
             self._write_jobs(folder, ended)
         corpus = {"features": "{speaker}/{utterance}.htk", "transcripts": "words.mlf", "dictionary": ["beep.txt"]}
         source = {"from": "training" if self.by_fold else "pooled"}
-        recipe = Recipe.model_validate({"corpus": corpus, "seed": self.seed, "maps": source} | self.recipe)
+        source |= self.recipe.get("maps", {}) | {"methods": [METHOD_OF[units] for units in self.series]}
+        recipe = Recipe.model_validate({"corpus": corpus, "seed": self.seed, **self.recipe, "maps": source})
         manifest = {
             "format": 1,
             "study": recipe.study,
@@ -176,6 +178,19 @@ class Study:
             for name, (whole, lacking) in self.named_maps.items():
                 named += [(speaker, name, *row, int(row[1] not in lacking)) for row in whole.rows()]
         write_table(folder / "maps.csv", ["speaker", "size", "class", "phoneme", *["fold"] * self.by_fold], maps)
+        found = [
+            (speaker, units, size, *(fold or [""]), name, phoneme)
+            for units in self.series[1:]
+            for speaker, size, name, phoneme, *fold in maps
+        ]
+        write_table(folder / "found-maps.csv", ["speaker", "units", "size", "fold", "class", "phoneme"], found)
+        final = [
+            (units, size, *row)
+            for units in self.series
+            for size in self.sizes
+            for row in map_of_size(self.phonemes, chain, size).rows()
+        ]
+        write_table(folder / "final-maps.csv", ["units", "size", "class", "phoneme"], final)
         write_table(folder / "merges.csv", ["speaker", "fold", "size", "left", "right", "q"], merges)
         write_table(folder / "named-maps.csv", ["speaker", "map", "class", "phoneme", "covered"], named)
 

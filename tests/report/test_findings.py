@@ -8,7 +8,6 @@ from click.testing import CliRunner
 import htkwrap
 from htkwrap.cli import main
 from htkwrap.formats.tables import write_table
-from htkwrap.report import scores
 from htkwrap.report.build import build_report
 from htkwrap.runner.execute import Runner
 from tests.report.reading import table, text
@@ -96,14 +95,6 @@ def test_the_page_says_how_far_the_sweep_went_and_cites_no_absent_mark(tmp_path)
     assert "maps.sizes: all stopped at 3 classes of 8 phonemes for s1" in page
     assert "No merge passed. Tested: 1 of the 6 merges." in page
     assert "triangles" not in page
-
-
-def test_a_further_series_of_maps_is_a_curve_and_joins_the_tests(tmp_path, monkeypatch):
-    monkeypatch.setitem(scores.SERIES, "other", "Other maps")
-    small(sizes=(3, 4, 5)).write(tmp_path)
-    for name in "utterances.csv", "results.csv":
-        edit(tmp_path, name, lambda rows: rows.assign(units=rows["units"].mask(rows["size"] == 5, "other")))
-    assert "5 classes (other)" in set(htkwrap.Run(tmp_path).comparisons["first"])
 
 
 def test_a_grids_point_with_only_some_folds_is_never_the_best(tmp_path):
