@@ -147,6 +147,7 @@ def _candidates(recipe: Recipe, found: Measures, unseen: bool) -> list[Recipe]:
 
 def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
     """One for each choice of units."""
+    open_keys = recipe.open_keys
     recipe = _with_features(
         recipe, found, max(LEAST_RATE / found.rate, recipe.model.states / np.quantile(found.lengths, 0.02))
     )
@@ -171,6 +172,8 @@ def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
     recipe, candidates = _with_tuning(recipe.chosen(shared), found), []
     for units, context in _units_to_try(recipe, found):
         own = recipe.chosen({"model.context": context}).chosen({"model.units": units})
+        if own.lda and own.model.context != "none" and "lda" in open_keys:  # tying aligns again, as a round would
+            own = own.model_copy(update={"lda": own.lda.model_copy(update={"rounds": 1})})
         models: float = found.kinds * (1 if own.model.context == "none" else _TIED_STATES)
         if own.model.units in ("word-phonemes", "words"):
             own = own.chosen({"model.start_from": "phonemes" if own.model.units == "word-phonemes" else None})
@@ -186,7 +189,8 @@ def _units_to_try(recipe: Recipe, found: Measures) -> list[tuple[str, str]]:
     """Pairs of units and context. Trees leave phonemes as they are where contexts don't differ or frames are few."""
     if "model.units" not in recipe.open_keys or found.utterances < _LEAST_TO_CHOOSE or recipe.model.context != "none":
         return [("phonemes", "none")]
-    return [("phonemes", "word-internal"), ("word-phonemes" if found.words_recur else "phonemes", "none")]
+    rival = ("word-phonemes" if found.words_recur else "phonemes", "none")
+    return [("phonemes", "word-internal"), *[rival] * (not found.is_sound)]
 
 
 def for_segments(recipe: Recipe, found: Measures) -> list[Recipe]:
