@@ -235,6 +235,8 @@ def _with_tuning(recipe: Recipe, found: Measures) -> Recipe:
     scales: tuple[float, ...] = (3, 8, 1, 20) if recipe.lda and found.speakers == 1 else (8, 3, 20, 1, 50)
     scales = (10, 6, 15) if found.is_sound else scales
     penalties: tuple[float, ...] = (0, -15)
+    if recipe.streams == "both":  # each pair is tried with every weight
+        scales, penalties = (8, 3, 20), (0,)
     if decoding.network in ("loop", "grammar"):
         scales, penalties = (1,), (-15, 0, -40, -100)
     if decoding.network == "word":

@@ -28,6 +28,11 @@ from htkwrap.recogniser.stored import TRAINED_FILE
 from htkwrap.recogniser.times import StartFromTimes, align_sound, word_times
 from htkwrap.recogniser.training import Times, Trained, TrainingSet, train
 from htkwrap.runner.job import Workspace
+from htkwrap.runner.keys import digest
+
+_MOST_PICTURES = 32
+_pictures: dict[str, Trained] = {}
+"""This worker's latest models of the pictures of audio-visual jobs."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Fitted:
         self._kept, self._sound = kept, None
         with suppress(HtkwrapError):
             self._kept = TRAINED_FILE.read(io.BytesIO(workspace.saved)) if workspace.saved else kept
-        self.trained = self._kept or self._train()
+        self.trained = self._kept or (self._train_pictures() if task.design.sound else self._train())
         if examples.sound and task.design.sound:
             heard = replace(task, design=replace(task.design.sound, adaptive=task.design.adaptive))
             self._sound = Fitted(examples.sound, heard, Workspace(workspace.folder), self.trained.sound)
@@ -126,6 +131,24 @@ class Fitted:
         fit = partial(fitted_transform, self.engine, models=recogniser.models, lexicon=recogniser.lexicon, words=read)
         with naming([self.examples.titles[row] for row in rows]):
             return steps_of_stranger(steps, _gather(self.examples, self.task.design.transforms, tuple(rows)), fit)
+
+    def _train_pictures(self) -> Trained:
+        """The first of two streams, which is the same at every level of noise."""
+        examples, rows = self.examples, self.task.train
+        parts = (
+            examples.frames,
+            examples.labels,
+            examples.speakers,
+            examples.segments,
+            examples.times,
+            examples.clean_sound,
+        )
+        own = [[part[row] for row in rows] for part in parts if part]
+        key = digest(replace(self.task.design, sound=None), examples.vocabulary, own)
+        _pictures[key] = _pictures.pop(key) if key in _pictures else self._train()
+        if len(_pictures) > _MOST_PICTURES:
+            del _pictures[next(iter(_pictures))]
+        return _pictures[key]
 
     def _train(self) -> Trained:
         examples, rows, design = self.examples, self.task.train, self.task.design
