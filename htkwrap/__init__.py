@@ -1,5 +1,6 @@
 """Lip-reading experiments from one YAML recipe, on HTK or on a fast built-in engine."""
 
+from htkwrap.api.importing import import_models
 from htkwrap.api.recognisers import align, fit, load_model, train, transcribe
 from htkwrap.api.results import Run, build_report, compare, status
 from htkwrap.api.running import check, init, load_recipe, make_corpus, read_corpus, run, synth
@@ -30,6 +31,7 @@ __all__ = [
     "features",
     "fit",
     "group_test",
+    "import_models",
     "init",
     "landmarks",
     "load_model",

@@ -119,11 +119,12 @@ class Experiment:
         }
 
     def notes(self) -> list[str]:
-        """What was found of recordings that the corpus holds more than once."""
+        """How the files were read, and what was found of recordings that the corpus holds more than once."""
         utterances = self.corpus.utterances
         copies = [gone for gone in self.corpus.left_out if gone.reason.startswith(_COPY)]
         leaks = {row: test for found in self.purged().values() for row, test in found.items()}
-        notes = [
+        notes = [*self.corpus.notes, *(note for examples in self.examples.values() for note in examples.notes)]
+        notes += [
             f"Duplicate recordings were left out ({len(copies):,}): {first.speaker}/{first.utterance} {first.reason}."
             for first in copies[:1]
         ]

@@ -59,6 +59,7 @@ def train_whole(grid: Grid) -> Training:
     with suppress(HtkwrapError):  # compile the reading kernels now, so that the first transcription is quick
         recogniser.align(next(utterance for row, utterance in enumerate(utterances) if row not in trained.skipped))
     notes = [f"Left out {gone.utterance}: {gone.reason}" for gone in experiment.corpus.left_out]
+    notes += [note for examples in experiment.examples.values() for note in examples.notes]
     if short := [utterances[row].name for row in trained.skipped]:
         notes.append(f"Left out, with fewer frames than states: {listed(short)}. Raise features.upsample.")
     if rare := [

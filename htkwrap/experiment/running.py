@@ -49,8 +49,7 @@ def describe(grid: Grid) -> list[str]:
         size = corpus.clips if corpus.recorded else f"{sum(map(len, frames)):,} frames of {frames[0].shape[1]} features"
         lines.append(f"{speaker.name}: {len(frames):,} utterances, {size}")
     lines += [f"Left out: {gone.speaker} {gone.utterance}: {gone.reason}" for gone in corpus.left_out]
-    notes = [*corpus.notes, *([] if corpus.recorded else grid.front_ends[0].notes()), *first.notes()]
-    notes += [note for examples in first.examples.values() for note in examples.notes]
+    notes = [*([] if corpus.recorded else grid.front_ends[0].notes()), *first.notes()]
     return [*lines, *dict.fromkeys(notes), *grid.study.plan(first), *forecast(first), f"Up to {len(grid.queue):,} jobs"]
 
 

@@ -1,6 +1,6 @@
 """The stored forms of a recogniser, and of the trained models that a run folder keeps."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from htkwrap.hmm.lexicon import SILENCE
 from htkwrap.hmm.models import ModelSet
 from htkwrap.language.network import NULL, Network
 from htkwrap.ragged import Ragged
+from htkwrap.recipe.corpus import FeatureSettings
+from htkwrap.recogniser.imported import Imported
 from htkwrap.recogniser.recogniser import Recogniser
 from htkwrap.recogniser.steps import through
 from htkwrap.recogniser.training import Trained
@@ -26,10 +28,12 @@ def _from_format_1(data: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
         if part != "aam":
             data[part][field] = {"values": f"{part}/{field}", "offsets": name} if offsets else name
     steps = [{"class": "Projection", **data["projection"]}] if "projection" in data else []
-    return data | data["decoding"] | {"clips": data, "steps": steps}
+    return data | data["decoding"] | {"class": "Recogniser", "clips": data, "steps": steps}
 
 
 def _is_sound(recogniser: Recogniser) -> bool:
+    if isinstance(recogniser, Imported):
+        return _is_sound_import(recogniser)
     clips, models, vocabulary, lexicon = recogniser.clips, recogniser.models, recogniser.vocabulary, recogniser.lexicon
     if not (
         0 < clips.frame_rate <= 10_000
@@ -67,6 +71,23 @@ def _streams_fit(seen: Recogniser, heard: Recogniser) -> bool:
     return seen.models.states.shape[1] == heard.models.states.shape[1] and all(map(np.array_equal, *shapes))
 
 
+def _is_sound_import(own: Imported) -> bool:
+    words, lexicon, said = len(own.vocabulary.words), own.lexicon, own.vocabulary.pronunciations
+    return bool(
+        all(np.isfinite(array).all() for array in pack(own)[1].values())
+        and abs(own.scale + own.penalty) < np.inf
+        and (own.steps, own.transforms, own.calibration, own.sound) == ((), FeatureSettings(), None, None)
+        and (lexicon.pauses, lexicon.silence) == ((), None)
+        and _models_fit(own.models, own.clips.columns, -1)
+        and _spellings_fit(lexicon.pronunciations, lexicon.first, words, len(own.models.names), shortest=0)
+        and _spellings_fit(said, lexicon.first, words, len(own.vocabulary.phonemes), shortest=0)
+        and np.array_equal(said.offsets, lexicon.pronunciations.offsets)
+        and (len(own.outputs),) == own.log_probabilities.shape == (len(said),)
+        and _network_fits(own.network, words)
+        and SILENCE not in own.network.words
+    )
+
+
 def _models_fit(models: ModelSet, width: int, speech: int) -> bool:
     (count, most), (pool, mixtures) = models.states.shape, models.weights.shape
     return bool(
@@ -82,14 +103,14 @@ def _models_fit(models: ModelSet, width: int, speech: int) -> bool:
     )
 
 
-def _spellings_fit(rows: Ragged, first: NDArray, words: int, symbols: int) -> bool:
+def _spellings_fit(rows: Ragged, first: NDArray, words: int, symbols: int, shortest: int = 1) -> bool:
     return (
         (rows.values.ndim, rows.values.dtype) == (1, np.int32)
         and _within(rows.values, 0, symbols)
         and first.shape == (words + 1,)
         and all(
-            offsets.ndim == 1 and (offsets[0], offsets[-1]) == (0, total) and (np.diff(offsets) > 0).all()
-            for offsets, total in ((rows.offsets, len(rows.values)), (first, len(rows)))
+            offsets.ndim == 1 and (offsets[0], offsets[-1]) == (0, total) and (np.diff(offsets) >= least).all()
+            for offsets, total, least in ((rows.offsets, len(rows.values), shortest), (first, len(rows), 1))
         )
     )
 
@@ -107,5 +128,5 @@ def _within(values: NDArray, least: int, limit: int) -> bool:
     return bool(least <= values.min() and values.max() < limit)
 
 
-RECOGNISER_FILE = Stored(Recogniser, "lip-reader", 2, _is_sound, {1: _from_format_1})
+RECOGNISER_FILE = Stored(cast(type[Recogniser], Recogniser | Imported), "lip-reader", 2, _is_sound, {1: _from_format_1})
 TRAINED_FILE = Stored(Trained, "trained models", 2)

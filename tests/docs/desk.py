@@ -10,6 +10,7 @@ from htkwrap.formats.tables import write_table
 from htkwrap.hmm.edits import flat_start
 from htkwrap.hmm.model_files import write_models
 from tests.aam import faces
+from tests.importing.recording import SYSTEM
 
 DICTIONARY = {"BIN": "b ih n", "LAY": "l ey", "BLUE": "b l uw", "AT": "ae t", "F": "eh f", "TWO": "t uw", "NOW": "n aw"}
 FEATURES = {
@@ -43,6 +44,7 @@ VIEWERS = {
 def lay_out(folder):
     htkwrap.synth(folder / "data", speakers=1, sentences=30, vocabulary=20, dimensions=6, sentence_length=3)
     _film(folder)
+    shutil.copytree(SYSTEM, folder / "htk")
     write_recipe(folder / "recipe.yaml", FEATURES)
     for name, orders in (("grid", 0), ("deltas", 1)):
         htkwrap.run(folder / "recipe.yaml", folder / "runs" / name, [f"features.deltas={orders}"], jobs=1)
