@@ -118,6 +118,9 @@ def settings_for(experiment: Experiment, examples: KeyedExamples, split: Split) 
 
     def choose() -> list[Recipe]:
         found = Measures.of(examples.examples, examples.rows(split.train))
+        if found.speakers == 1 and split.test and experiment.is_unseen(split) and not found.is_sound:
+            # One face shows nothing of how faces differ, so offsets are assumed, and an LDA would learn that face.
+            return _candidates(recipe.chosen({"lda": None}), replace(found, speakers=2, offset=1.0), True)
         return _candidates(recipe, found, experiment.is_unseen(split))
 
     recipe = experiment.recipe

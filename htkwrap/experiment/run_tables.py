@@ -114,6 +114,11 @@ class RunTables:
         return recipe["crops"]["features"].upper() if is_crops else ""
 
     @property
+    def streams(self) -> str:
+        """What was recognised: ``video``, ``audio`` or ``both``."""
+        return self.recipe.get("streams") or ("audio" if self.manifest.get("clips") == "audio" else "video")
+
+    @property
     def folds_name(self) -> str:
         """The run's own table of folds, which has another name if it read a ``folds.csv`` from its folder."""
         return "folds-used.csv" if "folds-used.csv" in self.manifest.get("tables", ()) else "folds.csv"

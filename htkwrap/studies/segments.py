@@ -140,8 +140,8 @@ def _shortfalls(experiment: Experiment, keyed: KeyedExamples, split: Split) -> I
 def _feature_sets(experiment: Experiment, speaker: str) -> tuple[str, ...]:
     asked = tuple(dict.fromkeys(experiment.recipe.segments.features))
     shape, appearance = common_columns(experiment.groups[speaker])
-    if not shape + appearance:  # video that is yet to be tracked
-        return asked or ("shape", "full")
+    if not shape + appearance:  # recordings that are yet to be read
+        return asked or ("shape",) * (experiment.corpus.clips == "video") + ("full",)
     if "shape" in asked and not shape:
         raise HtkwrapError(
             "segments.features has shape, but the feature files don't say which columns are shape. "

@@ -170,3 +170,14 @@ def test_check_says_what_is_wrong_with_the_sound(folder, corpus, streams, messag
     files = corpus_of(folder) | {key: folder / pattern for key, pattern in corpus.items()}
     with pytest.raises(HtkwrapError, match=message):
         htkwrap.check(recognition(folder) | {"corpus": files, "streams": streams})
+
+
+@pytest.mark.parametrize("kinds, streams", [(["audio"], None), (["crops"], "audio")])
+def test_a_run_saves_the_sound_of_a_corpus_that_it_is_given(folder, tmp_path, kinds, streams):
+    words = htkwrap.read_corpus({"corpus": corpus_of(folder, *kinds, cut_words=[*WORDS])})
+    recipe = SIMPLE | {"study": "isolated-words", "model": SMALL, "streams": streams}
+    htkwrap.run(recipe, tmp_path, corpus=words, jobs=1)
+    again = htkwrap.read_corpus(tmp_path / "recipe.yaml")
+    assert again.clips == "audio"
+    for first, second in zip(words.utterances, again.utterances, strict=True):
+        assert np.abs(first.sound.frames - second.features.frames)[1:-1].mean() < 0.3

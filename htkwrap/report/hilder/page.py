@@ -48,7 +48,11 @@ _MOST_DETAILS = 8
 
 def page(run: RunTables) -> Page:
     trials = replace(
-        read_trials(run), unseen=run.unseen_speakers, crops=run.crop_features, partial=bool(find_gaps(run))
+        read_trials(run),
+        unseen=run.unseen_speakers,
+        crops=run.crop_features,
+        streams=run.streams,
+        partial=bool(find_gaps(run)),
     )
     tests, viewers = run_tests(trials), trials.viewers
     readers = {condition.readers for condition in trials.rows}

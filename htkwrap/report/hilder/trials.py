@@ -45,6 +45,7 @@ class Trials:
     misstated: the viewers' settings in force, where the run's recipe has others.
     unseen: whether the machine read speakers that it was not trained on.
     crops: ``DCT`` or ``PCA`` if its features are those of pictures of the mouth.
+    streams: what the machine recognised.
     partial: whether some of its jobs have not ended.
     """
 
@@ -55,13 +56,14 @@ class Trials:
     misstated: Collection[str] = ()
     unseen: bool = False
     crops: str = ""
+    streams: str = "video"
     partial: bool = False
 
     def features(self, condition: Condition) -> str:
         """The title of what was read."""
-        if not self.crops:
-            return FEATURE_SETS[condition.features]
-        return "Pictures of the mouth" + f" ({self.crops})" * (condition.readers == MACHINE)
+        is_machine, seen = condition.readers == MACHINE, FEATURE_SETS[condition.features]
+        seen = "Pictures of the mouth" + f" ({self.crops})" * is_machine if self.crops else seen
+        return {"audio": "Sound (MFCCs)", "both": f"{seen}, with sound"}.get(self.streams, seen) if is_machine else seen
 
     def score(self, rows: Sequence[TrialRow], *, accuracy: bool = False) -> Estimate:
         """With the interval over speakers, if these are the machine's trials on unseen ones."""
