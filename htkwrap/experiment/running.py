@@ -173,6 +173,7 @@ class _Writer:
             study=grid.recipe.study,
             engine=" and ".join(dict.fromkeys(point.recipe.engine for point in grid.points)),
             synthetic=any(experiment.corpus.synthetic for experiment in grid.experiments),
+            clips=corpus.clips,
             versions={"htkwrap": __version__, "Python": platform.python_version(), **libraries, **grid.versions},
             **fields,
             points=[point.recipe.written() for point in grid.points if point.values],

@@ -178,6 +178,6 @@ def test_a_run_saves_the_sound_of_a_corpus_that_it_is_given(folder, tmp_path, ki
     recipe = SIMPLE | {"study": "isolated-words", "model": SMALL, "streams": streams}
     htkwrap.run(recipe, tmp_path, corpus=words, jobs=1)
     again = htkwrap.read_corpus(tmp_path / "recipe.yaml")
-    assert again.clips == "audio"
+    assert (again.clips, "Sound (MFCCs)" in (tmp_path / "report.html").read_text(encoding="utf-8")) == ("audio", True)
     for first, second in zip(words.utterances, again.utterances, strict=True):
         assert np.abs(first.sound.frames - second.features.frames)[1:-1].mean() < 0.3
