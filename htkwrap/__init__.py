@@ -1,7 +1,7 @@
 """Lip-reading experiments from one YAML recipe, on HTK or on a fast built-in engine."""
 
 from htkwrap.api.importing import import_models
-from htkwrap.api.recognisers import align, fit, load_model, train, transcribe
+from htkwrap.api.recognisers import align, fit, load_model, times, train, transcribe
 from htkwrap.api.results import Run, build_report, compare, status
 from htkwrap.api.running import check, init, load_recipe, make_corpus, read_corpus, run, synth
 from htkwrap.api.scoring import cluster, score
@@ -48,6 +48,7 @@ __all__ = [
     "serve_viewers",
     "status",
     "synth",
+    "times",
     "train",
     "transcribe",
     "withdraw_participant",

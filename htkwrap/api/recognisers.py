@@ -1,12 +1,14 @@
 """Training, saving and using one recogniser."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from htkwrap.api.arguments import Overrides, RecipeSource, as_workers, recipe_for
+from htkwrap.api.arguments import Labels, Overrides, RecipeSource, as_labels, as_workers, recipe_for
 from htkwrap.errors import HtkwrapError
 
 if TYPE_CHECKING:
@@ -34,38 +36,79 @@ def train(
     overrides: Overrides = (),
     *,
     speaker: str | None = None,
+    adapt_from: str | Path | None = None,
     mmf: str | Path | None = None,
     cache: str | Path | None = None,
     engine: str | None = None,
     jobs: int | None = None,
     force: bool = False,
 ) -> "Training":
-    """Train a lip-reader on all of a speaker's utterances and save it as ``out``, and its HMMs as ``mmf``."""
+    """Train a lip-reader on all of a speaker's utterances and save it as ``out``, and its HMMs as ``mmf``.
+
+    With ``adapt_from``, that saved lip-reader is adapted to the speaker.
+    """
     from htkwrap.experiment.fitting import train_whole
-    from htkwrap.formats.outputs import check_output, output_file
-    from htkwrap.hmm.model_files import write_models
+    from htkwrap.formats.outputs import check_output
+    from htkwrap.recogniser.htk_files import tied_list_of, write_htk_files
     from htkwrap.recogniser.stored import RECOGNISER_FILE
     from htkwrap.runner.folder import RunFolder
     from htkwrap.runner.manifest import VIDEO_CACHE
 
     chosen: Mapping[str, Any] = {"engine": engine, "corpus.speakers": speaker and [speaker]}
     settings, files = recipe_for("train", recipe, overrides, **chosen)
-    if mmf and Path(mmf).resolve() == Path(out).resolve():
-        raise HtkwrapError(f"{mmf}: is taken. Choose another name for the MMF.")
+    if mmf and Path(out).resolve() in (Path(mmf).resolve(), tied_list_of(Path(mmf)).resolve()):
+        raise HtkwrapError(f"{out}: is taken. Choose another name for the MMF.")
     with ExitStack() as stack:
         folder = Path(cache or stack.enter_context(TemporaryDirectory(prefix="htkwrap-")))
-        grid = _whole(settings, folder / VIDEO_CACHE, as_workers(jobs))
-        files += grid.inputs
+        if adapt_from:
+            corpus, inputs, work = _adapting(Path(adapt_from), settings, folder / VIDEO_CACHE, as_workers(jobs))
+        else:
+            grid = _whole(settings, folder / VIDEO_CACHE, as_workers(jobs))
+            corpus, inputs, work = grid.experiments[0].corpus, grid.inputs, partial(train_whole, grid)
+        files += inputs
         for path, kind in [(out, RECOGNISER_FILE.kind)] + [(mmf, "MMF")] * bool(mmf):
             check_output(path or "", kind, force, files)
-        if grid.experiments[0].corpus.recorded:
+        if corpus.recorded or corpus.utterances[0].audio:
             stack.enter_context(RunFolder.open(folder, settings.keep))
-        training = train_whole(grid)
+        training = work()
     training.reader.save(out, force=force, inputs=files)
-    if mmf:
-        with output_file(mmf, "MMF", force, files) as partial:
-            write_models(partial, training.reader.models)
-    return training
+    return replace(training, files=write_htk_files(training.reader, Path(mmf), force, files)) if mmf else training
+
+
+def times(
+    recipe: RecipeSource,
+    out: str | Path,
+    overrides: Overrides = (),
+    *,
+    formats: Labels = (),
+    jobs: int | None = None,
+    force: bool = False,
+) -> dict[tuple[str, str], "Alignment | str"]:
+    """Find the times of a corpus's words and phones in its own sound, and write them to ``out`` as ``align`` does.
+
+    Several speakers get a folder each. By speaker and name, it returns each utterance's times or why it has none.
+    """
+    from htkwrap.experiment.times import times_from_sound, whole_clips
+    from htkwrap.formats.text import files_read
+    from htkwrap.recogniser.clip_files import AlignmentFiles
+
+    settings, files = recipe_for(None, recipe, overrides)
+    with files_read() as inputs:
+        corpus = whole_clips(settings, sound_only=True, needs_classes=False)
+    plans = {
+        speaker: AlignmentFiles.plan(
+            Path(out, speaker.name) if len(corpus.speakers) > 1 else Path(out),
+            as_labels(formats),
+            [utterance.name for utterance in speaker.utterances],
+            force,
+            [*files, *inputs],
+        )
+        for speaker in corpus.speakers
+    }
+    found = times_from_sound(corpus, settings, as_workers(jobs))
+    for speaker, plan in plans.items():
+        plan.write([own for each in speaker.utterances if not isinstance(own := found[each.speaker, each.name], str)])
+    return found
 
 
 def load_model(path: str | Path) -> "Recogniser":
@@ -95,3 +138,20 @@ def _whole(recipe: "Recipe", cache: Path, workers: int | None = None, corpus: "C
 
     recipe = recipe.model_copy(update={"study": RECOGNITION}) if recipe.study == SWEEP else recipe
     return Grid(STUDIES[recipe.study], recipe, cache, workers, corpus, whole=True)
+
+
+def _adapting(
+    model: Path, recipe: "Recipe", cache: Path, workers: int | None
+) -> tuple["Corpus", set[Path], Callable[[], "Training"]]:
+    """The corpus, every file that was read, and the work. Only the recipe's corpus and front end matter."""
+    from htkwrap.experiment.adapting import adapted_to, check_adaptable
+    from htkwrap.experiment.times import list_timed
+    from htkwrap.formats.text import files_read
+    from htkwrap.frontends.loading import make_front_end
+
+    old = load_model(model)
+    recipe = recipe.model_copy(update={"streams": "audio"}) if old.clips.hears else recipe
+    with files_read() as inputs:
+        check_adaptable(old, corpus := list_timed(recipe, workers, needs_dictionary=False, needs_classes=False))
+        (front_end := make_front_end(corpus, recipe, cache, workers, like=old.clips)).check()
+    return corpus, {model, *inputs}, partial(adapted_to, old, corpus, front_end)

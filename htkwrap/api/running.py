@@ -79,13 +79,13 @@ def read_corpus(recipe: RecipeSource, overrides: Overrides = (), *, jobs: int | 
     """A recipe's corpus, with its features and any sound. Video is tracked, which is slow: ``features`` keeps that."""
     from dataclasses import replace
 
-    from htkwrap.corpus.listing import list_corpus
+    from htkwrap.experiment.times import list_timed
     from htkwrap.frontends.loading import has_sound, make_front_end, with_features, with_sound
 
     settings = load_recipe(recipe, overrides)
     needs_dictionary = bool(settings.corpus.dictionary)
     needs = {"needs_dictionary": needs_dictionary, "needs_classes": False}
-    listed = list_corpus(settings.corpus, settings.seed, sound_only=settings.streams == "audio", **needs)
+    listed = list_timed(settings, as_workers(jobs), **needs)
     with TemporaryDirectory(prefix="htkwrap-") as cache:
         corpus = with_features(listed, make_front_end(listed, settings, Path(cache), as_workers(jobs)))
         corpus = with_sound(corpus, settings, Path(cache), as_workers(jobs)) if has_sound(corpus) else corpus

@@ -1,4 +1,4 @@
-"""``htkwrap train``, ``transcribe`` and ``align``: a saved lip-reader."""
+"""``htkwrap train``, ``transcribe``, ``align`` and ``times``: training and using one recogniser."""
 
 import sys
 from collections.abc import Iterator
@@ -16,6 +16,13 @@ from htkwrap.formats.text import files_read
 _READS = {"features": "", "video": "video, or ", "crops": "pictures of the mouth, or ", "audio": "sound, or "}
 _model_argument = click.argument("model", type=PATH)
 _clips_argument = click.argument("clips", type=PATH, nargs=-1, required=True)
+_format_option = click.option(
+    "--format",
+    "formats",
+    type=click.Choice(["textgrid", "mlf", "ctm", "srt", "vtt"], case_sensitive=False),
+    multiple=True,
+    help="What to write in the folder. May be repeated.  [default: all]",
+)
 _rate_option = click.option(
     "--frame-rate",
     type=click.FloatRange(1, 10_000),
@@ -27,7 +34,8 @@ _rate_option = click.option(
 @recipe_argument
 @click.option("--out", "-o", type=PATH, required=True, help="The model file.")
 @click.option("--speaker", help="The speaker to train on, if the corpus has several.")
-@click.option("--mmf", type=PATH, help="Also write the HMMs to this file, as an HTK MMF.")
+@click.option("--from", "adapt_from", type=PATH, help="A saved lip-reader, to adapt to the recipe's speaker.")
+@click.option("--mmf", type=PATH, help="Also write the HMMs to this file, as an HTK MMF, with any tied list beside it.")
 @click.option("--cache", type=PATH, help="A new folder, or a run folder, whose tracks of the video are then shared.")
 @engine_option
 @jobs_option
@@ -40,6 +48,8 @@ def train(recipe: Path, out: Path, overrides: tuple[str, ...], **options: Any) -
         click.echo(note, err=True)
     if training.chosen:
         click.echo(f"Chosen: {'; '.join(training.chosen)}")
+    for file in training.files:
+        click.echo(f"Wrote {file}")
     reader = training.reader
     click.echo(
         f"Wrote {out}: {len(reader.vocabulary.words):,} words, from {training.utterances:,} "
@@ -79,13 +89,7 @@ def transcribe(model: Path, clips: tuple[Path, ...], frame_rate: float | None, c
 @click.option("--text", help="The words of the clips.")
 @click.option("--transcripts", type=PATH, help='An MLF, "id words" lines, or a pattern with {utterance}.')
 @click.option("--out", "-o", type=PATH, help="A folder, or a .TextGrid, .mlf, .ctm, .srt or .vtt file.")
-@click.option(
-    "--format",
-    "formats",
-    type=click.Choice(["textgrid", "mlf", "ctm", "srt", "vtt"], case_sensitive=False),
-    multiple=True,
-    help="What to write in the folder. May be repeated.  [default: all]",
-)
+@_format_option
 @force_option
 @_rate_option
 def align(
@@ -113,7 +117,7 @@ def align(
     with files_read() as inputs:
         entries = find_transcripts(found, transcripts) if transcripts else [None] * len(found)
     inputs |= {model, *(entry.content for entry in entries if entry and isinstance(entry.content, Path))}
-    files = AlignmentFiles.plan(out, formats, found, force, inputs) if out else None
+    files = AlignmentFiles.plan(out, formats, [clip.stem for clip in found], force, [*found, *inputs]) if out else None
     alignments, ids = [], clip_ids(found)
     for clip, entry in zip(found, entries, strict=True):
         with faults.noted():
@@ -127,6 +131,22 @@ def align(
         files.write(alignments)
         click.echo(f"Aligned {len(alignments):,} of {len(found):,} clips: {out}")
     faults.exit()
+
+
+@click.command()
+@recipe_argument
+@click.option("--out", "-o", type=PATH, required=True, help="A folder, or a .mlf or .ctm file.")
+@_format_option
+@jobs_option
+@set_option
+@force_option
+def times(recipe: Path, out: Path, overrides: tuple[str, ...], **options: Any) -> None:
+    """Find when each word and phone of a corpus is said, by models that are trained on its own sound."""
+    found = htkwrap.times(recipe, out, overrides, **options)
+    reasons = {place: own for place, own in found.items() if isinstance(own, str)}
+    for (speaker, name), reason in reasons.items():
+        click.echo(f"Left out {speaker}/{name}: {reason}", err=True)
+    click.echo(f"Aligned {len(found) - len(reasons):,} of {len(found):,} utterances: {out}")
 
 
 class _Faults:
@@ -152,4 +172,4 @@ def _name_doubtful(clip: Path, doubt: str) -> None:
         click.echo(f"Doubtful {clip}: {doubt}.", err=True)
 
 
-COMMANDS = (train, transcribe, align)
+COMMANDS = (train, transcribe, align, times)

@@ -32,7 +32,7 @@ from htkwrap.runner.store import Store
 class Training:
     """``notes`` name the utterances that were left out and the models that had too few examples.
 
-    ``chosen`` has what ``preset: auto`` chose, as overrides.
+    ``chosen`` has what ``preset: auto`` chose, as overrides. ``files`` are those that were written for HTK.
     """
 
     reader: Recogniser
@@ -40,6 +40,7 @@ class Training:
     utterances: int
     notes: tuple[str, ...]
     chosen: tuple[str, ...]
+    files: tuple[Path, ...] = ()
 
 
 def train_whole(grid: Grid) -> Training:

@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from htkwrap.corpus.listing import list_corpus
 from htkwrap.corpus.records import Corpus, Utterance
 from htkwrap.corpus.spelling import check_spelt
 from htkwrap.engines.registry import engine_versions
 from htkwrap.errors import HtkwrapError
 from htkwrap.experiment.experiment import Experiment, Study
 from htkwrap.experiment.queue import JobQueue, Records
+from htkwrap.experiment.times import list_timed
 from htkwrap.formats.text import files_read
 from htkwrap.frontends.loading import has_sound, make_front_end, with_features, with_sound
 from htkwrap.frontends.protocol import FrontEnd
@@ -115,7 +115,7 @@ class Grid:
     def _listed(self, recipe: Recipe, given: Corpus | None) -> Corpus:
         needs = {"needs_dictionary": self.study.needs_dictionary, "needs_classes": self.study.needs_classes(recipe)}
         if given is None:
-            return list_corpus(recipe.corpus, recipe.seed, sound_only=recipe.streams == "audio", **needs)
+            return list_timed(recipe, self._workers, **needs)
         if not isinstance(given, Corpus):
             raise HtkwrapError(f"Expected a corpus, not a {type(given).__name__}. Make one with htkwrap.make_corpus.")
         utterances = tuple(map(_on_its_own, given.utterances))

@@ -85,6 +85,7 @@ class Fitted:
         found = Recogniser(
             examples.clips, self.task.design.transforms, *parts, examples.synthetic, long_pauses=decoding.long_pauses
         )
+        found = replace(found, contexts=trained.units.contexts)
         if speaker and self.task.design.adaptive:
             found = replace(found, steps=self._steps_of(speaker, found))
         if self._sound:

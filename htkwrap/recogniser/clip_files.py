@@ -77,10 +77,12 @@ class AlignmentFiles:
 
     @classmethod
     def plan(
-        cls, out: Path, formats: Sequence[str], clips: Sequence[Path], force: bool, inputs: Iterable[Path]
+        cls, out: Path, formats: Sequence[str], names: Sequence[str], force: bool, inputs: Iterable[Path]
     ) -> "AlignmentFiles":
         """Refuses before any work what could not be written, or would replace a file that it may not."""
-        names, asked = [clip.stem for clip in clips], tuple(_SUFFIXES[f".{name.lower()}"] for name in formats)
+        if unknown := [name for name in formats if f".{name.lower()}" not in _SUFFIXES]:
+            raise HtkwrapError(f"{listed(unknown)}: no such format. Choose among {listed([s[1:] for s in _SUFFIXES])}.")
+        asked = tuple(_SUFFIXES[f".{name.lower()}"] for name in formats)
         own = None if out.is_dir() else _SUFFIXES.get(out.suffix.lower())
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise HtkwrapError(f"Several clips are named {listed(twice)}. Align them into different folders.")
@@ -90,7 +92,7 @@ class AlignmentFiles:
             raise HtkwrapError(f"{out}: holds one clip, but there are {len(names)}. Give a folder as --out.")
         if not own and out.is_file():
             raise HtkwrapError(f"{out}: is a file. Give a folder, or a name ending in {', '.join(_SUFFIXES.values())}.")
-        outputs = Outputs(out.parent if own else out, "alignments", force, [*clips, *inputs])
+        outputs = Outputs(out.parent if own else out, "alignments", force, list(inputs))
         files = cls(out, (own,) if own else asked or tuple(_SUFFIXES.values()), own is not None, outputs)
         outputs.check(*(path for suffix in files.suffixes for path in files._paths(suffix, names)))
         return files

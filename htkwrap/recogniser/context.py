@@ -58,7 +58,7 @@ class Tie:
         np.add.at(tied, states, moments)
         _, firsts, physical = np.unique(states, axis=0, return_index=True, return_inverse=True)
         names = triphone_names(triphones, units.names)
-        contexts = Contexts(units.names, centres[firsts], names, physical)
+        contexts = Contexts(units.names, centres[firsts])
         units = _respelt(units, tuple(names[first] for first in firsts), centres[firsts], physical[spelt])
         models = _tied_models(models, units.names, centres[firsts], states[firsts], np.array(parents), tied)
         return replace(earlier, units=replace(units, contexts=contexts), models=models)

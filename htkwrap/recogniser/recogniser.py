@@ -30,6 +30,7 @@ from htkwrap.recogniser import confidence
 from htkwrap.recogniser.alignment import StateModels, timed
 from htkwrap.recogniser.steps import Step, through
 from htkwrap.recogniser.streams import Stream, TwoStreams
+from htkwrap.recogniser.units import Contexts
 from htkwrap.recogniser.vocabulary import Vocabulary
 
 MAX_CELLS = 250_000_000
@@ -73,6 +74,7 @@ class Recogniser:
     sound: "Recogniser | None" = None
     sound_weight: float = 0.0
     long_pauses: bool = False
+    contexts: Contexts | None = None
 
     def decode(self, clips: Corpus | Iterable[Clip], frame_rate: float | None = None) -> list[tuple[str, ...]]:
         """The likeliest words of each clip, as a study reads them. One that is too short for any sentence has none."""

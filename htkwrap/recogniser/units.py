@@ -20,13 +20,10 @@ class Contexts:
     """What context-dependent units stand for. Triphones whose states are all tied alike are one unit.
 
     names: of the context-free units. centres: (units,) which of those each unit is a form of.
-    triphones: the names of all that the vocabulary has. tied: (triphones,) the unit that says each.
     """
 
     names: tuple[str, ...]
     centres: NDArray[np.int64]
-    triphones: tuple[str, ...]
-    tied: NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
