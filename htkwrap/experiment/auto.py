@@ -118,6 +118,9 @@ def settings_for(experiment: Experiment, examples: KeyedExamples, split: Split) 
 
     def choose() -> list[Recipe]:
         found = Measures.of(examples.examples, examples.rows(split.train))
+        if found.speakers == 1 and split.test and experiment.is_unseen(split) and not found.is_sound:
+            # One face shows nothing of how faces differ, so offsets are assumed, and an LDA would learn that face.
+            return _candidates(recipe.chosen({"lda": None}), replace(found, speakers=2, offset=1.0), True)
         return _candidates(recipe, found, experiment.is_unseen(split))
 
     recipe = experiment.recipe
@@ -147,6 +150,7 @@ def _candidates(recipe: Recipe, found: Measures, unseen: bool) -> list[Recipe]:
 
 def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
     """One for each choice of units."""
+    open_keys = recipe.open_keys
     recipe = _with_features(
         recipe, found, max(LEAST_RATE / found.rate, recipe.model.states / np.quantile(found.lengths, 0.02))
     )
@@ -172,6 +176,8 @@ def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
     recipe, candidates = _with_tuning(recipe.chosen(shared), found), []
     for units, context in _units_to_try(recipe, found):
         own = recipe.chosen({"model.context": context}).chosen({"model.units": units})
+        if own.lda and own.model.context != "none" and "lda" in open_keys:  # tying aligns again, as a round would
+            own = own.model_copy(update={"lda": own.lda.model_copy(update={"rounds": 1})})
         models: float = found.kinds * (1 if own.model.context == "none" else _TIED_STATES)
         if own.model.units in ("word-phonemes", "words"):
             own = own.chosen({"model.start_from": "phonemes" if own.model.units == "word-phonemes" else None})
@@ -187,7 +193,8 @@ def _units_to_try(recipe: Recipe, found: Measures) -> list[tuple[str, str]]:
     """Pairs of units and context. Trees leave phonemes as they are where contexts don't differ or frames are few."""
     if "model.units" not in recipe.open_keys or found.utterances < _LEAST_TO_CHOOSE or recipe.model.context != "none":
         return [("phonemes", "none")]
-    return [("phonemes", "word-internal"), ("word-phonemes" if found.words_recur else "phonemes", "none")]
+    rival = ("word-phonemes" if found.words_recur else "phonemes", "none")
+    return [("phonemes", "word-internal"), *[rival] * (not found.is_sound)]
 
 
 def for_segments(recipe: Recipe, found: Measures) -> list[Recipe]:
@@ -232,6 +239,8 @@ def _with_tuning(recipe: Recipe, found: Measures) -> Recipe:
     scales: tuple[float, ...] = (3, 8, 1, 20) if recipe.lda and found.speakers == 1 else (8, 3, 20, 1, 50)
     scales = (10, 6, 15) if found.is_sound else scales
     penalties: tuple[float, ...] = (0, -15)
+    if recipe.streams == "both":  # each pair is tried with every weight
+        scales, penalties = (8, 3, 20), (0,)
     if decoding.network in ("loop", "grammar"):
         scales, penalties = (1,), (-15, 0, -40, -100)
     if decoding.network == "word":

@@ -32,7 +32,7 @@ from htkwrap.runner.store import Store
 class Training:
     """``notes`` name the utterances that were left out and the models that had too few examples.
 
-    ``chosen`` has what ``preset: auto`` chose, as overrides.
+    ``chosen`` has what ``preset: auto`` chose, as overrides. ``files`` are those that were written for HTK.
     """
 
     reader: Recogniser
@@ -40,6 +40,7 @@ class Training:
     utterances: int
     notes: tuple[str, ...]
     chosen: tuple[str, ...]
+    files: tuple[Path, ...] = ()
 
 
 def train_whole(grid: Grid) -> Training:
@@ -59,6 +60,7 @@ def train_whole(grid: Grid) -> Training:
     with suppress(HtkwrapError):  # compile the reading kernels now, so that the first transcription is quick
         recogniser.align(next(utterance for row, utterance in enumerate(utterances) if row not in trained.skipped))
     notes = [f"Left out {gone.utterance}: {gone.reason}" for gone in experiment.corpus.left_out]
+    notes += [note for examples in experiment.examples.values() for note in examples.notes]
     if short := [utterances[row].name for row in trained.skipped]:
         notes.append(f"Left out, with fewer frames than states: {listed(short)}. Raise features.upsample.")
     if rare := [
