@@ -177,7 +177,6 @@ class _Writer:
             **fields,
             points=[point.recipe.written() for point in grid.points if point.values],
             notes=notes,
-            clips=corpus.clips,
             unseen_speakers=any(
                 each.is_unseen(split) for each in grid.experiments for split in each.splits.get(POOLED, ())
             ),

@@ -19,7 +19,10 @@ def truth(speaker, units, size):
 
 
 def reported(folder, margin=15, **study):
-    sweep = small(**{"truth": truth, "series": SERIES, "sizes": (3, 4, 6)} | study, recipe={"maps": {"margin": margin}})
+    sweep = small(
+        **{"truth": truth, "series": SERIES, "sizes": (3, 4, 6)} | study,
+        recipe={"maps": {"margin": margin, "sizes": [3, 4, 6]}},
+    )
     return htkwrap.Run(build_report(sweep.write(folder)).parent)
 
 

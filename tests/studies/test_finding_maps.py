@@ -104,11 +104,13 @@ def test_vowels_and_consonants_mix_only_on_request(mix):
     assert mixed == [mix] * 3
 
 
-def test_likelihood_recovers_the_planted_visemes():
-    corpus = {"synthetic": {"speakers": 1, "sentences": 120, "dimensions": 12, "noise": 0.7}}
-    model = QUICK | {"passes": 8}
-    maps, _ = maps_of(recipe(corpus=corpus, model=model, maps={"methods": ["likelihood"], "sizes": [13]}))
-    assert maps["s01", "1", "likelihood"].agreement(VisemeMap(PLANTED_VISEMES)) > 0.8
+def test_likelihood_recovers_the_planted_visemes_better_than_confusions():
+    corpus = {"synthetic": {"speakers": 1, "sentences": 120, "vocabulary": 300, "dimensions": 12, "noise": 0.7}}
+    maps, _ = maps_of(recipe(corpus=corpus, maps={"methods": METHODS[:2], "sizes": [13]}))
+    paper, ours = (
+        maps["s01", "1", units].agreement(VisemeMap(PLANTED_VISEMES)) for units in ("clustered", "likelihood")
+    )
+    assert ours > max(paper, 0.6)
 
 
 @pytest.mark.parametrize(
