@@ -1,8 +1,5 @@
 """Likelihoods far apart, long utterances, and the band: none may change an answer or lose an utterance."""
 
-import os
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -101,10 +98,16 @@ def trained(speaker, mixtures, passes, banded=True):
 
 
 def test_the_band_is_used_and_changes_nothing(speaker, monkeypatch):
-    chosen, choose = [], band.Bands.choose
-    monkeypatch.setattr(band.Bands, "choose", lambda *given: chosen.append(choose(*given)) or chosen[-1])
+    shares, choose = [], band.Bands.choose
+
+    def watched(bands, trellises):
+        window, notes = choose(bands, trellises)
+        shares.append(np.diff(window).sum() / np.diff(trellises.full).sum())
+        return window, notes
+
+    monkeypatch.setattr(band.Bands, "choose", watched)
     banded, whole = (trained(speaker, 2, 12, on) for on in (True, False))
-    assert sum((choice.levels != band.WHOLE).all() and (choice.margins == 1).all() for choice in chosen) >= 4
+    assert sum(share < 0.25 for share in shares) >= 4
     np.testing.assert_allclose(banded.log_likelihoods, whole.log_likelihoods, atol=1e-4)
     assert (np.abs(banded.models.means - whole.models.means) / np.sqrt(whole.models.variances)).max() < 1e-2
 
@@ -118,13 +121,3 @@ def test_models_that_jump_away_from_the_band_get_the_whole_trellis(speaker):
     shuffled = replace(models, means=np.roll(models.means, 7, axis=0))
     whole = BuiltinEngine(banded=False).load(features).reestimate(shuffled, transcripts)
     assert batch.reestimate(shuffled, transcripts).log_likelihood == pytest.approx(whole.log_likelihood, abs=1e-6)
-
-
-def test_kernels_are_cached_outside_the_installation(tmp_path):
-    program = (
-        "from htkwrap.engines.builtin.arithmetic import filled; filled(3, 1.0); print(len(filled.stats.cache_hits))"
-    )
-    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
-    hits = [subprocess.check_output([sys.executable, "-c", program], env=environment).strip() for _ in range(2)]
-    assert hits == [b"0", b"1"]
-    assert list(tmp_path.rglob("*filled*.nbc"))

@@ -3,71 +3,86 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, POSSIBLE
+from htkwrap.engines.builtin.arithmetic import LOG_ZERO
 from htkwrap.engines.builtin.backward import Backward, backward
-from htkwrap.engines.builtin.emissions import Emissions, emit
-from htkwrap.engines.builtin.gaussians import Gaussians
-from htkwrap.engines.builtin.graph import Spellings, States, Topology, expand, in_a_row, spell
-from htkwrap.engines.builtin.paths import Paths, Walk, segment
-from htkwrap.engines.builtin.trellis import Diagonals, by_diagonal, full_window, is_open
-from htkwrap.engines.builtin.vectors import LANES
-from htkwrap.jit import kernel
+from htkwrap.engines.builtin.emissions import Emissions, emission_room, emit
+from htkwrap.engines.builtin.frames import Frames
+from htkwrap.engines.builtin.gaussians import Gaussians, Slots
+from htkwrap.engines.builtin.graph import Spellings, Topology
+from htkwrap.engines.builtin.paths import Walks, best_paths
+from htkwrap.engines.builtin.trellis import Layout, Trellis, Trellises, trellis_of
+from htkwrap.engines.builtin.vectors import LANES, item
+from htkwrap.hmm.lexicon import BestPath
+from htkwrap.jit import inline, kernel
+from htkwrap.ragged import Ragged
+
+_NO_SHARES = np.empty((0, 0), np.float32)
 
 
-@kernel
 def align(
-    topology: Topology,
-    gaussians: Gaussians,
-    spellings: Spellings,
-    frames: NDArray,
-    frame_offsets: NDArray,
-    words: NDArray,
-    word_offsets: NDArray,
-    walk: Walk,
-    paths: Paths,
-) -> None:
-    """Fill in ``paths``. The rows of ``words`` have their silences already."""
-    for u in range(len(frame_offsets) - 1):
-        own, said = frames[frame_offsets[u] : frame_offsets[u + 1]], words[word_offsets[u] : word_offsets[u + 1]]
-        if len(said) == 0:
-            continue
-        entries, exits = in_a_row(len(said))
-        edges = spell(spellings, said, entries, exits, len(said) + 1)
-        states = expand(topology, edges, np.int64(2))
-        window = full_window(states, len(own))
-        if not is_open(window):
-            continue
-        diagonals, emissions = by_diagonal(states), emit(gaussians, own, states.pool, window)
-        betas = backward(diagonals, emissions, states.pool, window, len(own), np.bool_(True))
-        if betas.total > POSSIBLE:
-            _follow(states, edges.owners, diagonals, emissions, betas, window, len(own), walk)
-            segment(topology, edges, states, said, walk, frame_offsets, u, paths)
-            paths.scores[u] = betas.total * LN2
+    topology: Topology, gaussians: Gaussians, spellings: Spellings, frames: Frames, sentences: Ragged
+) -> list[BestPath | None]:
+    """The ``sentences`` have their silences already."""
+    trellises = Trellises(topology, spellings, sentences, frames.offsets)
+    edges, states = trellises.edges, trellises.states
+    walks = best_walks(trellises, gaussians, frames, np.flatnonzero(trellises.open_in(trellises.full)))
+    if len(states.pool):
+        walks.starts_word[1:] = np.diff(edges.owners[states.edges][walks.states])
+    words = sentences.values.astype(np.int32)
+    return best_paths(topology, edges, states, words, walks, frames.offsets, with_unit_scores=True)
+
+
+def best_walks(
+    trellises: Trellises, gaussians: Gaussians, frames: Frames, utterances: NDArray, shares: NDArray = _NO_SHARES
+) -> Walks:
+    """The best state for each frame of these utterances.
+
+    shares: out, if given: (frames, most components), in proportion to each component's part of that state's density.
+    """
+    emissions, slots = emission_room(trellises, trellises.full, utterances, gaussians, frames.dimensions)
+    room, walks = Backward.room(trellises, emissions, best_only=True), Walks.room(frames.offsets)
+    _walk(trellises.layout, trellises.full, utterances, gaussians, frames, emissions, slots, room, walks, shares)
+    return walks
 
 
 @kernel(_nrt=False)
-def _follow(
-    states: States,
-    owners: NDArray,
-    diagonals: Diagonals,
-    emissions: Emissions,
-    betas: Backward,
+def _walk(
+    layout: Layout,
     window: NDArray,
-    frames: int,
-    walk: Walk,
+    utterances: NDArray,
+    gaussians: Gaussians,
+    frames: Frames,
+    emissions: Emissions,
+    slots: Slots,
+    room: Backward,
+    walks: Walks,
+    shares: NDArray,
 ) -> None:
-    """Walk forward, always to the state that gave the backward pass its maximum; of equals, the first."""
-    state, owner = 0, -1
-    for t in range(frames):
-        block, best, last = t // LANES, LOG_ZERO, state
-        low, high, row = window[block, 0], window[block, 1], betas.origins[block] + t % LANES * betas.strides[block]
-        for choice in range(high - low if t == 0 else len(diagonals.offsets)):
-            target = low + choice if t == 0 else last + diagonals.offsets[choice]
-            if low <= target < high:
-                step = diagonals.entry[target] if t == 0 else diagonals.weights[choice * diagonals.width + last]
-                value = step + betas.cells[row + target]
-                if value > best or (value == best and target < state):
-                    best, state = value, target
-        walk.states[t], walk.starts_word[t] = state, owners[states.edges[state]] != owner
-        walk.densities[t] = emissions.densities[emissions.slots[block, states.pool[state]] * LANES + t % LANES]
-        owner = owners[states.edges[state]]
+    for number in range(len(utterances)):
+        u, state = utterances[number], 0
+        trellis, start = trellis_of(layout, window, frames.offsets, u), frames.offsets[u]
+        emit(gaussians, frames, start, trellis, emissions, slots)
+        walks.scores[u] = backward(trellis, emissions, room, True)
+        for t in range(trellis.frames if walks.scores[u] > -np.inf else 0):
+            state, slot = _next_state(trellis, emissions, t, state)
+            walks.states[start + t] = layout.first_state[u] + state
+            walks.densities[start + t] = item(slots.densities, slot * LANES + t % LANES)
+            first = slots.first_share[slot]
+            for m in range((slots.first_share[slot + 1] - first) // LANES if len(shares) else 0):
+                shares[start + t, m] = item(slots.shares, first + m * LANES + t % LANES)
+
+
+@inline
+def _next_state(trellis: Trellis, emissions: Emissions, t: int, last: int) -> tuple[int, int]:
+    """The state at frame ``t`` that gave the backward pass its maximum, and its slot. Of equals, the first wins."""
+    block, best, state = t // LANES, LOG_ZERO, last
+    low, high, origin = trellis.window[block, 0], trellis.window[block, 1], emissions.origins[block]
+    row = origin * LANES + t % LANES * (emissions.origins[block + 1] - origin) - low
+    for choice in range(high - low if t == 0 else len(trellis.offsets)):
+        target = low + choice if t == 0 else last + item(trellis.offsets, choice)
+        step = item(trellis.weights, target if t == 0 else (choice + 1) * trellis.pitch + last)
+        if low <= target < high:
+            value = step + item(emissions.cells, row + target)
+            if value > best or (value == best and target < state):
+                best, state = value, target
+    return state, emissions.slot_at[origin + state - low]

@@ -1,7 +1,7 @@
 """Base-2 logarithms and aligned storage. Inside the kernels every log is base 2, which is the cheapest."""
 
 import math
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,12 @@ from htkwrap.engines.builtin.vectors import (
     maximum,
     nearest_whole,
     split_power_of_two,
+    store,
     times_power_of_two,
 )
-from htkwrap.jit import kernel
+from htkwrap.jit import inline
+
+Count = TypeVar("Count", int, NDArray[np.int64])
 
 LN2 = math.log(2)
 LOG_ZERO = cast(float, np.float32(-1e30))
@@ -22,11 +25,8 @@ LOG_ZERO = cast(float, np.float32(-1e30))
 POSSIBLE = -1e29
 """A log above this is that of a path that exists."""
 
-inner = kernel(_nrt=False, forceinline=True)
-"""For small functions of inner loops: they allocate nothing, so arrays pass with no reference counting."""
 
-
-@inner
+@inline
 def exp2(x: Vector) -> Vector:
     """2**x for x <= 0, to 2e-7 relative; never below 2**-64, so that products stay clear of slow subnormals."""
     x = maximum(x, -64.0)
@@ -37,7 +37,7 @@ def exp2(x: Vector) -> Vector:
     return times_power_of_two(1.0 + 0.6931469672 * f + square * (0.2402211972 + f * high), whole)
 
 
-@inner
+@inline
 def log2(x: Vector) -> Vector:
     """log2(x) for x > 0, to 1e-7 absolute, by the series for 2 atanh((m - 1) / (m + 1))."""
     mantissa, exponent = split_power_of_two(x)
@@ -46,29 +46,28 @@ def log2(x: Vector) -> Vector:
     return exponent + s * (2.885391289 + square * (0.9614706323 + square * 0.5989738857))
 
 
-@inner
+@inline
 def whole_vectors(count: int) -> int:
     """``count`` rounded up to a multiple of the vector width."""
     return (count + LANES - 1) // LANES * LANES
 
 
-@inner
-def row_width(dimensions: int) -> int:
-    """The room for a frame: whole runs of three vectors, which is how many are accumulated together."""
-    return (dimensions + 3 * LANES - 1) // (3 * LANES) * (3 * LANES)
+@inline
+def fill(array: NDArray, start: int, end: int, value: float) -> None:
+    """Set ``array[start:end]``, and whatever follows it up to a whole vector."""
+    for place in range(start, end, LANES):
+        store(array, place, value)
 
 
-@kernel
-def floats(count: int) -> NDArray[np.float32]:
-    """Uninitialised room that starts on a cache line."""
+def padded(count: Count) -> Count:
+    """``whole_vectors``, for Python."""
+    return (count + LANES - 1) // LANES * LANES
+
+
+def floats(count: int, value: float | None = None) -> NDArray[np.float32]:
+    """Room that starts on a cache line. It is uninitialised unless a ``value`` is given."""
     room = np.empty(count + 16, np.float32)
-    start = -np.int64(room.ctypes.data) % 64 // 4
+    start = -room.ctypes.data % 64 // 4
+    if value is not None:
+        room.fill(value)
     return room[start : start + count]
-
-
-@kernel
-def filled(count: int, value: float) -> NDArray[np.float32]:
-    room = floats(count)
-    for i in range(count):
-        room[i] = value
-    return room

@@ -6,19 +6,20 @@ and starts one at the network's start. The decoder keeps one bit for each choice
 
 import heapq
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, POSSIBLE, filled, floats, row_width
-from htkwrap.engines.builtin.gaussians import GROUP, Gaussians, copy_frame, score_states
+from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, POSSIBLE, floats, padded
+from htkwrap.engines.builtin.frames import Frames, from_frame
+from htkwrap.engines.builtin.gaussians import given_density
 from htkwrap.engines.builtin.graph import Topology
-from htkwrap.engines.builtin.paths import Paths, Walk, segment
+from htkwrap.engines.builtin.paths import Walks, best_paths
 from htkwrap.engines.builtin.search_space import Cells, SearchSpace
-from htkwrap.engines.builtin.vectors import LANES, greater, item, load, maximum, splat, store
+from htkwrap.engines.builtin.vectors import LANES, greater, item, load, maximum, splat, store, transpose
 from htkwrap.hmm.lexicon import BestPath
-from htkwrap.jit import kernel
-from htkwrap.ragged import Ragged
+from htkwrap.jit import inline, kernel
 
 CHOICE_BYTES = 64 << 20
 """Utterances are decoded in rounds whose choices take about this much memory, but may last 1.5 times the longest."""
@@ -27,19 +28,33 @@ TIE = 3e-4
 BLANK = -1
 
 
-def decode(topology: Topology, gaussians: Gaussians, space: SearchSpace, features: Ragged) -> list[BestPath | None]:
-    cells, lengths = space.cells, features.lengths.tolist()
-    choices = len(cells.pool) + len(cells.sources)
-    walk, paths = Walk.room(features), Paths.room(features)
+class _Lanes(NamedTuple):
+    """Room for a step. Each field has a vector, or one for each of several things."""
+
+    square: NDArray[np.float32]
+    densities: NDArray[np.float32]  # for each pool state, and then for junctions
+    tokens: NDArray[np.float32]  # for each cell, relative to the lane's best so that float32 stays precise
+    best: NDArray[np.float32]  # the best token
+    shift: NDArray[np.float32]  # what this step takes off the tokens
+    started: NDArray[np.float32]  # the token at the network's start
+    levels: NDArray[np.float64]  # what all steps so far have taken off
+
+
+def decode(topology: Topology, space: SearchSpace, scores: Frames) -> list[BestPath | None]:
+    """Each frame of ``scores`` has the natural log-likelihood of each pool state."""
+    cells, offsets, lengths = space.cells, scores.offsets, np.diff(scores.offsets).tolist()
+    choices, walks = len(cells.pool) + len(cells.sources), Walks.room(offsets)
     for places in _rounds(lengths, max(CHOICE_BYTES // (2 * choices), 3 * max(lengths, default=0) // 2)):
         timetable = np.full((max(step + lengths[u] for u, _, step in places), LANES), BLANK, np.int64)
         for u, lane, step in places:
-            timetable[step : step + lengths[u], lane] = np.arange(features.offsets[u], features.offsets[u + 1])
-        bits = np.empty((len(timetable), choices), np.uint16)
-        scores = _sweep(gaussians, cells, features.values, timetable, bits)
-        _trace(topology, space, bits, scores, np.array(places), features.offsets, walk, paths)
+            timetable[step : step + lengths[u], lane] = np.arange(offsets[u], offsets[u + 1])
+        bits, at_end = np.empty((len(timetable), choices), np.uint16), np.empty(timetable.shape)
+        sizes = LANES, padded(scores.dimensions) + 1, len(cells.pool), 1, 1, 1
+        room = _Lanes._make([*(floats(size * LANES, LOG_ZERO) for size in sizes), np.zeros(LANES)])
+        _sweep(cells, scores, timetable, room, bits, at_end)
+        _trace(cells, bits, at_end, np.array(places), offsets, walks)
         del bits  # before the next round takes as much again
-    return paths.listed(features, with_unit_scores=False)
+    return best_paths(topology, space.edges, space.states, space.words, walks, offsets, with_unit_scores=False)
 
 
 def frame_bytes(space: SearchSpace) -> int:
@@ -62,24 +77,22 @@ def _rounds(lengths: list[int], most_steps: int) -> Iterator[list[tuple[int, int
         yield places
 
 
-@kernel
-def _sweep(gaussians: Gaussians, cells: Cells, frames: NDArray, timetable: NDArray, bits: NDArray) -> NDArray:
-    """The log2 score at the network's end for each step and lane of ``timetable``, which holds frame numbers."""
-    pool_size, width = len(gaussians.first) - 1, row_width(gaussians.dimensions)
-    rows, columns = filled(LANES * width, 0.0), floats(LANES * width)
-    listed, shares = np.empty(gaussians.first[-1] + GROUP, np.int64), floats((gaussians.first[-1] + GROUP) * LANES)
-    every_state, densities = np.arange(pool_size).astype(np.int32), filled((pool_size + 1) * LANES, LOG_ZERO)
-    tokens = filled(len(cells.pool) * LANES, LOG_ZERO)
-    # Tokens are kept relative to each lane's best, so that float32 stays precise; ``levels`` is what was taken off.
-    best, shift, started, levels = filled(LANES, 0.0), floats(LANES), floats(LANES), np.zeros(LANES)
-    scores = np.empty(timetable.shape)
+@kernel(_nrt=False)
+def _sweep(cells: Cells, scores: Frames, timetable: NDArray, room: _Lanes, bits: NDArray, at_end: NDArray) -> None:
+    """Fill in ``bits``, and the log2 score at the network's end for each step and lane.
+
+    ``timetable`` holds the frame that each lane takes at each step.
+    """
+    square, densities, tokens, best, shift, started, levels = room
     for step in range(len(timetable)):
-        for lane in range(LANES):
-            if timetable[step, lane] != BLANK:
-                copy_frame(frames, timetable[step, lane], rows, lane * width)
-        score_states(gaussians, rows, every_state, columns, listed, densities, shares)
+        for state in range(0, scores.dimensions, LANES):
+            for lane in range(LANES):
+                frames, start = from_frame(scores, max(item(timetable, step * LANES + lane), 0))
+                store(square, lane * LANES, given_density(load(frames, start + state)))
+            transpose(square, 0, LANES, densities, state * LANES, LANES)
+        store(densities, scores.dimensions * LANES, LOG_ZERO)
         top = splat(LOG_ZERO)
-        for state in range(pool_size):
+        for state in range(scores.dimensions):
             top = maximum(top, load(densities, state * LANES))
         store(shift, 0, top)
         for lane in range(LANES):
@@ -88,15 +101,14 @@ def _sweep(gaussians: Gaussians, cells: Cells, frames: NDArray, timetable: NDArr
             else:
                 shift[lane], started[lane] = shift[lane] + (best[lane] if best[lane] > POSSIBLE else 0), LOG_ZERO
                 levels[lane] += shift[lane]
-        for state in range(pool_size):
+        for state in range(scores.dimensions):
             store(densities, state * LANES, load(densities, state * LANES) - load(shift, 0))
         _step(cells, densities, started, tokens, best, bits[step])
         for lane in range(LANES):
-            scores[step, lane] = levels[lane] + tokens[cells.end * LANES + lane]
-    return scores
+            at_end[step, lane] = levels[lane] + tokens[cells.end * LANES + lane]
 
 
-@kernel(_nrt=False)
+@inline
 def _step(cells: Cells, densities: NDArray, started: NDArray, tokens: NDArray, best: NDArray, bits: NDArray) -> None:
     """delta_j(t) = max(delta_j(t - 1) + stay_j, delta_j-1(t - 1) + move_j) + b_j(t), and then the junctions."""
     count = len(cells.pool)
@@ -118,33 +130,20 @@ def _step(cells: Cells, densities: NDArray, started: NDArray, tokens: NDArray, b
 
 
 @kernel(_nrt=False)
-def _trace(
-    topology: Topology,
-    space: SearchSpace,
-    bits: NDArray,
-    scores: NDArray,
-    places: NDArray,
-    frame_offsets: NDArray,
-    walk: Walk,
-    paths: Paths,
-) -> None:
+def _trace(cells: Cells, bits: NDArray, at_end: NDArray, places: NDArray, frame_offsets: NDArray, walks: Walks) -> None:
     """Follow the choices back from the end of each utterance in ``places``."""
-    cells = space.cells
     for place in range(len(places)):
-        u, lane, step = places[place, 0], places[place, 1], places[place, 2]
-        frames, cell = frame_offsets[u + 1] - frame_offsets[u], cells.end
-        if scores[step + frames - 1, lane] <= POSSIBLE:
+        u, lane, cell = places[place, 0], places[place, 1], cells.end
+        step = places[place, 2] + frame_offsets[u + 1] - frame_offsets[u] - 1
+        if at_end[step, lane] <= POSSIBLE:
             continue
-        for t in range(frames - 1, -1, -1):
-            walk.starts_word[t + 1] = False
+        walks.scores[u] = at_end[step, lane] * LN2
+        for t in range(frame_offsets[u + 1] - 1, frame_offsets[u] - 1, -1):
             while cells.states[cell] < 0:
-                walk.starts_word[t + 1] |= cells.states[cell] == -1
-                arc = np.int64(cells.last_arc[cell])
-                while not bits[step + t, len(cells.pool) + arc] >> lane & 1:  # the last arc that raised the token
+                walks.starts_word[t + 1] |= cells.states[cell] == -1
+                arc = cells.last_arc[cell]
+                while not bits[step, len(cells.pool) + arc] >> lane & 1:  # the last arc that raised the token
                     arc -= 1
                 cell = np.int64(cells.sources[arc])
-            walk.states[t] = cells.states[cell]
-            cell -= bits[step + t, cell] >> lane & 1
-        walk.starts_word[0] = True
-        segment(topology, space.edges, space.states, space.words, walk, frame_offsets, u, paths)
-        paths.scores[u] = scores[step + frames - 1, lane] * LN2
+            walks.states[t] = cells.states[cell]
+            cell, step = cell - (bits[step, cell] >> lane & 1), step - 1

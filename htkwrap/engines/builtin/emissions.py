@@ -5,87 +5,64 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.arithmetic import (
-    LOG_ZERO,
-    floats,
-    inner,
-    row_width,
-)
-from htkwrap.engines.builtin.gaussians import GROUP, Gaussians, copy_frame, score_states
-from htkwrap.engines.builtin.trellis import span
-from htkwrap.engines.builtin.vectors import LANES, load, splat, store, transpose
-from htkwrap.jit import kernel
+from htkwrap.engines.builtin.arithmetic import LOG_ZERO, floats, padded
+from htkwrap.engines.builtin.frames import Frames
+from htkwrap.engines.builtin.gaussians import Gaussians, Slots, score_slots
+from htkwrap.engines.builtin.trellis import Trellis, Trellises, span
+from htkwrap.engines.builtin.vectors import LANES, item, load, store, transpose
+from htkwrap.jit import leaf
 
 
 class Emissions(NamedTuple):
-    """The output densities inside a window. Each (block, pool state) that is needed has a *slot*."""
+    """Room for any one of a batch's utterances.
 
-    rows: NDArray[np.float32]  # the frames, padded to whole vectors both ways
-    slots: NDArray[np.int32]  # (blocks, pool states); -1 if not needed
+    The states of each block's span have consecutive *positions*, from ``origins[block]``. States of one block that
+    share a pool state share a slot. Slot 0 is impossible, and serves the states that only fill up a vector.
+    """
+
+    origins: NDArray[np.int64]  # (blocks + 1,)
     first_slot: NDArray[np.int64]  # (blocks + 1,)
-    pool: NDArray[np.int32]  # each slot's pool state
-    densities: NDArray[np.float32]  # a vector for each slot
-    shares: NDArray[np.float32]  # a vector for each component of each slot
+    slot_at: NDArray[np.int32]  # each position's slot
+    latest_slot: NDArray[np.int64]  # each pool state's
+    cells: NDArray[np.float32]  # from ``origins[block] * LANES``, a row of the span's log2 densities for each frame
+    square: NDArray[np.float32]
 
 
-@kernel
-def emit(gaussians: Gaussians, frames: NDArray, pool: NDArray, window: NDArray) -> Emissions:
-    """Score (frames, dimensions) under the window's states, each distinct state once a block."""
-    blocks, pool_size, width = len(window), len(gaussians.first) - 1, row_width(gaussians.dimensions)
-    slots, first_slot = np.full((blocks, pool_size), -1, np.int32), np.zeros(blocks + 1, np.int64)
-    slot_pool = np.empty(blocks * pool_size + 1, np.int32)
-    count = components = 0
-    for block in range(blocks):
-        for place in range(window[block, 0], window[block, 1]):  # without a branch, which would be unpredictable
-            state = np.uint32(pool[place])
-            new = slots[block, state] < 0
-            slots[block, state] += new * (count + 1)
-            slot_pool[count] = state
-            count += new
-            components += new * (gaussians.first[state + 1] - gaussians.first[state])
-        first_slot[block + 1] = count
-    rows, densities, shares = (
-        floats(blocks * LANES * width),
-        floats(count * LANES),
-        floats((components + GROUP) * LANES),
-    )
-    emissions = Emissions(rows, slots, first_slot, slot_pool, densities, shares)
-    _score_blocks(gaussians, frames, floats(width * LANES), np.empty(gaussians.first[-1] + GROUP, np.int64), emissions)
-    return emissions
+def emission_room(
+    trellises: Trellises, window: NDArray, utterances: NDArray, gaussians: Gaussians, dimensions: int
+) -> tuple[Emissions, Slots]:
+    positions = int(trellises.per_utterance(padded(window[:, 1] - window[:, 0]))[utterances].max(initial=0))
+    blocks, pool = int(np.diff(trellises.layout.first_block)[utterances].max(initial=0)), len(gaussians.first) - 1
+    slots = min(positions, blocks * pool)
+    components = min(slots * np.diff(gaussians.first).max(), blocks * gaussians.first[-1])
+    starts = np.zeros(blocks + 1, np.int64), np.ones(blocks + 1, np.int64)
+    numbers = np.empty(positions, np.int32), np.zeros(pool, np.int64)
+    emissions = Emissions(*starts, *numbers, floats(positions * LANES), floats(LANES * LANES))
+    return emissions, Slots.room(gaussians, dimensions, slots + 1, components)
 
 
-@kernel(_nrt=False)
-def _score_blocks(
-    gaussians: Gaussians, frames: NDArray, columns: NDArray, listed: NDArray, emissions: Emissions
+@leaf
+def emit(
+    gaussians: Gaussians, frames: Frames, start: int, trellis: Trellis, emissions: Emissions, slots: Slots
 ) -> None:
-    rows, slots, first_slot, pool, densities, shares = emissions
-    width, done = row_width(gaussians.dimensions), 0
-    for t in range(len(slots) * LANES):
-        copy_frame(frames, min(t, len(frames) - 1), rows, t * width)
-    for block in range(len(slots)):
-        start, end, own = first_slot[block], first_slot[block + 1], rows[block * LANES * width :]
-        done += score_states(
-            gaussians, own, pool[start:end], columns, listed, densities[start * LANES :], shares[done * LANES :]
-        )
-
-
-@inner
-def lay_out(
-    emissions: Emissions,
-    pool: NDArray,
-    window: NDArray,
-    block: int,
-    square: NDArray,
-    rows: NDArray,
-    origin: int,
-    stride: int,
-) -> None:
-    """Put state j's log density at each frame of a block in ``rows[origin + row * stride + j]``, over its span."""
-    low, high = span(window, block)
-    for state in range(low, high, LANES):
-        for lane in range(LANES):
-            density = splat(LOG_ZERO)
-            if state + lane < window[block, 1]:
-                density = load(emissions.densities, emissions.slots[block, pool[state + lane]] * LANES)
-            store(square, lane * LANES, density)
-        transpose(square, 0, LANES, rows, origin + state, stride)
+    """Score the utterance that begins at frame ``start``, each distinct pool state once a block."""
+    origins, first_slot, slot_at, latest_slot, cells, square = emissions
+    store(slots.densities, 0, LOG_ZERO)
+    count = 1
+    for block in range(len(trellis.window)):
+        (low, high), origin, first = span(trellis.window, block), origins[block], count
+        for position in range(origin + high - low - LANES, origin + high - low):
+            slot_at[np.uint64(position)] = 0
+        for state in range(low, trellis.window[block, 1]):  # without a branch, which would be unpredictable
+            own = item(trellis.pool, state)
+            slot = item(latest_slot, own)
+            known = (slot >= first) & (slot < count) & (item(slots.pool, slot) == own)
+            slot = slot if known else count
+            slots.pool[np.uint64(count)], latest_slot[np.uint32(own)] = own, slot
+            slot_at[np.uint64(origin + state - low)], count = slot, count + (not known)
+        origins[block + 1], first_slot[block + 1] = origin + high - low, count
+        score_slots(gaussians, frames, start + block * LANES, slots, first, count)
+        for place in range(0, high - low, LANES):
+            for lane in range(LANES):
+                store(square, lane * LANES, load(slots.densities, item(slot_at, origin + place + lane) * LANES))
+            transpose(square, 0, LANES, cells, origin * LANES + place, high - low)

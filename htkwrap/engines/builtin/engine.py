@@ -1,49 +1,46 @@
 """The Engine protocol on the kernels."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin import alignment, decoder, limits, training
-from htkwrap.engines.builtin.band import Bands, Choice
-from htkwrap.engines.builtin.gaussians import Gaussians, pack, score_frames
+from htkwrap.engines.builtin.band import MOST_ALARMS, Bands
+from htkwrap.engines.builtin.deficits import RUNGS, Survey
+from htkwrap.engines.builtin.frames import Frames
+from htkwrap.engines.builtin.gaussians import Gaussians, score_frames
 from htkwrap.engines.builtin.graph import Spellings, Topology
-from htkwrap.engines.builtin.paths import Paths, Walk
 from htkwrap.engines.builtin.search_space import compile_network
+from htkwrap.engines.builtin.trellis import Trellises
 from htkwrap.engines.protocol import MIN_EXAMPLES, Pass, Rounds
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation import edit_distance
+from htkwrap.hmm.edits import flat_start
 from htkwrap.hmm.lexicon import SILENCE, BestPath, Lexicon
 from htkwrap.hmm.models import ModelSet
+from htkwrap.jit import rehearsal
+from htkwrap.language.bigram import one_word
 from htkwrap.language.network import Network
 from htkwrap.ragged import Ragged
+
+SCORE_BYTES = 128 << 20
+"""Utterances are decoded in parts whose state scores take about this much memory."""
 
 
 class ScoresBatch:
     """Utterances whose frames are the states' log-likelihoods. They can be aligned and decoded."""
 
     def __init__(self, features: Ragged) -> None:
-        self._features = Ragged(np.ascontiguousarray(features.values, np.float32), features.offsets)
+        self._features, self._frames = features, Frames.of(features)
 
     def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
-        features, words = self._features, sentences if lexicon.silence is None else sentences.between(SILENCE)
+        words = sentences if lexicon.silence is None else sentences.between(SILENCE)
         variants = Ragged(np.arange(lexicon.first[-1]), lexicon.first).sums(lexicon.pronunciations.sums(models.sizes))
         states = sentences.sums(variants + models.sizes[list(lexicon.pauses)].sum())
-        paths = Paths.room(features)
-        with limits.aligning(features.lengths, states):
-            alignment.align(
-                Topology.of(models),
-                self._pack(models),
-                Spellings.of(lexicon),
-                features.values,
-                features.offsets,
-                words.values.astype(np.int32),
-                words.offsets,
-                Walk.room(features),
-                paths,
-            )
-        return paths.listed(features, with_unit_scores=True)
+        with limits.aligning(self._features.lengths, states):
+            return alignment.align(Topology.of(models), self._pack(models), Spellings.of(lexicon), self._frames, words)
 
     def decode(
         self, models: ModelSet, lexicon: Lexicon, network: Network, scale: float, penalty: float
@@ -51,74 +48,100 @@ class ScoresBatch:
         topology, gaussians = Topology.of(models), self._pack(models)
         space = compile_network(topology, len(gaussians.first) - 1, Spellings.of(lexicon), network, scale, penalty)
         with limits.decoding(self._features.lengths, len(space.states.pool), decoder.frame_bytes(space)):
-            return decoder.decode(topology, gaussians, space, self._features)
+            return [path for part in self._scores(gaussians) for path in decoder.decode(topology, space, part)]
+
+    def _scores(self, gaussians: Gaussians) -> Iterator[Frames]:
+        """The states' scores, for some consecutive utterances at a time."""
+        yield self._frames
 
     def _pack(self, models: ModelSet) -> Gaussians:
-        found, needed = self._features.values.shape[1], int(models.states.max()) + 1
+        found, needed = self._frames.dimensions, int(models.states.max()) + 1
         if found < needed:
             raise HtkwrapError(f"The scores have {found} columns but the models have {needed} states.")
         return Gaussians.none(found)
 
 
 class BuiltinBatch(ScoresBatch):
-    """Utterances whose frames are features, which the models' Gaussians score as the search goes."""
+    """Utterances whose frames are features, which the models' Gaussians score."""
 
     def __init__(self, features: Ragged, banded: bool) -> None:
         super().__init__(features)
-        self._banded = banded
-        self._bands = Bands(features.lengths)
+        self._banded, self._bands = banded, Bands(features.lengths)
+        self._trained: tuple[Ragged, Trellises] | None = None  # the last pass's transcripts
+        self._decoded: tuple[Gaussians, Frames] | None = None  # the last scores, for another scale or penalty
 
     def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        return training.moments_of(self._features.values)
+        return training.moments_of(self._frames)
 
     def reestimate(self, models: ModelSet, transcripts: Ragged) -> Pass:
-        gaussians, units = self._pack(models), transcripts.values.astype(np.int32, copy=False)
-        states = transcripts.sums(models.sizes)
-        given = (
-            Topology.of(models),
-            gaussians,
-            self._features.values,
-            self._features.offsets,
-            units,
-            transcripts.offsets,
-        )
-        while True:  # at most twice: a pass that is not accepted is followed by one without bands
-            choice = self._bands.choose(transcripts) if self._banded else Choice.whole(len(transcripts))
-            with limits.training(self._features.lengths, states):
-                statistics = training.accumulate(*given, choice)
-            used = np.isfinite(statistics.log_likelihoods)
-            if self._bands.accept(choice, used):
-                break
+        gaussians, lengths = self._pack(models), self._features.lengths
+        with limits.training(lengths, transcripts.sums(models.sizes)):
+            trellises = self._trellises(Topology.of(models), transcripts)
+            statistics = self._accumulate(trellises, gaussians)
+        used = np.isfinite(statistics.log_likelihoods)
         if not used.any():
             return Pass(models, -np.inf, used)
-        examples = np.bincount(units[np.repeat(used, transcripts.lengths)], minlength=len(models.names))
-        log_likelihood = statistics.log_likelihoods[used].sum() / self._features.lengths[used].sum()
-        return Pass(_updated(models, gaussians, statistics, examples >= MIN_EXAMPLES), float(log_likelihood), used)
+        examples = np.bincount(transcripts.values[np.repeat(used, transcripts.lengths)], minlength=len(models.names))
+        log_likelihood = float(statistics.log_likelihoods[used].sum() / lengths[used].sum())
+        return Pass(
+            training.updated(models, trellises, gaussians, statistics, examples >= MIN_EXAMPLES), log_likelihood, used
+        )
 
     def state_scores(self, models: ModelSet) -> Ragged:
         """Rows of (frames, pool) float32: each frame's natural log-likelihood in each state."""
-        scores = np.empty((len(self._features.values), len(models.weights)), np.float32)
-        score_frames(self._pack(models), self._features.values, scores)
-        return Ragged(scores, self._features.offsets)
+        return Ragged(score_frames(self._pack(models), self._frames), self._features.offsets)
+
+    def _trellises(self, topology: Topology, transcripts: Ragged) -> Trellises:
+        if self._trained is not None:
+            old, trellises = self._trained
+            same = np.array_equal(old.offsets, transcripts.offsets) and np.array_equal(old.values, transcripts.values)
+            if same and trellises.suit(topology):
+                trellises.weigh(topology)
+                return trellises
+        trellises = Trellises(topology, Spellings.of_models(len(topology.sizes)), transcripts, self._frames.offsets)
+        self._trained = Ragged(transcripts.values.copy(), transcripts.offsets), trellises
+        return trellises
+
+    def _accumulate(self, trellises: Trellises, gaussians: Gaussians) -> training.Statistics:
+        """Each utterance keeps to its band. If that proves too narrow, it is done again on the whole trellis."""
+        frames, wanted = self._frames, trellises.open_in(trellises.full)
+        statistics = training.Statistics.empty(trellises, gaussians, frames)
+        if not self._banded or gaussians.alike or not self._bands.worthwhile(trellises):
+            self._bands.forget()
+            training.accumulate(trellises, trellises.full, wanted, gaussians, frames, statistics)
+            return statistics
+        window, notes = self._bands.choose(trellises)
+        training.accumulate(trellises, window, wanted, gaussians, frames, statistics, notes)
+        kept = np.isfinite(statistics.log_likelihoods)
+        alarms = wanted & ~kept & (notes.limits < RUNGS)
+        if alarms.sum() > MOST_ALARMS * wanted.sum():
+            statistics, alarms, kept = training.Statistics.empty(trellises, gaussians, frames), wanted, kept & False
+        if alarms.any():
+            again = Survey(notes.edges, np.empty_like(notes.needed), np.full_like(notes.limits, RUNGS))
+            training.accumulate(trellises, trellises.full, alarms, gaussians, frames, statistics, again)
+        self._bands.accept(notes, kept, statistics.log_likelihoods)
+        return statistics
+
+    def _scores(self, gaussians: Gaussians) -> Iterator[Frames]:
+        if self._decoded is not None and all(map(np.array_equal, self._decoded[0], gaussians)):
+            yield self._decoded[1]
+            return
+        self._decoded, offsets = None, self._features.offsets
+        parts = offsets[:-1] * 4 * (len(gaussians.first) - 1) // SCORE_BYTES
+        for start, end in pairwise([*np.unique(parts, return_index=True)[1], len(parts)]):
+            part = Ragged(
+                self._features.values[offsets[start] : offsets[end]], offsets[start : end + 1] - offsets[start]
+            )
+            scores = Frames.of(Ragged(score_frames(gaussians, Frames.of(part)), part.offsets))
+            if len(part) == len(parts):
+                self._decoded = gaussians, scores
+            yield scores
 
     def _pack(self, models: ModelSet) -> Gaussians:
-        found = self._features.values.shape[1]
+        found = self._frames.dimensions
         if found != models.dimensions:
             raise HtkwrapError(f"The features have {found} dimensions but the models expect {models.dimensions}.")
-        return pack(*(np.ascontiguousarray(a, np.float64) for a in (models.weights, models.means, models.variances)))
-
-
-def _updated(models: ModelSet, gaussians: Gaussians, statistics: training.Statistics, enough: NDArray) -> ModelSet:
-    """Re-estimate the models that have ``enough`` examples; a tied state, if any of its owners has."""
-    chosen = np.zeros(len(models.weights) + 1, bool)
-    chosen[models.states[enough]] = True  # the padding, -1, falls in the spare place
-    weights, means, variances = models.weights.copy(), models.means.copy(), models.variances.copy()
-    training.update_gaussians(gaussians, statistics, chosen, models.variance_floor, weights, means, variances)
-    totals = statistics.transitions.sum(axis=2, keepdims=True)
-    transitions = np.divide(
-        statistics.transitions, totals, out=models.transitions.copy(), where=(totals > 0) & enough[:, None, None]
-    )
-    return replace(models, transitions=transitions, weights=weights, means=means, variances=variances)
+        return Gaussians.of(models)
 
 
 class BuiltinEngine:
@@ -146,3 +169,13 @@ class BuiltinEngine:
 
     def confusions(self, references: Ragged, hypotheses: Ragged, labels: int) -> NDArray[np.int64]:
         return edit_distance.confusions(references, hypotheses, labels)
+
+
+@rehearsal
+def rehearse() -> None:
+    """Train, align and decode one tiny utterance, which compiles all that sentences need."""
+    batch, said = BuiltinEngine().load(Ragged.of([[[0], [1], [3]]], np.float32)), Ragged.of([[0]])
+    models, lexicon = flat_start(["a"], 1, 1, *batch.moments(), 0.01), Lexicon(said, np.arange(2))
+    batch.reestimate(models, said)
+    batch.align(models, lexicon, said)
+    batch.decode(models, lexicon, one_word(1, with_silence=False), 1, 0)

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.arithmetic import LN2, exp2, filled, floats, inner, log2, row_width
-from htkwrap.engines.builtin.vectors import LANES, item, load, maximum, splat, store, transpose
-from htkwrap.jit import kernel
+from htkwrap.engines.builtin.arithmetic import LN2, exp2, floats, log2, padded, whole_vectors
+from htkwrap.engines.builtin.frames import Frames, from_frame
+from htkwrap.engines.builtin.vectors import LANES, Vector, item, load, maximum, prefetch, splat, store, transpose
+from htkwrap.hmm.models import ModelSet
+from htkwrap.jit import inline, kernel, leaf
 
 LEAST_DENSITY = -1e15
 """Log-density of a frame so far out that float32 overflows. It keeps every path possible."""
@@ -27,30 +29,49 @@ class Gaussians(NamedTuple):
     first: NDArray[np.int64]
     constants: NDArray[np.float32]
     factors: NDArray[np.float32]  # (components, dimensions, 2) flat: scale, shift
-    centres: NDArray[np.float32]  # (components, row_width(dimensions)) flat: the means
-    dimensions: int
+    centres: NDArray[np.float32]  # (components, padded dimensions) flat: the means
+    alike: bool  # whether all states are the same, as they are at a flat start
+
+    @classmethod
+    def of(cls, models: ModelSet) -> "Gaussians":
+        given = [np.require(each, np.float64, "CW") for each in (models.weights, models.means, models.variances)]
+        first = np.append(0, np.cumsum(np.count_nonzero(models.weights > 0, axis=1)))
+        alike = all((each[rows] == each[0]).all() for rows in (-1, slice(None)) for each in given)
+        count, dimensions = first[-1], models.dimensions
+        gaussians = cls(
+            first, floats(count), floats(count * dimensions * 2), floats(count * padded(dimensions), 0), alike
+        )
+        _pack(*given, gaussians)
+        return gaussians
 
     @classmethod
     def none(cls, states: int) -> "Gaussians":
         """For frames that are the states' scores."""
         nothing = np.empty(0, np.float32)
-        return cls(np.zeros(states + 1, np.int64), nothing, nothing, nothing, states)
+        return cls(np.zeros(states + 1, np.int64), nothing, nothing, nothing, False)
 
 
-@kernel
-def pack(weights: NDArray, means: NDArray, variances: NDArray) -> Gaussians:
-    """weights: (states, mixtures); means and variances: (states, mixtures, dimensions)."""
-    count, dimensions = weights.size, means.shape[2]
-    first, centres = np.zeros(len(weights) + 1, np.int64), filled(count * row_width(dimensions), 0.0)
-    gaussians = Gaussians(first, floats(count), floats(count * dimensions * 2), centres, dimensions)
-    _pack(weights, means, variances, gaussians)
-    return gaussians
+class Slots(NamedTuple):
+    """Room for scoring. A *slot* is one pool state at a vector of frames."""
+
+    pool: NDArray[np.int64]  # each slot's pool state
+    first_share: NDArray[np.int64]  # where each slot's components start in ``shares``
+    densities: NDArray[np.float32]  # a vector of log2 densities for each slot
+    shares: NDArray[np.float32]  # a vector for each component of each slot, in proportion to its part of the density
+    columns: NDArray[np.float32]  # the frames being scored, as a vector for each dimension
+    listed: NDArray[np.int64]  # the components being scored
+
+    @classmethod
+    def room(cls, gaussians: Gaussians, dimensions: int, slots: int, components: int) -> "Slots":
+        numbers = np.zeros(slots + 1, np.int64), np.zeros(slots + 1, np.int64)
+        vectors = (floats(size * LANES) for size in (padded(slots), components + GROUP, padded(dimensions)))
+        return cls._make([*numbers, *vectors, np.zeros(gaussians.first[-1] + GROUP, np.int64)])
 
 
 @kernel(_nrt=False, fastmath={"reassoc", "contract"})
 def _pack(weights: NDArray, means: NDArray, variances: NDArray, gaussians: Gaussians) -> None:
-    (states, mixtures), (first, constants, factors, centres, dimensions) = weights.shape, gaussians
-    width = row_width(dimensions)
+    (states, mixtures, dimensions), (_, constants, factors, centres, _) = means.shape, gaussians
+    width = whole_vectors(dimensions)
     g = 0
     for s in range(states):
         for m in range(mixtures):
@@ -69,99 +90,91 @@ def _pack(weights: NDArray, means: NDArray, variances: NDArray, gaussians: Gauss
                 log_determinant += math.log2(product)
             constants[g] = math.log2(weights[s, m]) - log_determinant / 2
             g += 1
-        first[s + 1] = g
 
 
-@inner
-def copy_frame(frames: NDArray, frame: int, rows: NDArray, place: int) -> None:
-    """Copy a row of (frames, dimensions) to ``rows[place:]``, padded to its ``row_width`` with finite numbers."""
-    dimensions = frames.shape[1]
-    if frame * dimensions + row_width(dimensions) <= frames.size:
-        for d in range(0, row_width(dimensions), LANES):
-            store(rows, place + d, load(frames, frame * dimensions + d))
-    else:
-        for d in range(row_width(dimensions)):
-            rows[place + d] = frames[frame, d] if d < dimensions else 0.0
+def score_frames(gaussians: Gaussians, frames: Frames) -> NDArray[np.float32]:
+    """(frames, pool states) natural log-densities."""
+    count, pool = int(frames.offsets[-1]), len(gaussians.first) - 1
+    slots, scores = (
+        Slots.room(gaussians, frames.dimensions, pool, gaussians.first[-1]),
+        floats((count + LANES + 1) * pool + LANES),
+    )
+    slots.pool[:] = np.arange(pool + 1)
+    _score_frames(gaussians, frames, slots, scores)
+    return scores[: count * pool].reshape(count, pool)
 
 
 @kernel(_nrt=False)
-def score_states(
-    gaussians: Gaussians,
-    rows: NDArray,
-    states: NDArray,
-    columns: NDArray,
-    listed: NDArray,
-    densities: NDArray,
-    shares: NDArray,
-) -> int:
-    """Score LANES frames under the given states, and return how many components they have.
+def _score_frames(gaussians: Gaussians, frames: Frames, slots: Slots, scores: NDArray) -> None:
+    pool = len(gaussians.first) - 1
+    for t in range(0, frames.offsets[-1], LANES):
+        score_slots(gaussians, frames, t, slots, 0, pool)
+        for state in range(pool):
+            store(slots.densities, state * LANES, load(slots.densities, state * LANES) * LN2)
+        # The last states go first, because they spill into the next frame's first.
+        for state in range(whole_vectors(pool) - LANES, -1, -LANES):
+            transpose(slots.densities, state * LANES, LANES, scores, t * pool + state, pool)
 
-    rows: (LANES, row_width(dimensions)) flat, the frames. ``columns`` is as much room again, and ``listed``
-        is room for the components' numbers and GROUP more.
-    densities: out, a vector of log2 densities for each state.
-    shares: out, a vector for each of the states' components, and room for GROUP more: its posterior in its state.
-    """
-    first, constants, factors, _, dimensions = gaussians
+
+@leaf
+def score_slots(gaussians: Gaussians, frames: Frames, t: int, slots: Slots, start: int, end: int) -> None:
+    """Score the LANES frames from frame ``t`` under the pool states of the slots ``start:end``."""
+    first, constants, factors, _, alike = gaussians
+    pool, first_share, densities, shares, columns, listed = slots
+    dimensions, (rows, row) = frames.dimensions, from_frame(frames, t)
     for d in range(0, dimensions, LANES):
-        transpose(rows, d, row_width(dimensions), columns, d * LANES, LANES)
-    count = 0
-    for state in states:
-        for g in range(first[state], first[state + 1]):
-            listed[count] = g
+        transpose(rows, row + d, dimensions, columns, d * LANES, LANES)
+    count, origin = 0, item(first_share, start)
+    for slot in range(start, end):
+        for g in range(item(first, item(pool, slot)), item(first, item(pool, slot) + 1)):
+            listed[np.uint64(count)] = g
             count += 1
-    for i in range(count, count + GROUP):
-        listed[i] = 0
+        first_share[slot + 1] = origin + count * LANES
 
-    pitch = 2 * dimensions
-    for i in range(0, count, GROUP):
-        a, b, c, e = listed[i] * pitch, listed[i + 1] * pitch, listed[i + 2] * pitch, listed[i + 3] * pitch
+    # The next frames are fetched from memory a few cache lines at a time, while these are scored.
+    pitch, scored, ahead = 2 * dimensions, item(first, 1) if alike else count, row + LANES * dimensions
+    for i in range(0, scored, GROUP):
+        for _ in range(LANES):
+            prefetch(rows, ahead)
+            ahead = min(ahead + 16, row + 2 * LANES * dimensions)
+        a, b, c, e = item(listed, i), item(listed, i + 1), item(listed, i + 2), item(listed, i + 3)
         sum_a = sum_b = sum_c = sum_e = splat(0.0)
         for d in range(dimensions):
             x = load(columns, d * LANES)
-            z_a = x * item(factors, a + 2 * d) - item(factors, a + 2 * d + 1)
-            z_b = x * item(factors, b + 2 * d) - item(factors, b + 2 * d + 1)
-            z_c = x * item(factors, c + 2 * d) - item(factors, c + 2 * d + 1)
-            z_e = x * item(factors, e + 2 * d) - item(factors, e + 2 * d + 1)
+            z_a = x * item(factors, a * pitch + 2 * d) - item(factors, a * pitch + 2 * d + 1)
+            z_b = x * item(factors, b * pitch + 2 * d) - item(factors, b * pitch + 2 * d + 1)
+            z_c = x * item(factors, c * pitch + 2 * d) - item(factors, c * pitch + 2 * d + 1)
+            z_e = x * item(factors, e * pitch + 2 * d) - item(factors, e * pitch + 2 * d + 1)
             sum_a += z_a * z_a
             sum_b += z_b * z_b
             sum_c += z_c * z_c
             sum_e += z_e * z_e
-        store(shares, i * LANES, maximum(item(constants, listed[i]) - sum_a, LEAST_DENSITY))
-        store(shares, (i + 1) * LANES, maximum(item(constants, listed[i + 1]) - sum_b, LEAST_DENSITY))
-        store(shares, (i + 2) * LANES, maximum(item(constants, listed[i + 2]) - sum_c, LEAST_DENSITY))
-        store(shares, (i + 3) * LANES, maximum(item(constants, listed[i + 3]) - sum_e, LEAST_DENSITY))
+        place = origin + i * LANES
+        store(shares, place, maximum(item(constants, a) - sum_a, LEAST_DENSITY))
+        store(shares, place + LANES, maximum(item(constants, b) - sum_b, LEAST_DENSITY))
+        store(shares, place + 2 * LANES, maximum(item(constants, c) - sum_c, LEAST_DENSITY))
+        store(shares, place + 3 * LANES, maximum(item(constants, e) - sum_e, LEAST_DENSITY))
+    for place in range(origin + scored * LANES, origin + count * LANES, LANES):
+        store(shares, place, load(shares, place - scored * LANES))
 
-    start = 0
-    for i, state in enumerate(states):
-        end = start + (first[state + 1] - first[state]) * LANES
-        if end > start:
-            store(densities, i * LANES, _mix(shares, start, end))
+    for slot in range(start, end):
+        own, after, state = item(first_share, slot), item(first_share, slot + 1), item(pool, slot)
+        if after > own:
+            density = _mix(shares, own, after)
         else:
-            given = load(columns, state * LANES) * (1 / LN2) if state < dimensions else splat(LEAST_DENSITY)
-            store(densities, i * LANES, maximum(given, LEAST_DENSITY))
-        start = end
-    return count
+            density = given_density(load(columns, state * LANES) if state < dimensions else splat(LEAST_DENSITY))
+        store(densities, slot * LANES, density)
 
 
-@kernel
-def score_frames(gaussians: Gaussians, frames: NDArray, scores: NDArray) -> None:
-    """Fill ``scores``, (frames, states), with natural log-densities."""
-    (count, pool), width = scores.shape, row_width(gaussians.dimensions)
-    rows, columns, densities = floats(LANES * width), floats(LANES * width), floats(pool * LANES)
-    listed, shares = np.empty(gaussians.first[-1] + GROUP, np.int64), floats((gaussians.first[-1] + GROUP) * LANES)
-    every_state = np.arange(pool).astype(np.int32)
-    for start in range(0, count, LANES):
-        for lane in range(LANES):
-            copy_frame(frames, min(start + lane, count - 1), rows, lane * width)
-        score_states(gaussians, rows, every_state, columns, listed, densities, shares)
-        for lane in range(min(LANES, count - start)):
-            for state in range(pool):
-                scores[start + lane, state] = densities[state * LANES + lane] * LN2
+@inline
+def given_density(score: Vector) -> Vector:
+    """The log2 density for a caller's natural log-likelihood."""
+    return maximum(score * (1 / LN2), LEAST_DENSITY)
 
 
-@inner
-def _mix(logs: NDArray, start: int, end: int) -> object:
-    """The log of the sum of the vectors in ``logs[start:end]``, which become shares of that sum."""
+@inline
+def _mix(logs: NDArray, start: int, end: int) -> Vector:
+    """The log of the sum of the vectors in ``logs[start:end]``. Each becomes its linear ratio to the largest."""
     best = load(logs, start)
     if end - start == LANES:
         store(logs, start, 1.0)
@@ -173,7 +186,4 @@ def _mix(logs: NDArray, start: int, end: int) -> object:
         term = exp2(load(logs, i) - best)
         store(logs, i, term)
         total += term
-    inverse = 1.0 / total
-    for i in range(start, end, LANES):
-        store(logs, i, load(logs, i) * inverse)
     return best + log2(total)

@@ -1,4 +1,4 @@
-"""Words -> a graph of models -> a graph of states."""
+"""From words to a graph of models, and from that to a graph of states."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LOG_ZERO
+from htkwrap.engines.builtin.vectors import item
 from htkwrap.hmm.lexicon import SILENCE, Lexicon
 from htkwrap.hmm.models import ModelSet
-from htkwrap.jit import kernel
+from htkwrap.jit import inline, kernel
+from htkwrap.ragged import Ragged
+
+REMOVED = -1
 
 
 class Topology(NamedTuple):
@@ -45,6 +49,11 @@ class Spellings(NamedTuple):
             -1 if lexicon.silence is None else int(lexicon.silence),
         )
 
+    @classmethod
+    def of_models(cls, count: int) -> "Spellings":
+        """Each model is a word of its own, so that a transcript of models is a sentence."""
+        return cls.of(Lexicon(Ragged(np.arange(count), np.arange(count + 1)), np.arange(count + 1)))
+
 
 class Edges(NamedTuple):
     """Models on the edges of a graph. Nodes below ``boundaries`` lie between words; the others inside one."""
@@ -54,13 +63,14 @@ class Edges(NamedTuple):
     targets: NDArray[np.int32]
     owners: NDArray[np.int32]  # the index, among the words that were spelt, of each edge's word
     boundaries: int
-    nodes: int
 
 
 class States(NamedTuple):
     """The edges' emitting states, edge after edge, and the arcs between them.
 
-    An arc's end ``n >= len(pool)`` is node ``n - len(pool)``, one of those that were kept.
+    An arc's end ``n >= len(pool)`` is node ``n - len(pool)``, one of those that were kept. An arc that crosses removed
+    nodes takes several transitions: out of one model, through any tee models, and into the next. Each part of it that
+    ends at a removed node is listed too, with the target REMOVED.
     """
 
     pool: NDArray[np.int32]  # each state's place in the model set's pool
@@ -69,127 +79,107 @@ class States(NamedTuple):
     sources: NDArray[np.int32]
     targets: NDArray[np.int32]
     weights: NDArray[np.float32]  # log2
+    transitions: NDArray[np.int32]  # each arc's last transition, as a place in the flattened transition matrices
+    earlier: NDArray[np.int32]  # the listed part that leads up to that transition, or -1
 
 
-@kernel
-def in_a_row(count: int) -> tuple[NDArray, NDArray]:
-    """Where each of ``count`` links starts and ends, on the way from node 0 through nodes 2, 3, ... to node 1."""
-    sources, targets = np.empty(count, np.int32), np.empty(count, np.int32)
-    for link in range(count):
-        sources[link], targets[link] = link + 1, link + 2
-    sources[0], targets[-1] = 0, 1
-    return sources, targets
+def sentence_graph(topology: Topology, spellings: Spellings, sentences: Ragged) -> tuple[Edges, States]:
+    """All the sentences side by side. Sentence ``u`` runs from kept node ``2 * u`` to the next."""
+    kept, words, said = 2 * len(sentences), sentences.values.astype(np.int32), np.flatnonzero(sentences.lengths)
+    exits = np.arange(kept, kept + len(words), dtype=np.int32)
+    entries = exits - 1
+    entries[sentences.offsets[said]], exits[sentences.offsets[said + 1] - 1] = 2 * said, 2 * said + 1
+    return spell_out(topology, spellings, words, entries, exits, kept + len(words), kept)
 
 
-@kernel
-def chain(units: NDArray) -> Edges:
-    """The models one after another."""
-    sources, targets = in_a_row(len(units))
-    return Edges(units, sources, targets, sources, 2, len(units) + 1)
+def spell_out(
+    topology: Topology, spellings: Spellings, words: NDArray, entries: NDArray, exits: NDArray, nodes: int, kept: int
+) -> tuple[Edges, States]:
+    """The graph in which ``words[i]`` leads from node ``entries[i]`` to ``exits[i]``.
 
-
-@kernel
-def spell(spellings: Spellings, words: NDArray, entries: NDArray, exits: NDArray, boundaries: int) -> Edges:
-    """Join ``entries[i]`` to ``exits[i]`` by each pronunciation of ``words[i]`` and then by each pause."""
-    units, offsets, first, pauses, silence = spellings
-    count = 0
-    for word in words:
-        count += 1 if word == SILENCE else offsets[first[word + 1]] - offsets[first[word]] + len(pauses)
-    table = np.empty((4, count), np.int32)
-    e, nodes = 0, boundaries
-    for i, word in enumerate(words):
-        start = e
-        if word == SILENCE:
-            table[0, e], table[1, e], table[2, e] = silence, entries[i], exits[i]
-            e += 1
-        else:
-            spoken = nodes if len(pauses) else exits[i]
-            nodes += 1
-            for variant in range(first[word], first[word + 1]):
-                node = entries[i]
-                for place in range(offsets[variant], offsets[variant + 1]):
-                    target = nodes if place + 1 < offsets[variant + 1] else spoken
-                    table[0, e], table[1, e], table[2, e] = units[place], node, target
-                    e, node, nodes = e + 1, target, nodes + 1
-            for pause in pauses:
-                table[0, e], table[1, e], table[2, e] = pause, spoken, exits[i]
-                e += 1
-        for f in range(start, e):
-            table[3, f] = i
-    return Edges(table[0], table[1], table[2], table[3], boundaries, nodes)
-
-
-@kernel
-def leaving(edges: Edges) -> tuple[NDArray, NDArray]:
-    """Linked lists of the edges out of each node: ``head[node]``, then ``following[edge]``, until -1."""
-    head, following = np.full(edges.nodes, -1, np.int32), np.empty(len(edges.units), np.int32)
-    for e in range(len(edges.units) - 1, -1, -1):
-        following[e], head[edges.sources[e]] = head[edges.sources[e]], e
-    return head, following
-
-
-@kernel
-def expand(topology: Topology, edges: Edges, kept: int) -> States:
-    """Replace each edge by its model's states, and remove all nodes but the first ``kept``."""
-    count = len(edges.units)
-    first = np.zeros(count + 1, np.int32)
-    for e in range(count):
-        first[e + 1] = first[e] + topology.sizes[edges.units[e]]
-    pool, owners = np.empty(first[count], np.int32), np.empty(first[count], np.int32)
-    for e in range(count):
-        for state in range(first[e], first[e + 1]):
-            pool[state], owners[state] = topology.states[edges.units[e], state - first[e]], e
-
-    head, following = leaving(edges)
-    pending_nodes, pending_weights = np.empty(count + 1, np.int32), np.empty(count + 1, np.float32)
-    room = 4 * len(pool) + kept
+    Of those ``nodes``, the graph of states has only the first ``kept``.
+    """
+    sizes = np.diff(spellings.offsets[spellings.first]) + len(spellings.pauses)
+    table = np.empty((4, np.append(sizes, 1)[np.where(words == SILENCE, -1, words)].sum()), np.int32)
+    edges = Edges(table[0], table[1], table[2], table[3], nodes)
+    head = np.full(_spell(spellings, words, entries, exits, edges), -1, np.int32)
+    counts = topology.sizes[edges.units]
+    first = np.append(0, np.cumsum(counts)).astype(np.int32)
+    pool, owners = np.empty((2, first[-1]), np.int32)
+    following, pending = np.empty((2, len(counts) + 1), np.int32)
+    found = 4 * len(pool) + kept
     while True:  # a second round only if the first guess at the number of arcs was too low
-        states = States(
-            pool, owners, first, np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
-        )
-        arcs = _list_arcs(topology, edges, kept, head, following, pending_nodes, pending_weights, states)
-        if arcs <= room:
-            return States(pool, owners, first, states.sources[:arcs], states.targets[:arcs], states.weights[:arcs])
-        room = arcs
+        arcs = np.empty((5, found), np.int32)
+        states = States(pool, owners, first, arcs[0], arcs[1], arcs[2].view(np.float32), arcs[3], arcs[4])
+        found = _expand(topology, edges, kept, head.copy(), following, pending, states)
+        if found <= len(arcs[0]):
+            return edges, States(*states[:3], *(each[:found] for each in states[3:]))
 
 
 @kernel(_nrt=False)
-def _list_arcs(
-    topology: Topology,
-    edges: Edges,
-    kept: int,
-    head: NDArray,
-    following: NDArray,
-    pending_nodes: NDArray,
-    pending_weights: NDArray,
-    states: States,
+def _spell(spellings: Spellings, words: NDArray, entries: NDArray, exits: NDArray, edges: Edges) -> int:
+    """Give each word an edge for each unit of each pronunciation, and for each pause. Return the number of nodes."""
+    units, offsets, first, pauses, silence = spellings
+    e, nodes = 0, edges.boundaries
+    for i in range(len(words)):
+        if words[i] == SILENCE:
+            e = _add_edge(edges, e, silence, entries[i], exits[i], i)
+            continue
+        spoken = nodes if len(pauses) else exits[i]
+        nodes += 1
+        for variant in range(first[words[i]], first[words[i] + 1]):
+            node = entries[i]
+            for place in range(offsets[variant], offsets[variant + 1]):
+                target = nodes if place + 1 < offsets[variant + 1] else spoken
+                e, node, nodes = _add_edge(edges, e, units[place], node, target, i), target, nodes + 1
+        for pause in range(len(pauses)):
+            e = _add_edge(edges, e, pauses[pause], spoken, exits[i], i)
+    return nodes
+
+
+@inline
+def _add_edge(edges: Edges, e: int, unit: int, source: int, target: int, owner: int) -> int:
+    edges.units[e], edges.sources[e], edges.targets[e], edges.owners[e] = unit, source, target, owner
+    return e + 1
+
+
+@kernel(_nrt=False)
+def _expand(
+    topology: Topology, edges: Edges, kept: int, head: NDArray, following: NDArray, pending: NDArray, states: States
 ) -> int:
-    """Fill in as many arcs as fit, in order of source, and return how many there are."""
-    emitting, arcs = len(states.pool), 0
+    """Fill in the states, and the arcs in order of source. Return the number of arcs, or a guess if they don't fit.
+
+    The edges out of a node become a linked list: ``head[node]``, then ``following[edge]``, until -1.
+    ``pending`` is a stack of the parts of arcs that are yet to be followed further. ``head`` comes in as all -1.
+    """
+    for e in range(len(edges.units) - 1, -1, -1):
+        following[e], head[edges.sources[e]] = head[edges.sources[e]], e
+        for state in range(states.first[e], states.first[e + 1]):
+            states.pool[state], states.edges[state] = topology.states[edges.units[e], state - states.first[e]], e
+    emitting, side, arcs = len(states.pool), topology.transitions.shape[1], 0
     for source in range(emitting + kept):
         # Follow one row of a transition matrix, then the entry rows of the models that an exit leads to.
         edge = states.edges[source] if source < emitting else head[source - emitting]
         row = source - states.first[edge] + 1 if source < emitting else 0
-        weight, pending = np.float32(0), 0
+        weight, earlier, waiting = np.float32(0), -1, 0
         while edge >= 0:
-            unit = edges.units[edge]
-            size = topology.sizes[unit]
+            size, start = topology.sizes[edges.units[edge]], (edges.units[edge] * side + row) * side
             for column in range(1, size + 2):
-                step = topology.transitions[unit, row, column]
+                step = item(topology.transitions, start + column)
                 if step == LOG_ZERO:
                     continue
-                if column > size and edges.targets[edge] >= kept:
-                    pending_nodes[pending], pending_weights[pending] = edges.targets[edge], weight + step
-                    pending += 1
-                    continue
-                if arcs < len(states.sources):
-                    states.sources[arcs], states.weights[arcs] = source, weight + step
-                    states.targets[arcs] = (
-                        states.first[edge] + column - 1 if column <= size else emitting + edges.targets[edge]
-                    )
+                if arcs == len(states.sources):
+                    return 2 * arcs
+                target = states.first[edge] + column - 1 if column <= size else emitting + edges.targets[edge]
+                if target >= emitting + kept:
+                    pending[waiting], waiting = arcs, waiting + 1
+                states.sources[arcs], states.targets[arcs], states.weights[arcs] = source, target, weight + step
+                states.transitions[arcs], states.earlier[arcs] = start + column, earlier
                 arcs += 1
-            edge, row = following[edge] if row == 0 else np.int32(-1), 0
-            if edge < 0 and pending:
-                pending -= 1
-                edge, weight = head[pending_nodes[pending]], pending_weights[pending]
+            edge, row = following[edge] if row == 0 else -1, 0
+            if edge < 0 and waiting:
+                waiting -= 1
+                earlier = pending[waiting]
+                edge, weight = head[states.targets[earlier] - emitting], states.weights[earlier]
+                states.targets[earlier] = REMOVED
     return arcs

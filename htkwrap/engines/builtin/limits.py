@@ -3,6 +3,7 @@
 ``frames`` and ``states`` are (utterances,) counts. A trellis has a *cell* for each frame and state.
 """
 
+import traceback
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -32,7 +33,8 @@ def decoding(frames: NDArray[np.int64], network_states: int, frame_bytes: int) -
     """Blame a MemoryError on the longest utterance."""
     try:
         yield
-    except MemoryError:
+    except MemoryError as error:
+        traceback.clear_frames(error.__traceback__)  # they hold the room that was already taken
         if frames.max(initial=0) * frame_bytes < LEAST_BLAMED_BYTES:
             raise
         row = int(frames.argmax())
@@ -57,7 +59,8 @@ def _trellises(frames: NDArray[np.int64], states: NDArray[np.int64], cell_bytes:
         raise too_long(f"The limit for their product is {MAX_CELLS:,}. Cut it into shorter ones.")
     try:
         yield
-    except MemoryError:
+    except MemoryError as error:
+        traceback.clear_frames(error.__traceback__)  # they hold the room that was already taken
         if most * cell_bytes < LEAST_BLAMED_BYTES:
             raise
         remedy = "Cut it into shorter ones, or allow more memory."

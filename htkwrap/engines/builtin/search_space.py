@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO
-from htkwrap.engines.builtin.graph import Edges, Spellings, States, Topology, expand, spell
+from htkwrap.engines.builtin.graph import REMOVED, Edges, Spellings, States, Topology, spell_out
 from htkwrap.errors import HtkwrapError
 from htkwrap.jit import kernel
 from htkwrap.language.network import NULL, Network
@@ -27,8 +27,8 @@ class Cells(NamedTuple):
     targets: NDArray[np.uint32]
     weights: NDArray[np.float32]
     last_arc: NDArray[np.int32]  # into each cell, or -1; a junction's arcs are consecutive
-    start: np.int64
-    end: np.int64
+    start: int
+    end: int
 
 
 class SearchSpace(NamedTuple):
@@ -47,42 +47,70 @@ def compile_network(
     exits = np.arange(count, dtype=np.int32)
     exits[spoken] = count + np.arange(len(spoken))
     words, start = network.words[spoken].astype(np.int32), count + len(spoken)
-    edges = spell(spellings, words, spoken, exits[spoken], start + 1)
-    states = expand(topology, edges, edges.boundaries)
+    edges, states = spell_out(topology, spellings, words, spoken, exits[spoken], start + 1, start + 1)
 
     order = np.argsort(network.sources, kind="stable")
     sources = np.append(exits[network.sources[order]], start)
     targets = np.append(network.targets[order], network.start)
     weights = np.append(scale * network.log_probabilities[order], 0.0) + penalty * (network.words[targets] != NULL)
-    emitting = len(states.pool)
-    joined = states._replace(
-        sources=np.concatenate([states.sources, emitting + sources], dtype=np.int32),
-        targets=np.concatenate([states.targets, emitting + targets], dtype=np.int32),
-        weights=np.concatenate([states.weights, np.maximum(weights / LN2, LOG_ZERO)], dtype=np.float32),
+    emitting, whole = len(states.pool), states.targets != REMOVED
+    arcs = _Arcs(
+        np.concatenate([states.sources[whole], emitting + sources], dtype=np.int32),
+        np.concatenate([states.targets[whole], emitting + targets], dtype=np.int32),
+        np.concatenate([states.weights[whole], np.maximum(weights / LN2, LOG_ZERO)], dtype=np.float32),
     )
-    cells = _lay_out(joined, edges, pool_size, start, int(exits[network.end]))
-    if cells.start < 0:
-        raise HtkwrapError("The word network has a loop that can be followed without saying anything.")
+    cells = _lay_out(arcs, states.pool, edges.boundaries, pool_size, start, int(exits[network.end]))
     return SearchSpace(words, edges, states, cells)
 
 
-@kernel
-def _lay_out(states: States, edges: Edges, pool_size: int, start: int, end: int) -> Cells:
-    """``start`` of the result is -1 if the junctions form a cycle."""
-    emitting, arcs = len(states.pool), len(states.sources)
-    vertices = emitting + edges.boundaries
-    ways_in, way_in = np.zeros(vertices, np.int32), np.zeros(vertices, np.int32)
-    for arc in range(arcs):
-        if states.sources[arc] != states.targets[arc]:
-            ways_in[states.targets[arc]] += 1
-            way_in[states.targets[arc]] = states.sources[arc]
+class _Arcs(NamedTuple):
+    """Between *vertices*: the emitting states, and after them the network's nodes."""
 
-    # Place the states in order, with a node just before a state that only it leads to; the other nodes go last.
-    cell_of, entrance = np.full(vertices, -1, np.int32), np.empty(vertices, np.int32)
-    kinds, count = np.full(2 * emitting + edges.boundaries, -1, np.int32), 0
-    for vertex in range(vertices):
+    sources: NDArray[np.int32]
+    targets: NDArray[np.int32]
+    weights: NDArray[np.float32]
+
+
+def _lay_out(arcs: _Arcs, states: NDArray, nodes: int, pool_size: int, start: int, end: int) -> Cells:
+    """``states`` are the emitting vertices' pool states."""
+    emitting, loops = len(states), arcs.sources == arcs.targets
+    only_way_in = np.full(emitting + nodes, -1, np.int32)
+    only_way_in[arcs.targets[~loops]] = arcs.sources[~loops]
+    only_way_in[np.bincount(arcs.targets[~loops], minlength=emitting + nodes) != 1] = -1
+    cell_of, entrance = np.full((2, emitting + nodes), -1, np.int32)
+    kinds = np.full(2 * emitting + nodes, -1, np.int32)
+    kinds = kinds[: _place(only_way_in, emitting, cell_of, entrance, kinds)]
+
+    pool = np.full(len(kinds), pool_size, np.uint32)
+    stay, move = np.full((2, len(kinds)), LOG_ZERO, np.float32)
+    pool[cell_of[:emitting]], move[cell_of[:emitting]] = states, 0
+    sources, targets, staying = cell_of[arcs.sources], entrance[arcs.targets], loops & (arcs.targets < emitting)
+    moving = ~staying & (kinds[targets] >= 0)
+    stay[sources[staying]], move[targets[moving]] = arcs.weights[staying], arcs.weights[moving]
+
+    # The other arcs lead into junctions. Those into one junction keep their given order.
+    others = np.flatnonzero(~staying & ~moving)
+    others = others[np.argsort(targets[others], kind="stable")]
+    first = np.append(0, np.cumsum(np.bincount(targets[others], minlength=len(kinds))))
+    order, last_arc = np.empty(len(others), np.int64), np.full(len(kinds), -1, np.int32)
+    if not _order_arcs(first, sources[others], first.copy(), np.empty_like(first), order, last_arc):
+        raise HtkwrapError("The word network has a loop that can be followed without saying anything.")
+    listed = others[order]
+    ends = sources[listed].astype(np.uint32), targets[listed].astype(np.uint32)
+    start, end = cell_of[[emitting + start, emitting + end]].tolist()
+    return Cells(kinds, pool, stay, move, *ends, arcs.weights[listed], last_arc, start, end)
+
+
+@kernel(_nrt=False)
+def _place(only_way_in: NDArray, emitting: int, cell_of: NDArray, entrance: NDArray, kinds: NDArray) -> int:
+    """Give each vertex its cell, and the cell that its arcs enter. Return the number of cells.
+
+    The states stay in order, with a node just before a state that only it leads to. The other nodes go last.
+    """
+    count = 0
+    for vertex in range(len(cell_of)):
         if vertex < emitting:
-            only = way_in[vertex] if ways_in[vertex] == 1 else np.int32(-1)
+            only = only_way_in[vertex]
             if only >= emitting and cell_of[only] < 0:
                 cell_of[only], count = count, count + 1
             entrance[vertex] = count
@@ -93,53 +121,31 @@ def _lay_out(states: States, edges: Edges, pool_size: int, start: int, end: int)
             cell_of[vertex], count = count, count + 1
         if vertex >= emitting:
             entrance[vertex] = cell_of[vertex]
+    return count
 
-    pool = np.full(count, pool_size, np.uint32)
-    stay, move = np.full(count, LOG_ZERO, np.float32), np.full(count, LOG_ZERO, np.float32)
-    for state in range(emitting):
-        pool[cell_of[state]], move[cell_of[state]] = states.pool[state], 0.0
-    # Linked lists of the arcs into each junction, in their given order.
-    head, following = np.full(count, -1, np.int32), np.empty(arcs, np.int32)
-    for arc in range(arcs - 1, -1, -1):
-        source, target = states.sources[arc], states.targets[arc]
-        if source == target and target < emitting:
-            stay[cell_of[target]] = states.weights[arc]
-        elif kinds[entrance[target]] >= 0:
-            move[cell_of[target]] = states.weights[arc]
-        else:
-            following[arc], head[entrance[target]] = head[entrance[target]], arc
 
-    # Depth-first search: list a junction's arcs once the junctions that they come from are listed.
-    sources, targets, weights = np.empty(arcs, np.uint32), np.empty(arcs, np.uint32), np.empty(arcs, np.float32)
-    last_arc, unseen = np.full(count, -1, np.int32), head.copy()
-    status, stack = np.zeros(count, np.int8), np.empty(count, np.int32)  # status: new, open, listed
-    listed, start = 0, cell_of[emitting + start]
-    for root in range(count):
-        stack[0], depth = root, 1 if status[root] == 0 and head[root] >= 0 else 0
+@kernel(_nrt=False)
+def _order_arcs(
+    first: NDArray, sources: NDArray, unseen: NDArray, stack: NDArray, order: NDArray, last_arc: NDArray
+) -> bool:
+    """List each junction's arcs after those of the junctions that they come from. False if the junctions form a cycle.
+
+    Cell ``c`` has the arcs ``first[c]:first[c + 1]``. The search is depth-first, and ``unseen`` starts as ``first``.
+    """
+    listed = 0
+    for root in range(len(last_arc)):
+        stack[0], depth = root, 1 if unseen[root] < first[root + 1] else 0
         while depth:
             cell = stack[depth - 1]
-            status[cell], arc = 1, unseen[cell]
-            if arc >= 0:
-                unseen[cell], source = following[arc], cell_of[states.sources[arc]]
-                if status[source] == 1:
-                    start = -1
-                elif status[source] == 0 and head[source] >= 0:
+            if unseen[cell] < first[cell + 1]:
+                source = sources[unseen[cell]]
+                unseen[cell] += 1
+                if last_arc[source] < 0 and first[source] < first[source + 1]:
+                    if unseen[source] > first[source]:  # begun and not yet listed, so it is on the stack
+                        return False
                     stack[depth], depth = source, depth + 1
                 continue
-            status[cell], arc, depth = 2, head[cell], depth - 1
-            while arc >= 0:
-                sources[listed], targets[listed] = cell_of[states.sources[arc]], cell
-                weights[listed], last_arc[cell] = states.weights[arc], listed
-                arc, listed = following[arc], listed + 1
-    return Cells(
-        kinds[:count],
-        pool,
-        stay,
-        move,
-        sources[:listed],
-        targets[:listed],
-        weights[:listed],
-        last_arc,
-        np.int64(start),
-        np.int64(cell_of[emitting + end]),
-    )
+            for arc in range(first[cell], first[cell + 1]):
+                order[listed], listed = arc, listed + 1
+            last_arc[cell], depth = listed - 1, depth - 1
+    return True

@@ -1,192 +1,169 @@
 """Embedded Baum-Welch: accumulate statistics over utterances, then update."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.arithmetic import LN2, POSSIBLE, filled, inner, row_width
-from htkwrap.engines.builtin.backward import backward
-from htkwrap.engines.builtin.band import Choice, find_edges, narrowed
-from htkwrap.engines.builtin.emissions import Emissions, emit
-from htkwrap.engines.builtin.gaussians import Gaussians
-from htkwrap.engines.builtin.graph import Edges, States, Topology, chain, expand
-from htkwrap.engines.builtin.occupancy import LEAST_WEIGHT, Occupancy, occupy
-from htkwrap.engines.builtin.trellis import Diagonals, by_diagonal, full_window, is_open
-from htkwrap.engines.builtin.vectors import LANES, add_to, greater, item, load, lowest_bit, splat, store
-from htkwrap.jit import kernel
+from htkwrap.engines.builtin.arithmetic import floats, padded, whole_vectors
+from htkwrap.engines.builtin.backward import Backward, backward
+from htkwrap.engines.builtin.deficits import Survey, survey
+from htkwrap.engines.builtin.emissions import Emissions, emission_room, emit
+from htkwrap.engines.builtin.frames import Frames, from_frame
+from htkwrap.engines.builtin.gaussians import Gaussians, Slots
+from htkwrap.engines.builtin.occupancy import LEAST_WEIGHT, occupy
+from htkwrap.engines.builtin.trellis import Layout, Trellises, trellis_of
+from htkwrap.engines.builtin.vectors import LANES, add_to, greater, item, keep_above, load, splat, store
+from htkwrap.hmm.models import ModelSet
+from htkwrap.jit import kernel, leaf
 
 LEAST_MIXTURE_WEIGHT = 1e-5
 """A component at or below this weight is removed, as in HERest."""
 FLUSH_FRAMES = 8192
 """Sums are float32 over this many frames, and float64 beyond."""
+RUN = 4
+"""Frames that are added to a component together."""
 
 
 class Statistics(NamedTuple):
     """Sums about each component's old mean, which keeps them precise."""
 
     occupancies: NDArray[np.float64]  # (components,)
-    moments: NDArray[np.float64]  # (2, components, row_width(dimensions)) flat: first, second
-    transitions: NDArray[np.float64]  # shaped as the model set's
-    log_likelihoods: NDArray[np.float64]  # (utterances,) natural logs; -inf where there is no path
+    moments: NDArray[np.float64]  # (components, 2, padded dimensions) flat: first, second
+    steps: NDArray[np.float32]  # the count of each arc, laid out as the trellises' weights
+    log_likelihoods: NDArray[np.float64]  # (utterances,) natural logs; -inf for those that added nothing
+
+    @classmethod
+    def empty(cls, trellises: Trellises, gaussians: Gaussians, frames: Frames) -> "Statistics":
+        count, steps = gaussians.first[-1], floats(len(trellises.layout.weights), 0)
+        moments, log_likelihoods = (
+            np.zeros(count * 2 * padded(frames.dimensions)),
+            np.full(len(frames.offsets) - 1, -np.inf),
+        )
+        return cls(np.zeros(count), moments, steps, log_likelihoods)
 
 
-@kernel
 def accumulate(
-    topology: Topology,
+    trellises: Trellises,
+    window: NDArray,
+    wanted: NDArray[np.bool_],
     gaussians: Gaussians,
-    frames: NDArray,
-    frame_offsets: NDArray,
-    units: NDArray,
-    unit_offsets: NDArray,
-    choice: Choice,
-) -> Statistics:
-    """Each utterance keeps to its chosen band, or, if that proves too narrow, is done again without."""
-    utterances, components = len(frame_offsets) - 1, gaussians.first[-1]
-    recent = filled(components * 2 * row_width(gaussians.dimensions), 0.0)
-    statistics = Statistics(
-        np.zeros(components), np.zeros(len(recent)), np.zeros(topology.transitions.shape), np.full(utterances, -np.inf)
-    )
-    occupied, unflushed = np.empty((components + 1, 3), np.int64), 0
-    for u in range(utterances):
-        own = frames[frame_offsets[u] : frame_offsets[u + 1]]
-        if unit_offsets[u + 1] == unit_offsets[u]:
-            continue
-        edges = chain(units[unit_offsets[u] : unit_offsets[u + 1]])
-        states = expand(topology, edges, edges.boundaries)
-        diagonals, full = by_diagonal(states), full_window(states, len(own))
-        blocks = slice(choice.first_block[u], choice.first_block[u + 1])
-        edges_found = choice.new_edges[blocks]
-        for window in (narrowed(full, choice.edges[blocks], choice.levels[u], choice.margins[u]), full):
-            if not is_open(window):
-                continue
-            emissions = emit(gaussians, own, states.pool, window)
-            betas = backward(diagonals, emissions, states.pool, window, len(own), np.bool_(False))
-            if betas.total <= POSSIBLE:
-                continue
-            if len(edges_found) and not find_edges(diagonals, emissions, betas, states.pool, window, full, edges_found):
-                continue
-            occupancy = occupy(diagonals, emissions, betas, states.pool, window, len(own))
-            _add_frames(gaussians, emissions, occupancy.slots, occupied, statistics.occupancies, recent)
-            _add_transitions(topology, edges, states, diagonals, occupancy, statistics.transitions)
-            statistics.log_likelihoods[u] = betas.total * LN2
-            break
-        unflushed += len(own)
-        if unflushed >= FLUSH_FRAMES:
-            _flush(recent, statistics.moments)
+    frames: Frames,
+    statistics: Statistics,
+    notes: Survey | None = None,
+) -> None:
+    """Add the ``wanted`` utterances that have a path in the window and, if it is surveyed, stay well inside it."""
+    utterances = np.flatnonzero(wanted & trellises.open_in(window))
+    emissions, slots = emission_room(trellises, window, utterances, gaussians, frames.dimensions)
+    room = emissions, slots, Backward.room(trellises, emissions, best_only=False)
+    recent, runs = floats(len(statistics.moments), 0), np.empty((gaussians.first[-1] * LANES // RUN + 1, 2), np.int64)
+    notes = notes or Survey.none()
+    _accumulate(trellises.layout, window, utterances, gaussians, frames, *room, notes, runs, recent, statistics)
+
+
+@kernel(_nrt=False)
+def _accumulate(
+    layout: Layout,
+    window: NDArray,
+    utterances: NDArray,
+    gaussians: Gaussians,
+    frames: Frames,
+    emissions: Emissions,
+    slots: Slots,
+    room: Backward,
+    notes: Survey,
+    runs: NDArray,
+    recent: NDArray,
+    statistics: Statistics,
+) -> None:
+    unflushed = 0
+    for number in range(len(utterances)):
+        u = utterances[number]
+        trellis, start = trellis_of(layout, window, frames.offsets, u), frames.offsets[u]
+        emit(gaussians, frames, start, trellis, emissions, slots)
+        total = backward(trellis, emissions, room, False)
+        if total > -np.inf and survey(trellis, emissions, room, notes, u, layout.first_block[u]):
+            occupy(trellis, emissions, room, statistics.steps[layout.first_state[u] :], slots.densities)
+            first_slot = emissions.first_slot[: len(trellis.window) + 1]
+            _add_frames(gaussians, frames, start, first_slot, slots, runs, statistics.occupancies, recent)
+            statistics.log_likelihoods[u] = total
+        unflushed += trellis.frames
+        if unflushed >= FLUSH_FRAMES or number == len(utterances) - 1:
+            for i in range(len(recent)):
+                statistics.moments[i], recent[i] = statistics.moments[i] + recent[i], 0
             unflushed = 0
-    _flush(recent, statistics.moments)
-    return statistics
 
 
-@kernel(_nrt=False)
-def _flush(recent: NDArray, moments: NDArray) -> None:
-    for i in range(len(recent)):
-        moments[i] += recent[i]
-        recent[i] = 0
-
-
-@kernel(_nrt=False)
+@leaf
 def _add_frames(
     gaussians: Gaussians,
-    emissions: Emissions,
-    posteriors: NDArray,
-    occupied: NDArray,
+    frames: Frames,
+    start: int,
+    first_slot: NDArray,
+    slots: Slots,
+    runs: NDArray,
     occupancies: NDArray,
     moments: NDArray,
 ) -> None:
-    """Add each frame to the components that it occupies. The emissions' shares become the frames' weights.
+    """Add each frame to the components that it occupies.
 
-    ``occupied`` is room to list a block's occupied components first, which saves mispredicted branches.
+    The slots' densities have become their posteriors, and their shares become the frames' weights. ``runs`` is room to
+    list first which components have which runs of a block's frames, which saves mispredicted branches.
     """
-    width, weights, place = row_width(gaussians.dimensions), emissions.shares, 0
-    for block in range(len(emissions.slots)):
+    dimensions, width, weights = frames.dimensions, whole_vectors(frames.dimensions), slots.shares
+    for block in range(len(first_slot) - 1):
         count = 0
-        for slot in range(emissions.first_slot[block], emissions.first_slot[block + 1]):
-            posterior, state = load(posteriors, slot * LANES), np.uint32(emissions.pool[slot])
-            for g in range(gaussians.first[state], gaussians.first[state + 1]):
-                weight = posterior * load(weights, place)
-                lanes, row = greater(weight, LEAST_WEIGHT), np.uint64(count)
+        for slot in range(first_slot[block], first_slot[block + 1]):
+            posterior = load(slots.densities, slot * LANES)
+            if not greater(posterior, LEAST_WEIGHT):
+                continue
+            first, end, total = item(slots.first_share, slot), item(slots.first_share, slot + 1), splat(0.0)
+            for place in range(first, end, LANES):
+                total += load(weights, place)
+            g, posterior = item(gaussians.first, item(slots.pool, slot)), posterior / total
+            for place in range(first, end, LANES):
+                weight = keep_above(posterior * load(weights, place), LEAST_WEIGHT)
                 store(weights, place, weight)
-                occupied[row, 0], occupied[row, 1], occupied[row, 2] = g, place, lanes
-                count, place = count + (lanes != 0), place + LANES
-        for d in range(0, width, 3 * LANES):
-            rows = block * LANES * width + d
-            for i in range(count):
-                g, at, lanes = occupied[i, 0], occupied[i, 1], occupied[i, 2]
-                total = _add_run(
-                    emissions.rows, rows, width, weights, at, lanes, gaussians.centres, g * width + d, moments
-                )
-                occupancies[g] += total if d == 0 else 0.0
+                for lane in range(0, LANES, RUN):
+                    runs[np.uint64(count), 0], runs[np.uint64(count), 1] = g, place + lane
+                    count += greater(weight, 0.0) >> lane & (1 << RUN) - 1 != 0
+                g += 1
+        rows, row = from_frame(frames, start + block * LANES)
+        for run in range(count):
+            g, place = item(runs, 2 * run), item(runs, 2 * run + 1)
+            w_a, w_b = item(weights, place), item(weights, place + 1)
+            w_c, w_e = item(weights, place + 2), item(weights, place + 3)
+            occupancies[np.uint64(g)] += (w_a + w_b) + (w_c + w_e)
+            x = row + (place & LANES - 1) * dimensions
+            for d in range(0, width, LANES):
+                mean = load(gaussians.centres, g * width + d)
+                a, b = load(rows, x + d) - mean, load(rows, x + dimensions + d) - mean
+                c, e = load(rows, x + 2 * dimensions + d) - mean, load(rows, x + 3 * dimensions + d) - mean
+                part_a, part_b, part_c, part_e = a * w_a, b * w_b, c * w_c, e * w_e
+                add_to(moments, 2 * g * width + d, (part_a + part_b) + (part_c + part_e))
+                add_to(moments, (2 * g + 1) * width + d, part_a * a + part_b * b + part_c * c + part_e * e)
 
 
-@inner
-def _add_run(
-    rows: NDArray,
-    row: int,
-    width: int,
-    weights: NDArray,
-    place: int,
-    lanes: int,
-    centres: NDArray,
-    centre: int,
-    moments: NDArray,
-) -> np.float32:
-    """Add three vectors' worth of dimensions of the frames in ``lanes`` to one component; return their weight."""
-    mean_a, mean_b, mean_c = load(centres, centre), load(centres, centre + LANES), load(centres, centre + 2 * LANES)
-    sum_a = sum_b = sum_c = squares_a = squares_b = squares_c = splat(0.0)
-    total = np.float32(0)
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
-        weight, x = item(weights, place + lane), row + lane * width
-        a, b, c = load(rows, x) - mean_a, load(rows, x + LANES) - mean_b, load(rows, x + 2 * LANES) - mean_c
-        weighted_a, weighted_b, weighted_c = a * weight, b * weight, c * weight
-        sum_a, sum_b, sum_c, total = sum_a + weighted_a, sum_b + weighted_b, sum_c + weighted_c, total + weight
-        squares_a += weighted_a * a
-        squares_b += weighted_b * b
-        squares_c += weighted_c * c
-    second = len(moments) // 2 + centre
-    add_to(moments, centre, sum_a)
-    add_to(moments, centre + LANES, sum_b)
-    add_to(moments, centre + 2 * LANES, sum_c)
-    add_to(moments, second, squares_a)
-    add_to(moments, second + LANES, squares_b)
-    add_to(moments, second + 2 * LANES, squares_c)
-    return total
+def updated(
+    models: ModelSet, trellises: Trellises, gaussians: Gaussians, statistics: Statistics, enough: NDArray[np.bool_]
+) -> ModelSet:
+    """Re-estimate the models that have ``enough`` examples; a tied state, if any of its owners has."""
+    chosen = np.zeros(len(models.weights) + 1, bool)
+    chosen[models.states[enough]] = True  # the padding, -1, falls in the spare place
+    weights, means, variances, floor = (
+        np.array(each, np.float64, order="C")
+        for each in (models.weights, models.means, models.variances, models.variance_floor)
+    )
+    _update_gaussians(gaussians, statistics, chosen, floor, weights, means, variances)
+    counts = trellises.transition_counts(statistics.steps)
+    totals = counts.sum(axis=2, keepdims=True)
+    transitions = np.divide(counts, totals, out=models.transitions.copy(), where=(totals > 0) & enough[:, None, None])
+    return replace(models, transitions=transitions, weights=weights, means=means, variances=variances)
 
 
 @kernel(_nrt=False)
-def _add_transitions(
-    topology: Topology, edges: Edges, states: States, diagonals: Diagonals, occupancy: Occupancy, counts: NDArray
-) -> None:
-    """An arc between two models counts as an exit, as a pass through each tee between them, and as an entry."""
-    emitting, found = len(states.pool), len(diagonals.offsets)
-    for arc in range(len(states.sources)):
-        source, target = states.sources[arc], states.targets[arc]
-        if source >= emitting and target >= emitting:
-            continue
-        if source >= emitting:
-            place = found * diagonals.width + target
-        elif target >= emitting:
-            place = (found + 1) * diagonals.width + source
-        else:
-            k = 0
-            while diagonals.offsets[k] != target - source:
-                k += 1
-            place = k * diagonals.width + source
-        count = occupancy.steps[place]
-        start = states.edges[source] if source < emitting else 0
-        end = states.edges[target] if target < emitting else len(edges.units) - 1
-        for edge in range(start, end + 1):
-            unit = edges.units[edge]
-            row = source - states.first[edge] + 1 if edge == start and source < emitting else 0
-            column = target - states.first[edge] + 1 if edge == end and target < emitting else topology.sizes[unit] + 1
-            counts[unit, row, column] += count
-
-
-@kernel(_nrt=False)
-def update_gaussians(
+def _update_gaussians(
     gaussians: Gaussians,
     statistics: Statistics,
     chosen: NDArray,
@@ -196,7 +173,7 @@ def update_gaussians(
     variances: NDArray,
 ) -> None:
     """Re-estimate, in place, the ``chosen`` pool states that were occupied. Variances are about the new mean."""
-    width = row_width(gaussians.dimensions)
+    width = whole_vectors(len(floor))
     for state in range(len(weights)):
         g, total = gaussians.first[state], 0.0
         for other in range(g, gaussians.first[state + 1]):
@@ -206,29 +183,29 @@ def update_gaussians(
         for m in range(weights.shape[1]):
             if weights[state, m] <= 0:
                 continue
-            weight = statistics.occupancies[g] / total
+            weight, inverse = statistics.occupancies[g] / total, 1 / statistics.occupancies[g]
             weights[state, m] = weight if weight > LEAST_MIXTURE_WEIGHT else 0.0
-            if weight > LEAST_MIXTURE_WEIGHT:
-                inverse, centre = 1 / statistics.occupancies[g], gaussians.centres[g * width :]
-                first, second = statistics.moments[g * width :], statistics.moments[(gaussians.first[-1] + g) * width :]
-                mean, variance = means[state, m], variances[state, m]
-                for d in range(gaussians.dimensions):
-                    shift = first[d] * inverse
-                    mean[d], variance[d] = centre[d] + shift, max(second[d] * inverse - shift * shift, floor[d])
+            for d in range(len(floor) if weight > LEAST_MIXTURE_WEIGHT else 0):
+                shift = item(statistics.moments, 2 * g * width + d) * inverse
+                variance = item(statistics.moments, (2 * g + 1) * width + d) * inverse - shift * shift
+                means[state, m, d] = item(gaussians.centres, g * width + d) + shift
+                variances[state, m, d] = max(variance, floor[d])
             g += 1
 
 
-@kernel(fastmath={"contract"})
-def moments_of(frames: NDArray) -> tuple[NDArray, NDArray]:
-    """Mean and variance of (frames, dimensions), summed about the first frame."""
-    count, dimensions = frames.shape
-    first, second = np.zeros(dimensions), np.zeros(dimensions)
-    for t in range(count):
-        for d in range(dimensions):
+def moments_of(frames: Frames) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The mean and the variance of all the frames."""
+    sums = np.zeros((2, frames.dimensions))
+    _sum_deviations(frames.values.reshape(-1, frames.dimensions), sums[0], sums[1])
+    shift, square = sums / frames.offsets[-1]
+    return frames.values[: frames.dimensions] + shift, square - shift * shift
+
+
+@kernel(_nrt=False, fastmath={"contract"})
+def _sum_deviations(frames: NDArray, first: NDArray, second: NDArray) -> None:
+    """Deviations are from the first frame, which keeps the sums precise."""
+    for t in range(len(frames)):
+        for d in range(len(first)):
             deviation = np.float64(frames[t, d]) - frames[0, d]
             first[d] += deviation
             second[d] += deviation * deviation
-    for d in range(dimensions):
-        shift = first[d] / count
-        first[d], second[d] = frames[0, d] + shift, second[d] / count - shift * shift
-    return first, second

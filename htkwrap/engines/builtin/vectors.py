@@ -11,7 +11,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen, config
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _FEATURES = config.CPU_FEATURES if config.CPU_FEATURES is not None else codegen.get_host_cpu_features()  # type: ignore[attr-defined]
 LANES = 16 if "+avx512f" in _FEATURES else 8
@@ -39,32 +39,34 @@ class _VectorModel(models.PrimitiveModel):
 _VECTOR = _VectorType()
 
 
+def _convert(context: Any, builder: Any, role: str, kind: Any, value: Any) -> Any:
+    if role == "array":
+        return context.data_model_manager[kind].get(builder, value, "data")
+    if role == "index":
+        return context.cast(builder, value, kind, types.int64)
+    if kind == _VECTOR:
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(ir.Constant(_FLOATS, None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.Constant(_INTEGERS, None))
+
+
 def _operation(result: Any, *roles: str) -> Callable[[Callable[..., Any]], Any]:
     """Turn ``emit(builder, *values)``, which writes LLVM instructions, into a function that kernels call.
 
     An argument's role says how it arrives: a "vector" (a number is copied to every lane), an "array" (as a
-    pointer to its data) or an "index" (as an int64).
+    pointer to its data) or an "index" (as an int64). A ``result`` of None is an item of the first array.
     """
-
-    def convert(context: Any, builder: Any, role: str, kind: Any, value: Any) -> Any:
-        if role == "array":
-            return context.make_array(kind)(context, builder, value).data
-        if role == "index":
-            return context.cast(builder, value, kind, types.int64)
-        if kind == _VECTOR:
-            return value
-        number = context.cast(builder, value, kind, types.float32)
-        first = builder.insert_element(ir.Constant(_FLOATS, None), number, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.Constant(_INTEGERS, None))
 
     def define(emit: Callable[..., Any]) -> Any:
         def typer(_: Any, *kinds: Any) -> Any:
             def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
                 arguments = zip(roles, kinds, cgutils.unpack_tuple(builder, values[0]), strict=True)
-                value = emit(builder, *(convert(context, builder, *argument) for argument in arguments))
+                value = emit(builder, *(_convert(context, builder, *argument) for argument in arguments))
                 return context.get_dummy_value() if value is None else value
 
-            return result(types.StarArgTuple.from_types(kinds)), generate
+            returned = kinds[0].dtype if result is None else result
+            return returned(types.StarArgTuple.from_types(kinds)), generate
 
         typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
         return intrinsic(typer)
@@ -93,7 +95,7 @@ def load(builder: Any, array: Any, index: Any) -> Any:
     return builder.load(_address(builder, array, index), align=4)
 
 
-@_operation(types.float32, "array", "index")
+@_operation(None, "array", "index")
 def item(builder: Any, array: Any, index: Any) -> Any:
     """``array.flat[index]``, without the test for a negative index."""
     return builder.load(builder.gep(array, [index]))
@@ -110,6 +112,15 @@ def add_to(builder: Any, array: Any, index: Any, vector: Any) -> None:
     builder.store(builder.fadd(builder.load(address, align=4), vector), address, align=4)
 
 
+@_operation(types.none, "array", "index")
+def prefetch(builder: Any, array: Any, index: Any) -> None:
+    """Ask the processor to fetch a place into its cache. The place needn't exist."""
+    address = builder.bitcast(builder.gep(array, [index]), cgutils.voidptr_t)
+    values = [address, *map(cgutils.int32_t, (0, 2, 1))]  # for reading, into the second-level cache, as data
+    kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), values)
+
+
 @_operation(_VECTOR, "vector", "vector")
 def maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
@@ -119,6 +130,12 @@ def maximum(builder: Any, a: Any, b: Any) -> Any:
 def keep_above(builder: Any, vector: Any, least: Any) -> Any:
     """The lanes greater than ``least``; zero in the others."""
     return builder.select(builder.fcmp_ordered(">", vector, least), vector, ir.Constant(_FLOATS, None))
+
+
+@_operation(_VECTOR, "vector", "vector")
+def one_if_greater(builder: Any, a: Any, b: Any) -> Any:
+    """1 in the lanes where ``a`` exceeds ``b``; zero in the others."""
+    return builder.select(builder.fcmp_ordered(">", a, b), ir.Constant(_FLOATS, 1.0), ir.Constant(_FLOATS, None))
 
 
 @_operation(types.int64, "vector", "vector")
@@ -135,6 +152,11 @@ def lowest_bit(builder: Any, bits: Any) -> Any:
 @_operation(types.float32, "vector")
 def largest(builder: Any, vector: Any) -> Any:
     return _call(builder, "vector.reduce.fmax", ir.FloatType(), vector, fastmath=("nnan", "nsz"))
+
+
+@_operation(types.float32, "vector")
+def sum_of_lanes(builder: Any, vector: Any) -> Any:
+    return _call(builder, "vector.reduce.fadd", ir.FloatType(), ir.FloatType()(0), vector, fastmath=("reassoc",))
 
 
 @_operation(_VECTOR, "vector")
@@ -176,13 +198,16 @@ def transpose(builder: Any, source: Any, start: Any, stride: Any, target: Any, p
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:
-    @_operation(_VECTOR, "vector", "vector")
-    def apply(builder: Any, a: Any, b: Any) -> Any:
+    @type_callable(symbol)
+    def declare(_: Any) -> Any:
+        return lambda a, b: _VECTOR if _VECTOR in (a, b) else None
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        a, b = (_convert(context, builder, "vector", *pair) for pair in zip(signature.args, values, strict=True))
         return getattr(builder, instruction)(a, b, flags=("contract",))  # a * b + c may fuse
 
-    @overload(symbol, jit_options={"forceinline": True})
-    def choose(a, b):  # type: ignore[no-untyped-def]  # numba compares these parameters with the lambda's
-        return (lambda a, b: apply(a, b)) if _VECTOR in (a, b) else None
+    for kinds in (_VectorType, _VectorType), (_VectorType, types.Number), (types.Number, _VectorType):
+        lower_builtin(symbol, *kinds)(generate)
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():

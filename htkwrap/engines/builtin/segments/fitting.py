@@ -3,13 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.band import Choice
-from htkwrap.engines.builtin.gaussians import pack
-from htkwrap.engines.builtin.graph import Topology
+from htkwrap.engines.builtin.frames import Frames
+from htkwrap.engines.builtin.gaussians import Gaussians
+from htkwrap.engines.builtin.graph import Spellings, Topology
 from htkwrap.engines.builtin.segments.clustering import cluster_states
 from htkwrap.engines.builtin.segments.runs import make_runs, with_gates, without_gates
 from htkwrap.engines.builtin.segments.viterbi import Tallies, estimate, realign, tally
-from htkwrap.engines.builtin.training import accumulate, update_gaussians
+from htkwrap.engines.builtin.training import Statistics, accumulate, updated
+from htkwrap.engines.builtin.trellis import Trellises
 from htkwrap.engines.protocol import Rounds
 from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
@@ -29,7 +30,7 @@ def fit_segments(
 
 
 class _Fit:
-    """``models`` change in place. ``sound`` is False for one that has no frames for one of its Gaussians."""
+    """``sound`` is False for a model that has no frames for one of its Gaussians."""
 
     def __init__(self, segments: Ragged, labels: NDArray, prototypes: ModelSet) -> None:
         self._count, self._size = prototypes.states.shape
@@ -37,19 +38,22 @@ class _Fit:
         self._examples = np.bincount(labels, minlength=self._count)
         self._mixtures = np.count_nonzero(prototypes.weights, axis=1)
         self.models, self.sound = with_gates(prototypes, self._runs.gate), self._examples > 0
+        self._frames, labels = Frames.of(Ragged(self._runs.frames, self._runs.offsets)), self._runs.labels
+        transcripts, spellings = Ragged(labels, np.arange(len(labels) + 1)), Spellings.of_models(self._count)
+        self._trellises = Trellises(Topology.of(self.models), spellings, transcripts, self._runs.offsets)
 
     def initialise(self, rounds: int) -> None:
         """HInit: cluster each state's equal share of the segments, then align and estimate by turns."""
         models, runs = self.models, self._runs
         components, filled = cluster_states(runs.frames, runs.states, self._mixtures)
         self.sound &= filled.reshape(self._count, -1).all(axis=1)
-        tallies = tally(runs, components, models.means)
+        tallies = tally(self._frames, runs.states, components, models)
         self._estimate(tallies, self.sound)
         active, last = self.sound.copy(), np.full(self._count, -np.inf)
         for _ in range(rounds):
-            gaussians = pack(models.weights, models.means, models.variances)
-            scores = realign(Topology.of(models), gaussians, models.weights, runs, active, tallies)
-            active &= self._moved(scores, last)
+            self._trellises.weigh(Topology.of(models))
+            scores = realign(models, self._trellises, self._frames, np.flatnonzero(active[runs.labels]), tallies)
+            active &= self._moved(scores, active, last)
             if not active.any():
                 return
             self._estimate(tallies, active)
@@ -60,29 +64,20 @@ class _Fit:
 
     def reestimate(self, rounds: int) -> None:
         """HRest: Baum-Welch."""
-        models, runs = self.models, self._runs
-        whole = Choice.whole(len(runs.labels))
+        trellises, frames = self._trellises, self._frames
         active, last = self.sound.copy(), np.full(self._count, -np.inf)
         for _ in range(rounds):
             if not active.any():
                 return
-            used = active[runs.labels]
-            transcripts = Ragged.from_lengths(runs.labels[used], used)
-            gaussians = pack(models.weights, models.means, models.variances)
-            statistics = accumulate(
-                Topology.of(models),
-                gaussians,
-                runs.frames,
-                runs.offsets,
-                transcripts.values,
-                transcripts.offsets,
-                whole,
-            )
-            chosen, floor = np.append(np.repeat(active, self._size), False), models.variance_floor
-            update_gaussians(gaussians, statistics, chosen, floor, models.weights, models.means, models.variances)
-            counts = statistics.transitions[active, 1:-2]
-            models.transitions[active, 1:-2] = counts / counts.sum(axis=2, keepdims=True)
-            active &= self._moved(np.where(used, statistics.log_likelihoods, 0), last)
+            old, gaussians = self.models, Gaussians.of(self.models)
+            trellises.weigh(Topology.of(old))
+            statistics = Statistics.empty(trellises, gaussians, frames)
+            accumulate(trellises, trellises.full, active[self._runs.labels], gaussians, frames, statistics)
+            self.models = new = updated(old, trellises, gaussians, statistics, active)
+            # The gate stays as it was.
+            new.transitions[:, -2] = old.transitions[:, -2]
+            new.means[-1], new.variances[-1] = old.means[-1], old.variances[-1]
+            active &= self._moved(statistics.log_likelihoods, active, last)
 
     def _estimate(self, tallies: Tallies, active: NDArray[np.bool_]) -> None:
         models = self.models
@@ -91,9 +86,10 @@ class _Fit:
         filled = np.count_nonzero(models.weights[:-1], axis=1) == self._mixtures
         self.sound &= filled.reshape(self._count, -1).all(axis=1)
 
-    def _moved(self, scores: NDArray[np.float64], last: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """Whether each model's score a segment, from its runs', differs from its ``last``, which it then replaces."""
-        mean = np.bincount(self._runs.labels, scores, self._count) / np.maximum(self._examples, 1)
+    def _moved(self, scores: NDArray, active: NDArray[np.bool_], last: NDArray) -> NDArray[np.bool_]:
+        """Whether each active model's mean score for a segment differs from its ``last``, which it then replaces."""
+        labels = self._runs.labels
+        mean = np.bincount(labels, np.where(active[labels], scores, 0), self._count) / np.maximum(self._examples, 1)
         moved = np.abs(mean - last) >= CONVERGED
         last[:] = mean
         return moved
