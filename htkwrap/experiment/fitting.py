@@ -15,8 +15,8 @@ from htkwrap.experiment.choices import chosen_rows
 from htkwrap.experiment.experiment import Experiment, Result, Study
 from htkwrap.experiment.format_1 import migrate
 from htkwrap.experiment.grid import Grid
-from htkwrap.experiment.jobs import Fitted
 from htkwrap.experiment.run_tables import RunTables
+from htkwrap.experiment.tasks import Fitted
 from htkwrap.formats.text import listed
 from htkwrap.recipe.loading import load_recipe
 from htkwrap.recogniser.calibration import LEAST_HELD_OUT, calibrate
@@ -59,10 +59,11 @@ def train_whole(grid: Grid) -> Training:
     with suppress(HtkwrapError):  # compile the reading kernels now, so that the first transcription is quick
         recogniser.align(next(utterance for row, utterance in enumerate(utterances) if row not in trained.skipped))
     notes = [f"Left out {gone.utterance}: {gone.reason}" for gone in experiment.corpus.left_out]
+    notes += [note for examples in experiment.examples.values() for note in examples.notes]
     if short := [utterances[row].name for row in trained.skipped]:
         notes.append(f"Left out, with fewer frames than states: {listed(short)}. Raise features.upsample.")
     if rare := [
-        name for name, count in zip(trained.units.names, trained.examples, strict=True) if count < MIN_EXAMPLES
+        name for name, count in zip(trained.units.scored, trained.examples, strict=True) if count < MIN_EXAMPLES
     ]:
         notes.append(f"With under {MIN_EXAMPLES} examples, too few to train: {listed(rare)}.")
     if recogniser.calibration is None:
@@ -90,9 +91,8 @@ def _calibration(
     kept, examples = next((saved.get(job.reuse_key) for job in tuning), None), keyed.examples
     with TemporaryDirectory(prefix="htkwrap-") as scratch, threadpool_limits(1):
         held_out = Fitted(examples, task, Workspace(Path(scratch, "job"), kept)).recogniser(task.decodings[0])
-        return calibrate(
-            held_out, [examples.frames[row] for row in task.test], [examples.labels[row] for row in task.test]
-        )
+        parts = examples.frames, examples.labels, *([examples.sound.frames] if examples.sound else [])
+        return calibrate(held_out, *([part[row] for row in task.test] for part in parts))  # type: ignore[arg-type]
 
 
 def reopened(run: RunTables, study: Study) -> tuple[Grid, Store]:

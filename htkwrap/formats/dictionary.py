@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import SILENCES, escape, unescape
@@ -56,6 +57,32 @@ def read_entries(path: Path, wanted: Collection[str] | None = None) -> list[tupl
     return [(word, _phonemes(symbols, drop_one)) for _, word, symbols in found]
 
 
+class HtkEntry(NamedTuple):
+    """A pronunciation as HVite takes it. ``output`` is what is printed for the word, which may be nothing."""
+
+    output: str
+    probability: float
+    phones: Pronunciation
+
+
+def read_htk_entries(path: Path) -> dict[str, list[HtkEntry]]:
+    """Each word's lines, ``WORD [output] probability phones``, with their pauses and their spelling as typed."""
+    entries: dict[str, list[HtkEntry]] = {}
+    for line, word, rest in _lines(path):
+        word = unescape(word) if '"' in word or "\\" in word else word
+        symbol = _OUTPUT.match(rest)
+        phones, probability = rest[symbol.end() if symbol else 0 :].split(), 1.0
+        if phones and (_PROBABILITY.fullmatch(phones[0]) or phones[0] in ("0", "1")):
+            probability = float(phones.pop(0).replace(",", "."))
+        if not 0 < probability <= 1:
+            raise HtkwrapError(f"{path}, line {line}: {probability:g} is no probability. Give one above 0, up to 1.")
+        if not (phones or symbol or word.lower() in SILENCES):
+            raise HtkwrapError(f"{path}, line {line}: {word:.80} has no phonemes. Add them or remove the line.")
+        output = unescape(symbol[0][1:-1]) if symbol else word
+        entries.setdefault(word, []).append(HtkEntry(output, probability, tuple(map(unescape, phones))))
+    return entries
+
+
 def write_dictionary(path: Path, dictionary: Mapping[str, Sequence[Pronunciation]]) -> None:
     """Write one line a pronunciation, in HTK's style."""
     lines = (
@@ -70,8 +97,8 @@ def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip() and not _COMMENT.match(line)]
     if not lines:
         raise HtkwrapError(f"{path}: has no entries. Each line should be a word and its phonemes.")
-    if 2 * sum(line.rstrip().endswith("/") for _, line in lines) > len(lines):  # TIMIT's comments start with ";".
-        lines = [(number, line) for number, line in lines if line[0] != ";"] or lines
+    if 2 * sum(line.rstrip().endswith("/") for _, line in lines) > len(lines):  # TIMIT has "; comment" and "live~v".
+        lines = [(number, re.sub(r"~\w+(?=\s)", "", line)) for number, line in lines if line[0] != ";"] or lines
     sample = [_DELIMITED.match(line) for _, line in lines[:: max(1, len(lines) // 200)]]
     [(delimiter, _)] = Counter(found and found[1] for found in sample).most_common(1)
     if delimiter:

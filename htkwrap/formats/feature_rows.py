@@ -19,6 +19,10 @@ _SAME_RATE = 0.002
 Floats = NDArray[np.float64]
 
 
+class NoFrameRate(HtkwrapError):
+    """A file that states no frame rate, where none was given."""
+
+
 class TooManyLost(HtkwrapError):
     """A file whose gaps are too long or too many to bridge. A corpus leaves it out, for this ``reason``."""
 
@@ -37,6 +41,7 @@ class FeatureFile:
     left_out: the columns that are no features, each with its role.
     failed, missing, repeated: how many rows the tracker failed on, frames have no row, and rows copy the one before.
     resampled: whether the time stamps gave other times than ``frame_rate`` does.
+    kind: the parameter kind of an HTK file, such as ``MFCC_0``.
     """
 
     frames: NDArray
@@ -47,11 +52,12 @@ class FeatureFile:
     missing: int = 0
     repeated: int = 0
     resampled: bool = False
+    kind: str = ""
 
 
 def needed_rate(path: Path, frame_rate: float | None) -> float:
     if frame_rate is None:
-        raise HtkwrapError(f"{path}: this file states no frame rate. Set corpus.frame_rate in the recipe.")
+        raise NoFrameRate(f"{path}: this file states no frame rate. Set corpus.frame_rate in the recipe.")
     return frame_rate
 
 
@@ -68,13 +74,14 @@ def even_frames(table: FrameTable, roles: Mapping[str, Role], frame_rate: float 
     timers = [
         name for role in ("clock", "counter") for name in columns if roles[name] == role and np.ptp(columns[name])
     ]
-    stamps = columns[timers[0]] if timers else np.arange(len(values), dtype=float)
+    points = next((columns[name] for name in columns if roles[name] == "point" and np.ptp(columns[name])), None)
+    numbers = np.arange(len(values)) if points is None else np.cumsum(points == points[0])
+    stamps = columns[timers[0]] if timers else numbers.astype(float)
     if not (np.isfinite(stamps).all() and (np.diff(stamps) >= 0).all()):
         raise HtkwrapError(
             f"{table.path}: the column {timers[0]} goes back or has a gap. Give one clip a file, in order."
         )
-    points = next((columns[name] for name in columns if roles[name] == "point"), None)
-    if points is not None and timers:
+    if points is not None:
         values, names, good, stamps = _row_a_frame(table.path, values, names, good, stamps, points)
     copies = np.append(False, (values[1:] == values[:-1]).all(axis=1) & good[1:])
     for timer in timers if points is None else ():

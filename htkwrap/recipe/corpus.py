@@ -10,7 +10,7 @@ from htkwrap.recipe.base import RecipePath, Section
 REPETITION = "repetition"
 MAX_SYNTHETIC_VALUES = 2_000_000_000
 _SOURCES = ("features", "video", "crops", "table", "synthetic")
-_NOT_SYNTHETIC = ("transcripts", "labels", "dictionary", "landmarks")
+_NOT_SYNTHETIC = ("transcripts", "labels", "dictionary", "landmarks", "audio")
 
 
 class SyntheticSettings(Section):
@@ -49,10 +49,12 @@ class CorpusSettings(Section):
     """Pattern of the video clips, in place of `features`."""
     crops: RecipePath | None = None
     """Pattern of pictures of the mouth, in place of `features`: videos, arrays, or folders of numbered frames."""
+    audio: RecipePath | None = None
+    """Pattern of sound files, alone or beside the other clips. Without it, sound comes from the videos."""
     landmarks: RecipePath | None = None
     """Folder of labelled frames for `video`, perhaps with `{speaker}`."""
     table: RecipePath | None = None
-    """CSV of speaker, utterance, features (or video, or crops), text, perhaps start and end, and any other columns."""
+    """CSV of speaker, utterance, features (or video, crops or audio), text, perhaps start and end, and others."""
     synthetic: SyntheticSettings | None = None
     """Generate a synthetic corpus in memory, in place of any files."""
     transcripts: RecipePath | None = None
@@ -75,8 +77,8 @@ class CorpusSettings(Section):
     """Deal each speaker's examples of each transcript into this many seeded groups, as the column `repetition`."""
     frame_rate: float | None = Field(None, gt=0, le=10_000)
     """Frames a second, for formats that carry none. Tables with time stamps are resampled to it."""
-    shape_columns: int | None = Field(None, ge=1)
-    """How many of the feature files' first columns describe shape; the others describe appearance."""
+    shape_columns: int | None = Field(None, ge=0)
+    """How many of the feature files' first columns describe shape; the others describe appearance. It may be 0."""
     vowels: tuple[str, ...] = ()
     """Phonemes to count as vowels, beyond those that htkwrap knows. They keep their case and stress marks."""
     consonants: tuple[str, ...] = ()
@@ -121,7 +123,7 @@ class FoldSettings(Section):
     test: Annotated[int, Field(ge=1)] | Literal["partition"] = 20
     """Test utterances drawn afresh for each fold, or `partition` to test every utterance exactly once."""
     file: RecipePath | None = None
-    """CSV of speaker, fold, utterance and role, or a list of test clips, in place of drawn folds."""
+    """CSV of speaker, fold, utterance and role, or a list of test clips or speakers, in place of drawn folds."""
     leave_out: str | None = None
     """A column of `corpus.table`, or `repetition`; each of its values is one fold's test set."""
 

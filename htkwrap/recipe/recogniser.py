@@ -27,6 +27,15 @@ class ModelSettings(Section):
         None, union_mode="left_to_right"
     )
     """Two-pass training for `recognition`: train these units first, and start each model from its class's."""
+    context: Literal["none", "word-internal"] = "none"
+    """`word-internal` gives phonemes, or the classes of a map, a model for each [context](context.md) within a word,
+    with states that are tied by decision trees."""
+    questions: RecipePath | None = None
+    """For `context`: a file of HHEd's `QS` lines. Unset: the questions are clustered from the training frames."""
+    tie_threshold: float | None = Field(None, gt=0)
+    """For `context`: the log-likelihood that a split must gain (HHEd's `TB`). Unset: it follows the data."""
+    tie_frames: float | None = Field(None, gt=0)
+    """For `context`: the fewest frames of a tied state (HHEd's `RO`). Unset: 40 for each `features.upsample`."""
     speakers: Literal["apart", "pooled"] = "apart"
     """Train models for each speaker, or one set for [all of them](speakers.md). Leaving out speakers pools them."""
     adaptive_training: bool = False
@@ -41,9 +50,9 @@ class ModelSettings(Section):
     """Gaussians a state."""
     silence_mixtures: int | None = Field(None, ge=1, le=128)
     """Gaussians a state of `sil`, doubled before each pass from the second. Unset: as for speech."""
-    start: Literal["even", "long-silences"] = "even"
-    """The flat start's self-loops: the HTK tutorial's, or ones that give spare frames to the opening and closing
-    silences, for clips that are silent for much of their length."""
+    start: Literal["even", "long-silences", "times"] = "even"
+    """The HTK tutorial's flat start; one that gives spare frames to the opening and closing silences, for clips that
+    are silent for much of their length; or a start from the [times](sound.md#times) of the training utterances."""
     mixture_start: Literal["stepwise", "identical"] = "stepwise"
     """Grow mixtures by splitting, or flat-start them all alike, which leaves them alike for ever."""
     passes: int = Field(11, ge=PAUSES_AFTER + 1, le=200)
@@ -52,6 +61,8 @@ class ModelSettings(Section):
     """Re-estimations of viseme models."""
     align_after: int = Field(7, ge=PAUSES_AFTER, le=200)
     """The pass after which forced alignment chooses pronunciations and pauses, if another pass follows."""
+    realign: bool = False
+    """Each later round of training, as after tying or LDA, starts with a forced alignment and splits at once."""
     variance_floor: float = Field(0.01, gt=0, le=1)
     """Least variance, as a fraction of the training data's."""
 
@@ -68,6 +79,13 @@ class ModelSettings(Section):
                 counts[number] = count = min(wanted, 2 * count, self.mixtures)
         return counts
 
+    @property
+    def early_splits(self) -> dict[int, int]:
+        """The same for models that are trained already. They double in every other pass from the first, or in each."""
+        steps = (self.mixtures - 1).bit_length()
+        spacing = 2 if 2 * steps <= min(self.passes, self.viseme_passes) else 1
+        return {1 + spacing * step: min(2 << step, self.mixtures) for step in range(steps)}
+
     def check(self) -> None:
         """Raises ValueError if these settings can't be trained together."""
         needed = max(self.splits, default=0)
@@ -77,6 +95,8 @@ class ModelSettings(Section):
             raise ValueError("silence_mixtures needs mixture_start: stepwise")
         if self.silence_mixtures and self.silence_mixtures > 2 ** (min(self.passes, self.viseme_passes) - 1):
             raise ValueError("silence_mixtures can only double with each pass; raise passes or lower silence_mixtures")
+        if self.context != "none" and self.units in ("word-phonemes", "words"):
+            raise ValueError(f"units: {self.units} have their context already; set context to none, or change units")
         if self.start_from is not None and self.units not in ("phonemes", "word-phonemes"):
             raise ValueError("start_from needs units: phonemes or word-phonemes")
 
@@ -94,6 +114,10 @@ class LdaSettings(Section):
     """Adds this fraction to each column's variance within states, so that rare directions don't dominate."""
     variance_floor: float = Field(1.0, gt=0, le=10)
     """Least variance after the projection, as a fraction of the variance within states."""
+    rounds: int = Field(1, ge=1, le=10)
+    """For sentences: align and project this many times, each time with the models of the time before."""
+    mllt: bool = False
+    """For sentences: turn the projection so that the states' Gaussians are as nearly diagonal as they can be."""
 
 
 class TuningSettings(Section):
@@ -123,6 +147,10 @@ class DecodingSettings(Section):
     """Grammar scale factor (HVite's `-s`)."""
     penalty: float = Field(0.5, ge=-1000, le=1000)
     """Added to the score for each word (HVite's `-p`)."""
+    long_pauses: bool = False
+    """Let `sil` come between words, as well as `sp`."""
+    sound_weight: float | None = Field(None, ge=0, le=1)
+    """For `streams: both`: the sound's share of each score. Unset: it is chosen on held-out training utterances."""
     bigram_from: Literal["training", "all"] = "training"
     """The sentences that the bigram counts. `all` includes the test sentences and inflates correctness."""
     tune: TuningSettings | None = None

@@ -5,14 +5,15 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from htkwrap.recipe.aam import AamSettings, CropSettings
+from htkwrap.recipe.aam import AamSettings, CropSettings, crop_defaults
+from htkwrap.recipe.audio import AudioSettings
 from htkwrap.recipe.base import Section
 from htkwrap.recipe.corpus import CorpusSettings, FeatureSettings, FoldSettings
 from htkwrap.recipe.presets import AUTO, AUTO_KEYS
 from htkwrap.recipe.recogniser import DecodingSettings, HtkSettings, LdaSettings, MapSettings, ModelSettings
 from htkwrap.recipe.running import ClusterSettings, KeepSettings
 from htkwrap.recipe.segments import ScoringSettings, SegmentSettings
-from htkwrap.recipe.studies import SEGMENT_STUDIES, StudyName, dotted, is_read, study_defaults
+from htkwrap.recipe.studies import RECOGNITION, SEGMENT_STUDIES, StudyName, dotted, is_read, study_defaults
 from htkwrap.recipe.viewers import ViewerSettings
 
 
@@ -27,9 +28,12 @@ class Recipe(Section):
     """Seeds the folds, ties in clustering and every other random choice."""
     grid: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Run every combination of these values, as in `{model.mixtures: [1, 2, 4]}`. See [grids](grids.md)."""
+    streams: Literal["video", "audio", "both"] | None = None
+    """What is recognised: the pictures, the [sound](sound.md), or both. Unset: `video`, unless there is only sound."""
     corpus: CorpusSettings
     aam: AamSettings = AamSettings()
     crops: CropSettings = CropSettings()
+    audio: AudioSettings = AudioSettings()
     features: FeatureSettings = FeatureSettings()
     lda: LdaSettings | None = None
     folds: FoldSettings = FoldSettings()
@@ -47,7 +51,7 @@ class Recipe(Section):
     @classmethod
     def _with_study_defaults(cls, values: Any, validate: Callable[[Any], Self]) -> Self:
         """A study's own defaults don't count as set, so they give way if an override names another study."""
-        defaults = study_defaults(values)
+        defaults = study_defaults(values) | crop_defaults(values)
         recipe = validate(
             {**values, **{n: values.get(n, {}) | own for n, own in defaults.items()}} if defaults else values
         )
@@ -63,6 +67,12 @@ class Recipe(Section):
         model.model_copy(update={k: v for k, v in easiest.items() if k not in model.model_fields_set}).check()
         return model
 
+    @model_validator(mode="after")
+    def _engine_has_the_streams(self) -> Self:
+        if self.streams == "both" and self.engine == "htk":
+            raise ValueError("the HTK engine doesn't weight two streams, as streams: both needs; use engine: builtin")
+        return self
+
     @property
     def open_keys(self) -> list[str]:
         """The dotted keys that are left for ``auto`` to choose."""
@@ -72,6 +82,8 @@ class Recipe(Section):
         given |= self.model_fields_set | ({"decoding.scale", "decoding.penalty"} if self.decoding.tune else set())
         if self.study in SEGMENT_STUDIES:
             given |= {"decoding.network", "decoding.scale"}  # their own defaults stand
+        given |= {"model.context"} if "model.units" in given or self.study != RECOGNITION else set()
+        given |= set() if self.streams == "both" else {"decoding.sound_weight"}
         given |= {"model.mixtures"} if self.segments.search.mixtures else set()
         given |= set() if self.pooled else {"model.adaptive_training"}
         given |= {"decoding.penalty"} if self.segments.search.penalties else set()

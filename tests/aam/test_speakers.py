@@ -23,7 +23,7 @@ from htkwrap.recipe.aam import AamSettings
 from tests.aam import faces
 from tests.crops.mouths import write_frames
 
-POOLING = {"segments": {"speakers": "pooled"}}
+POOLING = {"model": {"speakers": "pooled"}}
 
 
 @pytest.fixture(scope="module")
@@ -62,11 +62,14 @@ def likeness(first, second):
     return np.corrcoef((first - first.mean(axis=0)).ravel(), (second - second.mean(axis=0)).ravel())[0, 1]
 
 
-@pytest.mark.parametrize("keys", [{}, POOLING | {"preset": "classic"}], ids=["auto", "pooled"])
-def test_one_clip_gives_the_same_features_under_two_speakers_models(pair, tmp_path, keys):
+@pytest.mark.parametrize(
+    "keys, shape, appearance", [({}, 8, 250), (POOLING | {"preset": "classic"}, 3, 20)], ids=["auto", "pooled"]
+)
+def test_one_clip_gives_the_same_features_under_two_speakers_models(pair, tmp_path, keys, shape, appearance):
     (first, second), _ = read(pair, tmp_path, keys)
-    assert likeness(first[:, :8], second[:, :8]) > 0.95
-    assert likeness(first[:, 8:], second[:, 8:]) > 0.9
+    assert first.shape[1] == shape + appearance
+    assert likeness(first[:, :shape], second[:, :shape]) > 0.95
+    assert likeness(first[:, shape:], second[:, shape:]) > 0.9
     assert np.corrcoef(first[:, 0], faces.opening(np.arange(25) / 25))[0, 1] > 0.98
 
 
@@ -104,7 +107,7 @@ def test_a_pooled_reader_takes_a_known_face_and_labels_a_new_one(pair, tmp_path,
         with pytest.raises(VideoError, match=r"no face that the model knows.*\[landmarks\]"):
             reader.frames(negative)
     monkeypatch.setattr(new_faces, "dlib_landmarker", lambda: lambda picture, near: find(255 - picture, near))
-    assert likeness(reader.frames(negative)[:, :8], known[:, :8]) > 0.95
+    assert likeness(reader.frames(negative)[:, :3], known[:, :3]) > 0.95
     assert "model-labelled" in caplog.text
 
 
@@ -132,8 +135,8 @@ def test_a_run_labels_frames_once_and_keeps_corrections(talking, tmp_path):
 
 def test_check_labels_nothing_but_names_a_missing_extra(pair, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "text").write_text("".join(f"{name} A\n" for name in "uvw"))
-    for name in "uvw":
+    (tmp_path / "text").write_text("".join(f"{name} {word}\n" for name, word in zip("uvwx", "AABB", strict=True)))
+    for name in "uvwx":
         shutil.copy(pair / "a/u.mp4", f"{name}.mp4")
     corpus = {"video": "{utterance}.mp4", "transcripts": "text"}
     recipe = {"study": "isolated-words", "corpus": corpus, "folds": {"count": 1, "test": 1}}
@@ -142,7 +145,7 @@ def test_check_labels_nothing_but_names_a_missing_extra(pair, tmp_path, monkeypa
         htkwrap.check(recipe)
     monkeypatch.setattr(landmarker, "check_installed", lambda: None)
     htkwrap.check(recipe)
-    assert len(list(tmp_path.iterdir())) == 4
+    assert len(list(tmp_path.iterdir())) == 5
 
 
 def test_a_mistyped_folder_of_labelled_frames_is_an_error(pair, tmp_path):
