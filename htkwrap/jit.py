@@ -30,6 +30,7 @@ from htkwrap.errors import HtkwrapError
 Function = TypeVar("Function", bound=Callable[..., Any])
 _HAS_KERNELS = re.compile(rb"^(from|import) numba\b|^@(kernel|inner|inline|leaf)\b", re.MULTILINE)
 _PACKAGE = Path(__file__).parent
+_PARTS = {"aam": "the face tracker", "segments": "the training of isolated words and phones"}
 _PATIENCE_SECONDS = 120  # for another process's compiling; after that, this one compiles for itself
 
 _rehearsals: dict[Path, Callable[[], None]] = {}
@@ -64,7 +65,7 @@ def inner(function: Function | None = None, /, **options: Any) -> Any:
     def define(function: Function) -> Function:
         @cache
         def translated(*kinds: Any) -> Any:
-            target, flags = registry.cpu_target, compiler.Flags()
+            target, flags = registry.cpu_target, cast(Any, compiler.Flags())
             target.options.parse_as_flags(flags, {"nopython": True, "error_model": "numpy", **options})
             flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
             library = _Translation(target.target_context.codegen(), function.__name__)
@@ -112,16 +113,30 @@ class _InTurn(compiler.Compiler):
         if not getattr(_turn, "taken", False):
             raise _NotCached
         _announce(_package_of(func))
-        self.state.library = _Whole(self.state.targetctx.codegen(), func.__name__)
-        self.state.library.enable_object_caching()
+        if not self.state.flags.nrt:
+            self.state.library = _Whole(self.state.targetctx.codegen(), func.__name__)
+            self.state.library.enable_object_caching()
         return super().compile_extra(func)
 
 
 class _Whole(codegen.JITCodeLibrary):
-    """A kernel with all that it calls. Optimising its functions one by one beforehand would add nothing."""
+    """A kernel that counts no references, with all that it calls. One round of optimising is enough for it."""
+
+    def add_ir_module(self, ir_module: Any) -> None:
+        """Most of these loops go round only a few times, so unrolling one of unknown length would slow it down."""
+        hint = ir_module.add_metadata([ir_module.add_metadata(["llvm.loop.unroll.runtime.disable"])])
+        hint.operands = hint, *hint.operands  # LLVM wants a loop's hints to start with themselves
+        for block in (block for function in ir_module.functions for block in function.blocks):
+            if block.terminator.opname == "br":
+                block.terminator.set_metadata("llvm.loop", hint)
+        super().add_ir_module(ir_module)
 
     def _optimize_functions(self, ll_module: Any) -> None:
         ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        builder = self._codegen._pass_builder()
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _Translation(_Whole):
@@ -160,7 +175,7 @@ class _Kernel(registry.CPUDispatcher):
 
     def _compile_or_explain(self, *arguments: Any, **keywords: Any) -> None:
         try:
-            self._compile_for_args(*arguments, **keywords)
+            self._compile_for_args(*arguments, **keywords)  # type: ignore[attr-defined]
         except (HtkwrapError, MemoryError):
             raise
         except Exception as error:
@@ -194,9 +209,9 @@ def _announce(package: Path) -> None:
     """Say once that the wait is for compiling. A worker shares its standard error with the command that started it."""
     if package not in _announced and package.is_relative_to(_PACKAGE):
         clear_bar = "\r\033[K" if os.isatty(2) else ""
-        what = "face tracker" if package.name == "aam" else "built-in engine"
+        what = _PARTS.get(package.name, "the built-in engine")
         with suppress(OSError):
-            os.write(2, f"{clear_bar}Compiling the {what} for this machine. Later runs start at once.\n".encode())
+            os.write(2, f"{clear_bar}Compiling {what} for this machine. This is done only once.\n".encode())
     _announced.add(package)
 
 

@@ -21,6 +21,7 @@ class Progress:
         self._bar: tqdm | None = None
         self._began: float | None = None
         self._first: tuple[float, int] | None = None
+        self._logged = 0  # ``ran`` at the last line of a log, which isn't repeated until more jobs have ended
         self._next_tick = self._next_manifest = self._next_line = 0.0
 
     def begin(self) -> None:
@@ -44,8 +45,8 @@ class Progress:
         if now >= self._next_manifest:
             self._next_manifest = now + _MANIFEST_SECONDS
             self._folder.write_manifest()
-        if self._bar is not None or now >= self._next_line:
-            self._next_line = now + min(now - self._began, _LINE_SECONDS)
+        if self._bar is not None or (now >= self._next_line and self.ran > self._logged):
+            self._logged, self._next_line = self.ran, now + min(now - self._began, _LINE_SECONDS)
             self._show()
 
     def close(self) -> None:

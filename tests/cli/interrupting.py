@@ -1,6 +1,6 @@
 """Signals at the worst moments: `python -m tests.cli.interrupting CASE FOLDER`, in a process that may crash.
 
-A signal that comes during a kernel is handled in the first Python code that runs after it, which is Numba's.
+A signal that comes during a kernel is handled in the first Python code that runs after it, which may be Numba's.
 """
 
 import signal
@@ -23,8 +23,12 @@ from htkwrap.ragged import Ragged
 from tests.recogniser.spoken import write_corpus
 
 
+def around_a_kernel(frame):
+    return frame.f_globals["__name__"].startswith(("numba", "htkwrap.signals"))
+
+
 @contextmanager
-def signal_at(moment, number=signal.SIGINT, inside=lambda frame: frame.f_globals["__name__"].startswith("numba")):
+def signal_at(moment, number=signal.SIGINT, inside=around_a_kernel):
     """Send the signal as the ``moment``-th function that is ``inside`` starts. Gives a list of what was sent."""
     calls, sent = count(), []
 

@@ -25,7 +25,7 @@ def align(
     """The ``sentences`` have their silences already."""
     trellises = Trellises(topology, spellings, sentences, frames.offsets)
     edges, states = trellises.edges, trellises.states
-    walks = best_walks(trellises, gaussians, frames, np.flatnonzero(trellises.open_in(trellises.full)))
+    walks = best_walks(trellises, gaussians, frames, np.flatnonzero(trellises.passable))
     if len(states.pool):
         walks.starts_word[1:] = np.diff(edges.owners[states.edges][walks.states])
     words = sentences.values.astype(np.int32)
@@ -62,7 +62,7 @@ def _walk(
         u, state = utterances[number], 0
         trellis, start = trellis_of(layout, window, frames.offsets, u), frames.offsets[u]
         emit(gaussians, frames, start, trellis, emissions, slots)
-        walks.scores[u] = backward(trellis, emissions, room, True)
+        walks.scores[u] = backward(trellis, emissions, room, len(trellis.offsets), True)
         for t in range(trellis.frames if walks.scores[u] > -np.inf else 0):
             state, slot = _next_state(trellis, emissions, t, state)
             walks.states[start + t] = layout.first_state[u] + state

@@ -35,10 +35,11 @@ class Backward(NamedTuple):
 
 
 @inline
-def backward(trellis: Trellis, emissions: Emissions, room: Backward, best_only: bool) -> float:
+def backward(trellis: Trellis, emissions: Emissions, room: Backward, count: int, best_only: bool) -> float:
     """The utterance's natural log-likelihood, or -inf: beta_i(t) = sum over j of a_ij b_j(t + 1) beta_j(t + 1).
 
-    With ``best_only``, Viterbi's maximum takes the place of the sum, and the cells take that of the emissions.
+    ``count`` is the number of diagonals. With ``best_only``, Viterbi's maximum takes the place of the sum, and
+    the cells take that of the emissions.
 
     Each beta is held as two numbers: the log of its best path, and its *worth*, which is the sum as a multiple of that
     path. So no range of likelihoods underflows, and a log is taken only once a block. Each frame is relative to the
@@ -50,7 +51,7 @@ def backward(trellis: Trellis, emissions: Emissions, room: Backward, best_only: 
     fill(rows, 0, worths, LOG_ZERO)
     fill(rows, worths, 2 * worths, 1.0)
     rows[now + len(pool)] = 0
-    count, total, level, low, high = len(offsets), 0.0, np.float32(0), 0, 0
+    total, level, low, high = 0.0, np.float32(0), 0, 0
     for block in range(len(window) - 1, -1, -1):
         (old_low, old_high), (low, high), origin = (low, high), span(window, block), emissions.origins[block]
         for row in range(min(LANES, frames - block * LANES) - 1, -1, -1):
@@ -66,7 +67,6 @@ def backward(trellis: Trellis, emissions: Emissions, room: Backward, best_only: 
                     if not best_only:
                         store(shares, share + k * LANES, onward)
                 cell = maximum(best + (load(cells, place) - level), LOG_ZERO)
-                store(rows, now + state, cell)
                 if best_only:
                     store(cells, place, cell)
                 else:
@@ -77,9 +77,10 @@ def backward(trellis: Trellis, emissions: Emissions, room: Backward, best_only: 
                         store(shares, share + k * LANES, along)
                         worth += along
                     store(rows, worths + now + state, worth)
+                store(rows, now + state, cell)
                 top, place = maximum(top, cell), place + LANES
             rows[np.uint64(later + len(pool))] = LOG_ZERO  # only the last frame leads to the end
-            total, level = total + level, largest(top)
+            total, level = total + np.float64(level), largest(top)
             if level <= POSSIBLE:
                 return -np.inf
         for state in range(low, high, LANES):

@@ -133,7 +133,7 @@ def _step(cells: Cells, densities: NDArray, started: NDArray, tokens: NDArray, b
 def _trace(cells: Cells, bits: NDArray, at_end: NDArray, places: NDArray, frame_offsets: NDArray, walks: Walks) -> None:
     """Follow the choices back from the end of each utterance in ``places``."""
     for place in range(len(places)):
-        u, lane, cell = places[place, 0], places[place, 1], cells.end
+        u, lane, cell = places[place, 0], places[place, 1], np.int64(cells.end)
         step = places[place, 2] + frame_offsets[u + 1] - frame_offsets[u] - 1
         if at_end[step, lane] <= POSSIBLE:
             continue

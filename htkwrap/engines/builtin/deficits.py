@@ -24,7 +24,7 @@ from htkwrap.engines.builtin.vectors import (
     store,
     sum_of_lanes,
 )
-from htkwrap.jit import inline, leaf
+from htkwrap.jit import inline
 
 PLAUSIBLE = 10.0
 """A path with a smaller deficit than this may matter."""
@@ -49,14 +49,12 @@ class Survey(NamedTuple):
         return cls(np.empty((0, 2, RUNGS), np.float32), np.empty(0, np.int64), np.empty(0, np.int64))
 
 
-@leaf
-def survey(trellis: Trellis, emissions: Emissions, backward: Backward, notes: Survey, u: int, first_block: int) -> bool:
-    """Note utterance ``u``'s edges, and say whether it kept within its limit.
+@inline
+def survey(trellis: Trellis, emissions: Emissions, backward: Backward, count: int, edges: NDArray) -> np.int64:
+    """Note an utterance's ``edges``, and return the old rung that it needed. ``count`` is the number of diagonals.
 
     The best path into each cell, delta_j(t) = max over i of delta_i(t - 1) a_ij b_j(t), meets the backward pass.
     """
-    if len(notes.limits) == 0:
-        return True
     window, _, offsets, weights, pitch, _, reach, size = trellis
     deltas, now, last, through = backward.rows, reach, size + reach, 2 * size
     fill(deltas, 0, through, LOG_ZERO)
@@ -70,7 +68,7 @@ def survey(trellis: Trellis, emissions: Emissions, backward: Backward, notes: Su
                 fill(deltas, now + old_low, now + old_high, LOG_ZERO)
             for state in range(low, high, LANES):
                 best = load(weights, state) if block + row == 0 else splat(LOG_ZERO)
-                for k in range(len(offsets)):
+                for k in range(count):
                     source = state - item(offsets, k)
                     best = maximum(best, load(deltas, last + source) + load(weights, (k + 1) * pitch + source))
                 if row == 0:
@@ -81,10 +79,9 @@ def survey(trellis: Trellis, emissions: Emissions, backward: Backward, notes: Su
                 best += load(emissions.cells, place)
                 store(deltas, now + state, best)
                 peak, place = maximum(peak, best), place + LANES
-        level, own = largest(peak), (first_block + block) * 2 * RUNGS
-        needed = max(needed, _note(deltas, through, low, window[block, 1], largest(top), notes.edges, own))
-    notes.needed[u] = needed
-    return needed <= notes.limits[u]
+        level, own = largest(peak), block * 2 * RUNGS
+        needed = max(needed, _note(deltas, through, low, window[block, 1], largest(top), edges, own))
+    return np.int64(needed)
 
 
 @inline
@@ -93,7 +90,7 @@ def _note(paths: NDArray, origin: int, low: int, high: int, top: float, edges: N
 
     Each lane has a depth. Going in from either side, it counts the states that come before the first one within it.
     """
-    short, lowest, highest = splat(0.0), np.float32(0), np.float32(0)
+    short = splat(0.0)
     for rung in range(0, RUNGS, LANES):
         least, below, above = top - load(_LOG2_DEPTHS, rung), splat(low), splat(high - 1)
         from_below = from_above = splat(LOG_ZERO)

@@ -104,7 +104,7 @@ class BuiltinBatch(ScoresBatch):
 
     def _accumulate(self, trellises: Trellises, gaussians: Gaussians) -> training.Statistics:
         """Each utterance keeps to its band. If that proves too narrow, it is done again on the whole trellis."""
-        frames, wanted = self._frames, trellises.open_in(trellises.full)
+        frames, wanted = self._frames, trellises.passable
         statistics = training.Statistics.empty(trellises, gaussians, frames)
         if not self._banded or gaussians.alike or not self._bands.worthwhile(trellises):
             self._bands.forget()
@@ -123,7 +123,7 @@ class BuiltinBatch(ScoresBatch):
         return statistics
 
     def _scores(self, gaussians: Gaussians) -> Iterator[Frames]:
-        if self._decoded is not None and all(map(np.array_equal, self._decoded[0], gaussians)):
+        if self._decoded is not None and self._decoded[0].same_as(gaussians):
             yield self._decoded[1]
             return
         self._decoded, offsets = None, self._features.offsets

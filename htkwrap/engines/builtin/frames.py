@@ -21,11 +21,11 @@ class Frames(NamedTuple):
 
     @classmethod
     def of(cls, features: Ragged) -> "Frames":
-        values = np.require(features.values, np.float32, "CW")
+        values = np.require(features.values, np.float32, ["C", "W"])
         count, dimensions = values.shape
         start = max(count - 2 * LANES, 0)
         tail = np.append(values[start:], np.zeros(LANES * (dimensions + 1), np.float32))
-        return cls(values.reshape(-1), np.require(features.offsets, np.int64, "CW"), dimensions, tail, start)
+        return cls(values.reshape(-1), np.require(features.offsets, np.int64, ["C", "W"]), dimensions, tail, start)
 
 
 @inline

@@ -8,12 +8,27 @@ from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LN2, exp2, floats, log2, padded, whole_vectors
 from htkwrap.engines.builtin.frames import Frames, from_frame
-from htkwrap.engines.builtin.vectors import LANES, Vector, item, load, maximum, prefetch, splat, store, transpose
+from htkwrap.engines.builtin.vectors import (
+    LANES,
+    Vector,
+    item,
+    load,
+    load_pair,
+    maximum,
+    prefetch,
+    splat,
+    store,
+    sum_pairs,
+    transpose,
+    transpose_pairs,
+)
 from htkwrap.hmm.models import ModelSet
 from htkwrap.jit import inline, kernel, leaf
 
 LEAST_DENSITY = -1e15
 """Log-density of a frame so far out that float32 overflows. It keeps every path possible."""
+Halves = tuple[Vector, Vector]
+"""For the earlier half of the frames, and for the later."""
 GROUP = 4
 """Components scored together, so that the processor has independent sums to work on."""
 
@@ -23,24 +38,25 @@ class Gaussians(NamedTuple):
 
     log2(weight * density) = constants[g] - sum over d of (x[d] * scale - shift)**2.
 
-    A state with no components is scored by the caller: its natural log-density is the frame's column ``s``.
+    If there are no components at all, the caller has scored the states: column ``s`` of a frame is its natural
+    log-likelihood in state ``s``.
     """
 
     first: NDArray[np.int64]
     constants: NDArray[np.float32]
-    factors: NDArray[np.float32]  # (components, dimensions, 2) flat: scale, shift
+    factors: NDArray[np.float32]  # flat: for each two dimensions of each component, two scales and two shifts
     centres: NDArray[np.float32]  # (components, padded dimensions) flat: the means
     alike: bool  # whether all states are the same, as they are at a flat start
 
     @classmethod
     def of(cls, models: ModelSet) -> "Gaussians":
-        given = [np.require(each, np.float64, "CW") for each in (models.weights, models.means, models.variances)]
+        arrays = models.weights, models.means, models.variances
+        given = [np.require(each, np.float64, ["C", "W"]) for each in arrays]
         first = np.append(0, np.cumsum(np.count_nonzero(models.weights > 0, axis=1)))
         alike = all((each[rows] == each[0]).all() for rows in (-1, slice(None)) for each in given)
         count, dimensions = first[-1], models.dimensions
-        gaussians = cls(
-            first, floats(count), floats(count * dimensions * 2), floats(count * padded(dimensions), 0), alike
-        )
+        factors, centres = floats(count * 4 * -(-dimensions // 2), 0), floats(count * padded(dimensions), 0)
+        gaussians = cls(first, floats(count), factors, centres, alike)
         _pack(*given, gaussians)
         return gaussians
 
@@ -50,6 +66,9 @@ class Gaussians(NamedTuple):
         nothing = np.empty(0, np.float32)
         return cls(np.zeros(states + 1, np.int64), nothing, nothing, nothing, False)
 
+    def same_as(self, other: "Gaussians") -> bool:
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in self._fields)
+
 
 class Slots(NamedTuple):
     """Room for scoring. A *slot* is one pool state at a vector of frames."""
@@ -58,7 +77,7 @@ class Slots(NamedTuple):
     first_share: NDArray[np.int64]  # where each slot's components start in ``shares``
     densities: NDArray[np.float32]  # a vector of log2 densities for each slot
     shares: NDArray[np.float32]  # a vector for each component of each slot, in proportion to its part of the density
-    columns: NDArray[np.float32]  # the frames being scored, as a vector for each dimension
+    columns: NDArray[np.float32]  # the frames being scored, transposed
     listed: NDArray[np.int64]  # the components being scored
 
     @classmethod
@@ -78,10 +97,11 @@ def _pack(weights: NDArray, means: NDArray, variances: NDArray, gaussians: Gauss
             if weights[s, m] <= 0:
                 continue
             mean, variance = means[s, m], variances[s, m]
-            pairs, centre = factors[g * dimensions * 2 :], centres[g * width :]
+            pairs, centre = factors[g * 4 * ((dimensions + 1) // 2) :], centres[g * width :]
             for d in range(dimensions):
                 scale = np.float32(math.sqrt(0.5 / LN2 / variance[d]))
-                pairs[2 * d], pairs[2 * d + 1], centre[d] = scale, mean[d] * scale, mean[d]
+                place = np.uint64(2 * d - (d & 1))
+                pairs[place], pairs[place + np.uint64(2)], centre[d] = scale, mean[d] * scale, mean[d]
             log_determinant = 0.0
             for d in range(0, dimensions, 4):  # one log for four factors: their product can't leave float64's range
                 product = 1.0
@@ -118,12 +138,23 @@ def _score_frames(gaussians: Gaussians, frames: Frames, slots: Slots, scores: ND
 
 @leaf
 def score_slots(gaussians: Gaussians, frames: Frames, t: int, slots: Slots, start: int, end: int) -> None:
-    """Score the LANES frames from frame ``t`` under the pool states of the slots ``start:end``."""
+    """Score the LANES frames from frame ``t`` under the pool states of the slots ``start:end``.
+
+    A vector holds two dimensions of half the frames. Each factor that is loaded therefore serves two vectors.
+    """
     first, constants, factors, _, alike = gaussians
     pool, first_share, densities, shares, columns, listed = slots
     dimensions, (rows, row) = frames.dimensions, from_frame(frames, t)
-    for d in range(0, dimensions, LANES):
-        transpose(rows, row + d, dimensions, columns, d * LANES, LANES)
+    if len(constants) == 0:
+        for slot in range(start, end):
+            for lane in range(LANES):
+                densities[slot * LANES + lane] = item(rows, row + lane * dimensions + item(pool, slot))
+            store(densities, slot * LANES, given_density(load(densities, slot * LANES)))
+        return
+    for half in range(2):
+        for d in range(0, dimensions, LANES):
+            place = row + half * (LANES // 2) * dimensions + d
+            transpose_pairs(rows, place, dimensions, columns, (d + half) * LANES, 2 * LANES)
     count, origin = 0, item(first_share, start)
     for slot in range(start, end):
         for g in range(item(first, item(pool, slot)), item(first, item(pool, slot) + 1)):
@@ -131,39 +162,39 @@ def score_slots(gaussians: Gaussians, frames: Frames, t: int, slots: Slots, star
             count += 1
         first_share[slot + 1] = origin + count * LANES
 
-    # The next frames are fetched from memory a few cache lines at a time, while these are scored.
-    pitch, scored, ahead = 2 * dimensions, item(first, 1) if alike else count, row + LANES * dimensions
+    pitch, scored = 4 * ((dimensions + 1) // 2), item(first, 1) if alike else count
     for i in range(0, scored, GROUP):
-        for _ in range(LANES):
-            prefetch(rows, ahead)
-            ahead = min(ahead + 16, row + 2 * LANES * dimensions)
         a, b, c, e = item(listed, i), item(listed, i + 1), item(listed, i + 2), item(listed, i + 3)
-        sum_a = sum_b = sum_c = sum_e = splat(0.0)
-        for d in range(dimensions):
-            x = load(columns, d * LANES)
-            z_a = x * item(factors, a * pitch + 2 * d) - item(factors, a * pitch + 2 * d + 1)
-            z_b = x * item(factors, b * pitch + 2 * d) - item(factors, b * pitch + 2 * d + 1)
-            z_c = x * item(factors, c * pitch + 2 * d) - item(factors, c * pitch + 2 * d + 1)
-            z_e = x * item(factors, e * pitch + 2 * d) - item(factors, e * pitch + 2 * d + 1)
-            sum_a += z_a * z_a
-            sum_b += z_b * z_b
-            sum_c += z_c * z_c
-            sum_e += z_e * z_e
+        for line in range(3 * LANES // 2):  # the next frames come from memory while these are scored
+            prefetch(rows, row + LANES * dimensions + (i // GROUP * (3 * LANES // 2) + line) * 16)
+        sums_a = sums_b = sums_c = sums_e = splat(0.0), splat(0.0)
+        for place in range(0, pitch, 4):
+            x = load(columns, place * (LANES // 2)), load(columns, place * (LANES // 2) + LANES)
+            sums_a = _add_squares(sums_a, x, factors, a * pitch + place)
+            sums_b = _add_squares(sums_b, x, factors, b * pitch + place)
+            sums_c = _add_squares(sums_c, x, factors, c * pitch + place)
+            sums_e = _add_squares(sums_e, x, factors, e * pitch + place)
         place = origin + i * LANES
-        store(shares, place, maximum(item(constants, a) - sum_a, LEAST_DENSITY))
-        store(shares, place + LANES, maximum(item(constants, b) - sum_b, LEAST_DENSITY))
-        store(shares, place + 2 * LANES, maximum(item(constants, c) - sum_c, LEAST_DENSITY))
-        store(shares, place + 3 * LANES, maximum(item(constants, e) - sum_e, LEAST_DENSITY))
+        store(shares, place, _density(item(constants, a), sums_a))
+        store(shares, place + LANES, _density(item(constants, b), sums_b))
+        store(shares, place + 2 * LANES, _density(item(constants, c), sums_c))
+        store(shares, place + 3 * LANES, _density(item(constants, e), sums_e))
     for place in range(origin + scored * LANES, origin + count * LANES, LANES):
         store(shares, place, load(shares, place - scored * LANES))
-
     for slot in range(start, end):
-        own, after, state = item(first_share, slot), item(first_share, slot + 1), item(pool, slot)
-        if after > own:
-            density = _mix(shares, own, after)
-        else:
-            density = given_density(load(columns, state * LANES) if state < dimensions else splat(LEAST_DENSITY))
-        store(densities, slot * LANES, density)
+        store(densities, slot * LANES, _mix(shares, item(first_share, slot), item(first_share, slot + 1)))
+
+
+@inline
+def _add_squares(sums: Halves, x: Halves, factors: NDArray, place: int) -> Halves:
+    scales, shifts = load_pair(factors, place), load_pair(factors, place + 2)
+    early, late = x[0] * scales - shifts, x[1] * scales - shifts
+    return sums[0] + early * early, sums[1] + late * late
+
+
+@inline
+def _density(constant: float, sums: Halves) -> Vector:
+    return maximum(constant - sum_pairs(sums[0], sums[1]), LEAST_DENSITY)
 
 
 @inline
@@ -175,6 +206,8 @@ def given_density(score: Vector) -> Vector:
 @inline
 def _mix(logs: NDArray, start: int, end: int) -> Vector:
     """The log of the sum of the vectors in ``logs[start:end]``. Each becomes its linear ratio to the largest."""
+    if end == start:
+        return splat(LEAST_DENSITY)
     best = load(logs, start)
     if end - start == LANES:
         store(logs, start, 1.0)

@@ -113,7 +113,7 @@ def spell_out(
         states = States(pool, owners, first, arcs[0], arcs[1], arcs[2].view(np.float32), arcs[3], arcs[4])
         found = _expand(topology, edges, kept, head.copy(), following, pending, states)
         if found <= len(arcs[0]):
-            return edges, States(*states[:3], *(each[:found] for each in states[3:]))
+            return edges, States._make([*states[:3], *(each[:found] for each in states[3:])])
 
 
 @kernel(_nrt=False)

@@ -18,7 +18,7 @@ from htkwrap.engines.builtin.vectors import (
     store,
     transpose,
 )
-from htkwrap.jit import inline, leaf
+from htkwrap.jit import inline
 
 NEGLIGIBLE = 2.0**-40
 """An occupancy that is not passed on."""
@@ -26,17 +26,19 @@ LEAST_WEIGHT = 1e-6
 """A frame adds to a component's statistics from this posterior up. HERest's own default is 45 times as high."""
 
 
-@leaf
-def occupy(trellis: Trellis, emissions: Emissions, backward: Backward, steps: NDArray, posteriors: NDArray) -> None:
+@inline
+def occupy(trellis: Trellis, emissions: Emissions, backward: Backward, count: int, steps: NDArray) -> None:
     """gamma_j(t + 1) = sum over i of gamma_i(t) p(j | i), where p(j | i) is j's share, a_ij b_j beta_j, of beta_i.
 
     These are probabilities that sum to one, so they need no scaling and no forward variable.
 
+    The occupancies take the place of the emissions' cells.
+
+    count: the number of diagonals.
     steps: laid out as the trellis's weights. The expected count of each transition is added to it.
-    posteriors: out, a vector for each slot.
     """
     window, _, offsets, _, pitch, frames, reach, size = trellis
-    gammas, (_, shares, entered, flows), count = emissions.cells, backward, len(offsets)
+    gammas, (_, shares, entered, flows) = emissions.cells, backward
     # ``flows`` holds what leaves each state along each diagonal, at this frame and at the one before.
     arriving, leaving, low, high = reach, reach + count * size, 0, 0
     fill(flows, 0, 2 * count * size, 0.0)
@@ -47,28 +49,33 @@ def occupy(trellis: Trellis, emissions: Emissions, backward: Backward, steps: ND
             for k in range(count if row < 2 else 0):  # clear what the block before this one left
                 fill(flows, leaving + k * size + old_low, leaving + k * size + old_high, 0.0)
             for state in range(low, high, LANES):
-                gamma, total = splat(0.0), splat(0.0)
+                gamma = splat(0.0)
                 if block + row == 0:
                     gamma = load(entered, place)
                     add_to(steps, state, keep_above(gamma, NEGLIGIBLE))
                 for k in range(count):
                     gamma += load(flows, arriving + k * size + state - item(offsets, k))
-                    total += load(shares, place * count + k * LANES)
                 gamma = keep_above(gamma, NEGLIGIBLE)
                 store(gammas, place, gamma)
-                gamma *= 1.0 / total
-                for k in range(count):
-                    flow = gamma * load(shares, place * count + k * LANES)
-                    store(flows, leaving + k * size + state, flow)
-                    add_to(steps, (k + 1) * pitch + state, flow)
+                if greater(gamma, 0.0):
+                    total = splat(0.0)
+                    for k in range(count):
+                        total += load(shares, place * count + k * LANES)
+                    gamma *= 1.0 / total
+                    for k in range(count):
+                        flow = gamma * load(shares, place * count + k * LANES)
+                        store(flows, leaving + k * size + state, flow)
+                        add_to(steps, (k + 1) * pitch + state, flow)
+                else:
+                    for k in range(count):
+                        store(flows, leaving + k * size + state, 0.0)
                 place += LANES
             arriving, leaving = leaving, arriving
         fill(gammas, place, emissions.origins[block + 1] * LANES, 0.0)  # the frames past the utterance's end
-        _collect(emissions, block, posteriors)
 
 
 @inline
-def _collect(emissions: Emissions, block: int, posteriors: NDArray) -> None:
+def collect(emissions: Emissions, block: int, posteriors: NDArray) -> None:
     """Sum a block's rows of occupancies into its slots."""
     origins, first_slot, slot_at, _, gammas, square = emissions
     origin, width = origins[block], origins[block + 1] - origins[block]

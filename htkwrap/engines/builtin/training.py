@@ -12,11 +12,11 @@ from htkwrap.engines.builtin.deficits import Survey, survey
 from htkwrap.engines.builtin.emissions import Emissions, emission_room, emit
 from htkwrap.engines.builtin.frames import Frames, from_frame
 from htkwrap.engines.builtin.gaussians import Gaussians, Slots
-from htkwrap.engines.builtin.occupancy import LEAST_WEIGHT, occupy
-from htkwrap.engines.builtin.trellis import Layout, Trellises, trellis_of
+from htkwrap.engines.builtin.occupancy import LEAST_WEIGHT, collect, occupy
+from htkwrap.engines.builtin.trellis import Layout, Trellis, Trellises, trellis_of
 from htkwrap.engines.builtin.vectors import LANES, add_to, greater, item, keep_above, load, splat, store
 from htkwrap.hmm.models import ModelSet
-from htkwrap.jit import kernel, leaf
+from htkwrap.jit import inline, kernel, leaf
 
 LEAST_MIXTURE_WEIGHT = 1e-5
 """A component at or below this weight is removed, as in HERest."""
@@ -82,11 +82,18 @@ def _accumulate(
         u = utterances[number]
         trellis, start = trellis_of(layout, window, frames.offsets, u), frames.offsets[u]
         emit(gaussians, frames, start, trellis, emissions, slots)
-        total = backward(trellis, emissions, room, False)
-        if total > -np.inf and survey(trellis, emissions, room, notes, u, layout.first_block[u]):
-            occupy(trellis, emissions, room, statistics.steps[layout.first_state[u] :], slots.densities)
-            first_slot = emissions.first_slot[: len(trellis.window) + 1]
-            _add_frames(gaussians, frames, start, first_slot, slots, runs, statistics.occupancies, recent)
+        # Models in a row have 2 diagonals, or 4 with pauses. Their recurrences run faster if compiled for that number.
+        steps, count = statistics.steps[layout.first_state[u] :], len(trellis.offsets)
+        if count == 2:
+            total = _occupancies(trellis, emissions, room, 2, notes, u, layout.first_block[u], steps)
+        elif count == 4:
+            total = _occupancies(trellis, emissions, room, 4, notes, u, layout.first_block[u], steps)
+        else:
+            total = _occupancies(trellis, emissions, room, count, notes, u, layout.first_block[u], steps)
+        if total > -np.inf:
+            _add_frames(
+                gaussians, frames, start, len(trellis.window), emissions, slots, runs, statistics.occupancies, recent
+            )
             statistics.log_likelihoods[u] = total
         unflushed += trellis.frames
         if unflushed >= FLUSH_FRAMES or number == len(utterances) - 1:
@@ -95,12 +102,34 @@ def _accumulate(
             unflushed = 0
 
 
+@inline
+def _occupancies(
+    trellis: Trellis,
+    emissions: Emissions,
+    room: Backward,
+    count: int,
+    notes: Survey,
+    u: int,
+    block: int,
+    steps: NDArray,
+) -> float:
+    """Utterance ``u``'s log-likelihood, or -inf if it has no path or has strayed past its limit."""
+    total = backward(trellis, emissions, room, count, False)
+    if total > -np.inf and len(notes.limits):
+        notes.needed[u] = survey(trellis, emissions, room, count, notes.edges[block:])
+        total = total if notes.needed[u] <= notes.limits[u] else -np.inf
+    if total > -np.inf:
+        occupy(trellis, emissions, room, count, steps)
+    return total
+
+
 @leaf
 def _add_frames(
     gaussians: Gaussians,
     frames: Frames,
     start: int,
-    first_slot: NDArray,
+    blocks: int,
+    emissions: Emissions,
     slots: Slots,
     runs: NDArray,
     occupancies: NDArray,
@@ -108,13 +137,14 @@ def _add_frames(
 ) -> None:
     """Add each frame to the components that it occupies.
 
-    The slots' densities have become their posteriors, and their shares become the frames' weights. ``runs`` is room to
+    The slots' densities become their posteriors, and their shares become the frames' weights. ``runs`` is room to
     list first which components have which runs of a block's frames, which saves mispredicted branches.
     """
     dimensions, width, weights = frames.dimensions, whole_vectors(frames.dimensions), slots.shares
-    for block in range(len(first_slot) - 1):
+    for block in range(blocks):
+        collect(emissions, block, slots.densities)
         count = 0
-        for slot in range(first_slot[block], first_slot[block + 1]):
+        for slot in range(emissions.first_slot[block], emissions.first_slot[block + 1]):
             posterior = load(slots.densities, slot * LANES)
             if not greater(posterior, LEAST_WEIGHT):
                 continue

@@ -77,6 +77,7 @@ class Trellises:
     """The trellises of some sentences. They last from pass to pass, since only their weights change.
 
     full: the window of every cell that a whole path can pass through.
+    passable: (utterances,) whether there is such a path.
     loops: (states, 2) the window of the states with which each one shares a loop, as those of silence do.
     longest_row, diagonals: the largest ``Trellis.row``, and the most diagonals.
     """
@@ -107,6 +108,8 @@ class Trellises:
         distances = np.full((2, count + 2 * len(sentences)), _FAR, np.int32)
         distances[0, count::2] = distances[1, count + 1 :: 2] = 0
         _find_windows(states, layout, frame_offsets, distances[0], distances[1], self.full, self.loops)
+        self.passable = self.open_in(self.full)
+        self.mean_width = np.diff(self.full).sum() / max(len(self.full), 1)
 
     def suit(self, topology: Topology) -> bool:
         """Whether these models have the same states, and no transition that the trellises lack."""
@@ -209,4 +212,5 @@ def _count(places: NDArray, earlier: NDArray, transitions: NDArray, steps: NDArr
     for arc in range(len(places) - 1, -1, -1):
         count = steps[np.uint64(places[arc])]
         counts[np.uint32(transitions[arc])] += count
-        steps[np.uint64(earlier[arc])] += count
+        if earlier[arc] != len(steps) - 1:
+            steps[np.uint64(earlier[arc])] += count

@@ -180,21 +180,49 @@ def split_power_of_two(builder: Any, vector: Any) -> Any:
     return cgutils.pack_array(builder, [mantissa, builder.sitofp(exponent, _FLOATS)])
 
 
-@_operation(types.none, "array", "index", "index", "array", "index", "index")
-def transpose(builder: Any, source: Any, start: Any, stride: Any, target: Any, place: Any, pitch: Any) -> None:
-    """Copy the square whose rows begin at ``start + i * stride`` to columns of the one at ``place + i * pitch``."""
+@_operation(_VECTOR, "array", "index")
+def load_pair(builder: Any, array: Any, index: Any) -> Any:
+    """Two neighbouring numbers, repeated across the lanes."""
+    double, doubles = ir.DoubleType(), ir.VectorType(ir.DoubleType(), LANES // 2)
+    pair = builder.load(builder.bitcast(builder.gep(array, [index]), double.as_pointer()), align=4)
+    first = builder.insert_element(ir.Constant(doubles, None), pair, ir.IntType(32)(0))
+    everywhere = ir.Constant(ir.VectorType(ir.IntType(32), LANES // 2), None)
+    return builder.bitcast(builder.shuffle_vector(first, first, everywhere), _FLOATS)
 
-    def row(array: Any, first: Any, step: Any, number: int) -> Any:
-        return _address(builder, array, builder.add(first, builder.mul(step, ir.IntType(64)(number))))
 
-    half = LANES // 2
-    # Interleaving row i with row i + half, log2(LANES) times over, transposes.
-    weaves = [ir.Constant(_INTEGERS, [h + i // 2 + i % 2 * LANES for i in range(LANES)]) for h in (0, half)]
-    rows = [builder.load(row(source, start, stride, i), align=4) for i in range(LANES)]
-    for _ in range(LANES.bit_length() - 1):
-        rows = [builder.shuffle_vector(rows[i], rows[i + half], weave) for i in range(half) for weave in weaves]
-    for i, vector in enumerate(rows):
-        builder.store(vector, row(target, place, pitch, i), align=4)
+@_operation(_VECTOR, "vector", "vector")
+def sum_pairs(builder: Any, a: Any, b: Any) -> Any:
+    """The sum of each two neighbouring lanes: those of ``a``, and then those of ``b``."""
+    even, odd = (builder.shuffle_vector(a, b, ir.Constant(_INTEGERS, [*range(i, 2 * LANES, 2)])) for i in (0, 1))
+    return builder.fadd(even, odd)
+
+
+def _transposer(group: int) -> Any:
+    """For a square whose items are ``group`` neighbouring numbers each, and whose rows are vectors."""
+
+    @_operation(types.none, "array", "index", "index", "array", "index", "index")
+    def transpose(builder: Any, source: Any, start: Any, stride: Any, target: Any, place: Any, pitch: Any) -> None:
+        def row(array: Any, first: Any, step: Any, number: int) -> Any:
+            return _address(builder, array, builder.add(first, builder.mul(step, ir.IntType(64)(number))))
+
+        side = LANES // group
+        # Interleaving the items of row i with those of row i + side / 2, log2(side) times over, transposes.
+        lanes = [item // 2 * group + item % 2 * LANES + i for item in range(side) for i in range(group)]
+        weaves = [ir.Constant(_INTEGERS, [half + lane for lane in lanes]) for half in (0, LANES // 2)]
+        rows = [builder.load(row(source, start, stride, i), align=4) for i in range(side)]
+        for _ in range(side.bit_length() - 1):
+            rows = [builder.shuffle_vector(rows[i], rows[i + side // 2], w) for i in range(side // 2) for w in weaves]
+        for i, vector in enumerate(rows):
+            builder.store(vector, row(target, place, pitch, i), align=4)
+
+    return transpose
+
+
+transpose = _transposer(1)
+"""(source, start, stride, target, place, pitch): copy the square whose rows begin at ``start + i * stride`` to the
+columns of the one whose rows begin at ``place + i * pitch``."""
+transpose_pairs = _transposer(2)
+"""The same for half as many rows, with neighbouring numbers kept together in pairs."""
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:

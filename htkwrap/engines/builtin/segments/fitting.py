@@ -12,7 +12,9 @@ from htkwrap.engines.builtin.segments.viterbi import Tallies, estimate, realign,
 from htkwrap.engines.builtin.training import Statistics, accumulate, updated
 from htkwrap.engines.builtin.trellis import Trellises
 from htkwrap.engines.protocol import Rounds
+from htkwrap.hmm.edits import flat_start
 from htkwrap.hmm.models import ModelSet
+from htkwrap.jit import rehearsal
 from htkwrap.ragged import Ragged
 
 CONVERGED = 1e-4
@@ -27,6 +29,12 @@ def fit_segments(
     fit.initialise(rounds.viterbi)
     fit.reestimate(rounds.baum_welch)
     return without_gates(fit.models), fit.sound
+
+
+@rehearsal
+def _rehearse() -> None:
+    segments = Ragged.of([np.square(np.arange(9))[:, None]], np.float32)
+    fit_segments(segments, np.zeros(1, np.int32), flat_start(["a"], 1, 2, np.zeros(1), np.ones(1), 0.01), Rounds(1, 1))
 
 
 class _Fit:
