@@ -23,15 +23,11 @@ def opened(path: Path, kind: str = "video", options: Mapping[str, str] | None = 
     try:
         if not path.stat().st_size:
             raise VideoError(path, "is empty (0 bytes)")
+        # Not PyAV's own `options`: before version 18 those crash on MPEG files.
+        given = {**(options or {}), **_SELF_CONTAINED}
         with (
             path.open("rb") as file,
-            av.open(
-                file,
-                "r",
-                options=dict(options or {}),
-                container_options=dict(_SELF_CONTAINED),
-                metadata_errors="replace",
-            ) as container,
+            av.open(file, "r", container_options=given, metadata_errors="replace") as container,
         ):
             yield container
     except av.FFmpegError as error:
