@@ -43,7 +43,7 @@ def reading(pattern, cache, **audio):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data/grid-s1"))
-    parser.add_argument("--copies", type=int, default=100, help="clips to copy into each other format")
+    parser.add_argument("--copies", type=int, default=300, help="clips to copy into each other format")
     arguments = parser.parse_args()
     if not (videos := arguments.data.absolute() / "video").is_dir():
         print(f"Skipped: needs GRID's speaker 1 in {arguments.data}.")

@@ -188,3 +188,13 @@ def test_dlib_finds_a_small_face_in_1080p(shared_data, shrink):
     [points] = landmarker.dlib_landmarker()(picture, [])
     lips = to_complex(np.load(shared_data / "grid-s1/reference-lips/bgbb2p.npy"))[0] / shrink + 1200 + 500j
     assert np.abs(points[:20] - lips).mean() < 2.5
+
+
+def test_one_training_speaker_gets_the_settings_of_pooled_ones_if_another_is_tested():
+    corpus = {"synthetic": {"speakers": 2, "sentences": 60, "vocabulary": 20, "dimensions": 6}}
+    apart, unseen = (
+        htkwrap.check({"study": "recognition", "corpus": corpus, "folds": folds})
+        for folds in ({"count": 1, "test": 5}, {"leave_out": "speaker"})
+    )
+    assert "lda = {" in apart
+    assert ("lda = null" in unseen, "normalise = mean-half-variance" in unseen) == (True, True)
