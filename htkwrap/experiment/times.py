@@ -44,7 +44,7 @@ def list_timed(recipe: Recipe, workers: int | None = None, **needs: Any) -> Corp
         if isinstance(own, Alignment)
     ]
     if settings.cut_words:
-        spelt = Speller.of_dictionary(corpus.dictionary).spell(settings.cut_words)
+        spelt = Speller.of_dictionary(dict(corpus.dictionary)).spell(settings.cut_words)
         clips = cut_words(clips, [word or typed for word, typed in zip(spelt, settings.cut_words, strict=True)])
     if settings.repetitions:
         clips = deal_repetitions(clips, settings.repetitions, recipe.seed)

@@ -45,6 +45,7 @@ def recognise(corpus, folder, engine, speakers, words=(), phonemes=()):
     consonants = [odd for odd in phoneme_for.values() if odd not in vowels]
     recipe = {
         "engine": engine,
+        "preset": "classic",  # under an LDA, rounding can move a frame of an alignment, and with it a few words
         "corpus": {"table": "t.csv", "dictionary": "dict", "vowels": vowels, "consonants": consonants},
         "folds": {"file": "folds.csv"},
         "model": {"mixtures": 2},

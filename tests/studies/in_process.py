@@ -11,9 +11,9 @@ from htkwrap.runner.job import Workspace
 from htkwrap.studies.registry import STUDIES
 
 
-def grid_of(recipe, overrides=(), corpus=None):
+def grid_of(recipe, overrides=(), corpus=None, cache=Path()):
     loaded = htkwrap.load_recipe(recipe, overrides)
-    return Grid(STUDIES[loaded.study], loaded, Path(), corpus=corpus)
+    return Grid(STUDIES[loaded.study], loaded, cache, 1, corpus=corpus)
 
 
 def run_unreported(recipe, out, overrides=(), workers=1):

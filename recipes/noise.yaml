@@ -1,0 +1,15 @@
+# Word accuracy against noise, from the lips, from the sound and from both, for one speaker of the GRID corpus
+# (Cooke, Barker, Cunningham and Shao, 2006). The paths are those of its archives for speaker 1, unpacked here.
+study: recognition
+seed: 1
+corpus:
+  speaker: s1
+  video: s1/{utterance}.mpg
+  transcripts: alignments/s1/{utterance}.align
+  dictionary: dictionary.txt
+folds: {count: 3, test: partition}
+audio:
+  noise: white                 # or babble, or a sound file
+grid:
+  audio.snr_db: [20, 10, 5, 0, -5, -10]
+  streams: [video, audio, both]
