@@ -12,11 +12,14 @@ Moments = NDArray[np.float64]
 
 def moments_by_class(frames: NDArray, classes: NDArray, count: int) -> Moments:
     """(count, 1 + 2 * dimensions) of (frames, dimensions), each of which is in one of ``count`` classes."""
-    from scipy.sparse import csr_array
+    sums = (sums_by_class(each, classes, count) for each in (frames, np.square(frames, dtype=np.float64)))
+    return np.column_stack([np.bincount(classes, minlength=count), *sums])
 
-    members = csr_array((np.ones(len(frames)), (classes, np.arange(len(frames)))), (count, len(frames)))
-    frames = frames.astype(np.float64)
-    return np.column_stack([np.bincount(classes, minlength=count), members @ frames, members @ np.square(frames)])
+
+def sums_by_class(rows: NDArray, classes: NDArray, count: int) -> NDArray[np.float64]:
+    from scipy.sparse import csc_array
+
+    return csc_array((np.ones(len(rows)), classes, np.arange(len(rows) + 1)), (count, len(rows))) @ rows
 
 
 def moments_of(counts: NDArray, means: NDArray, variances: NDArray) -> Moments:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from htkwrap.engines.protocol import Batch
 from htkwrap.errors import HtkwrapError
 from htkwrap.hmm.models import ModelSet
+from htkwrap.hmm.trees import sums_by_class
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.recogniser import LdaSettings
 from htkwrap.recogniser.alignment import frame_states
@@ -122,7 +123,7 @@ def refitted(
     kin[models.states[model, place]] = np.append(units.phonemes + 1, 0)[model] * models.states.shape[1] + place
 
     def average(values: NDArray, classes: NDArray, count: int, prior: NDArray, weight: int) -> NDArray[np.float64]:
-        sums = np.column_stack([np.bincount(classes, column, count) for column in values.T])
+        sums = sums_by_class(values, classes, count)
         return (sums + weight * prior) / (np.bincount(classes, minlength=count)[:, None] + weight)
 
     of_kin = average(frames, kin[states], kin.max() + 1, frames.mean(axis=0), 1)[np.repeat(kin, most)]

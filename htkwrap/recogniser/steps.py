@@ -73,9 +73,13 @@ class Projection:
 
     def __call__(self, features: Ragged) -> Ragged:
         centred, stacked = features.values - self.centre, neighbours(features, self.shifts)
-        projected = np.zeros((len(centred), self.matrices.shape[2]), np.float32)
+        count, columns, dimensions = self.matrices.shape
+        if count == 1 or 2 * columns < dimensions:  # it is quicker to gather the narrow frames than their products
+            projected = centred.take(stacked, axis=0).reshape(len(centred), -1) @ self.matrices.reshape(-1, dimensions)
+            return Ragged(projected.astype(np.float32, copy=False), features.offsets)
+        projected = np.zeros((len(centred), dimensions), np.float32)
         for matrix, rows in zip(self.matrices, stacked.T, strict=True):
-            projected += (centred @ matrix)[rows]
+            projected += (centred @ matrix).take(rows, axis=0)
         return Ragged(projected, features.offsets)
 
 

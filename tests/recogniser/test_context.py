@@ -8,7 +8,6 @@ import pytest
 import htkwrap
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.features import write_htk
-from htkwrap.formats.transcripts import read_transcripts
 from tests.studies.in_process import Ledger, grid_of
 
 WORDS = {first + last: f"{first} aa {last}".lower() for first in "BPDT" for last in "MS"}
@@ -71,7 +70,9 @@ def test_a_users_questions_are_the_only_ones_asked(recipe, tmp_path):
 def test_a_sweep_gives_contexts_to_maps_and_scores_units_without_them(recipe, tmp_path):
     (mine := tmp_path / "mine.txt").write_text("b p\nd t\nm\ns\naa\n")
     sweep = {"study": "viseme-sweep", "folds": {"count": 1, "test": 10}, "maps": {"sizes": [], "files": [mine]}}
-    tables = Ledger().tables(grid_of(recipe | sweep, ["model.viseme_passes=5", "grid.model.context=none,word-internal"]))
+    tables = Ledger().tables(
+        grid_of(recipe | sweep, ["model.viseme_passes=5", "grid.model.context=none,word-internal"])
+    )
     fit = {(row["units"], row["model.context"]): row["log_likelihoods"].split()[-1] for row in tables["training.csv"]}
     assert all(float(fit[units, "word-internal"]) > float(fit[units, "none"]) + 0.1 for units in ("phonemes", "mine"))
     assert {row["unit_n"] for row in tables["utterances.csv"]} == {9}

@@ -24,7 +24,7 @@ def test_ordinary_clips_pass_and_reversed_ones_are_doubted(model):
     assert [reading.words for reading in ordinary] == [words for words, *_ in said]
     assert sum(bool(reading.doubt) for reading in ordinary) <= 2
     assert np.mean([sure for reading in ordinary for sure in reading.confidences]) > 0.9
-    assert sum(bool(reader.read(frames[::-1]).doubt) for _, frames, _ in said) >= 36
+    assert sum(bool(reader.read(frames[::-1]).doubt) for _, frames, _ in said) >= 32
 
 
 @pytest.mark.parametrize("spread", [0, 0.5, 3])

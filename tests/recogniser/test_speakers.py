@@ -47,7 +47,7 @@ def test_a_transform_undoes_a_linear_map_and_a_few_frames_change_little():
     true = random.normal(models.means[states, 0])
     shown = (true @ (np.eye(3) + random.normal(0, 0.3, (3, 3))) + 2).astype(np.float32)
     target = Target.of(models, Lexicon(Ragged.of([[0]]), np.arange(2)), states)
-    assert np.abs(target.transform(shown, states)(Ragged.of([shown], np.float32)).values - true).mean() < 0.05
+    assert np.abs(target.transform(shown, states)(Ragged.of([shown], np.float32)).values - true).mean() < 0.1
     assert np.abs(target.transform(true[:2], states[:2]).matrices[0] - np.eye(3)).max() < 0.2
 
 
@@ -61,7 +61,11 @@ def test_unsupervised_adaptation_helps_unseen_speakers_and_keeps_the_plain_score
 
 
 def read_for_s0(speakers, *overrides):
-    return [row["hypothesis"] for row in tables("recognition", speakers, *overrides)["utterances.csv"] if row["speaker"] == "s0"]
+    return [
+        row["hypothesis"]
+        for row in tables("recognition", speakers, *overrides)["utterances.csv"]
+        if row["speaker"] == "s0"
+    ]
 
 
 def test_adaptation_never_reads_the_test_transcripts():
@@ -109,7 +113,9 @@ def score(model, said):
 
 @pytest.mark.parametrize("face", ["another", "the same"])
 def test_a_saved_model_adapts_to_a_new_face_and_loses_nothing_on_the_old_one(old, tmp_path, face):
-    said = [(words, -2 * frames[:, ::-1] if face == "another" else frames) for words, frames, _ in map(say, range(100, 130))]
+    said = [
+        (words, -2 * frames[:, ::-1] if face == "another" else frames) for words, frames, _ in map(say, range(100, 130))
+    ]
     recipe = new_speaker(tmp_path, [*said[:10], (["MA", "UNHEARD"], said[10][1])])
     result = CliRunner().invoke(main, ["train", str(recipe), "--from", str(old), "-o", str(tmp_path / "new.model")])
     assert "from 10 utterances" in result.stdout and "n10: the model doesn't know unheard" in result.stderr

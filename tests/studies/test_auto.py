@@ -26,7 +26,9 @@ def chosen(corpus, *overrides):
 
 
 def test_nothing_that_is_chosen_follows_the_test_clips():
-    spoilt = corpus_of(lambda frames, n: frames[::3] * 9 + n if n < 20 else frames, lambda n: ["MA"] if n < 20 else None)
+    spoilt = corpus_of(
+        lambda frames, n: frames[::3] * 9 + n if n < 20 else frames, lambda n: ["MA"] if n < 20 else None
+    )
     (plain, accuracy), (other, _) = chosen(corpus_of()), chosen(spoilt)
     assert plain == other and len(plain) > 10 and accuracy > 0.9
 
