@@ -25,7 +25,7 @@ from htkwrap.recogniser.vocabulary import Vocabulary
 from htkwrap.runner.job import Outcome, Workspace
 from htkwrap.visemes.likelihood import Classes, Homophones, MapCost
 from htkwrap.visemes.maps import VisemeMap
-from htkwrap.visemes.search import search
+from htkwrap.visemes.search import HOMOPHONE_WEIGHT, search
 
 SEARCH_JOBS = 8
 """A search's decoding takes about as long as this many jobs of training."""
@@ -79,7 +79,8 @@ def search_maps(examples: Sequence[Examples], task: SearchTask, workspace: Works
         readers += [aligned.reader(train, test[:: ceil(len(test) / most)]) for train, test in parts]
         work += aligned.work_to_train
     cost = map_cost(task.phonemes, task.vowels, statistics, zip(examples, (s.train for s in task.sources), strict=True))
-    starts, tried = [cost.resized(start, task.size) for start in (cost.singles, *task.starts)], set()
+    starts, cost, tried = [cost.resized(cost.singles, task.size)], cost.weighted(HOMOPHONE_WEIGHT), set()
+    starts += [cost.resized(start, task.size) for start in (cost.singles, *task.starts)]
     decodings = {(each.scale, each.penalty): each for each in task.sources[0].decodings}
     decoding = max(decodings.values(), key=lambda each: readers[0].read(starts[0], each, mixed=True).sum())
 

@@ -13,9 +13,6 @@ Class = tuple[str, ...]
 Classes = tuple[Class, ...]
 """A map's classes. They are sorted, and so are the phonemes of each."""
 
-HOMOPHONE_WEIGHT = 10
-"""A map that spells all words of one length alike costs 1 + this many times its loss of likelihood."""
-
 
 def replaced(classes: Iterable[Class], old: Collection[Class] = (), *new: Iterable[str]) -> Classes:
     """The classes, sorted, with ``new`` ones in place of the ``old``. An empty one is dropped."""
@@ -55,6 +52,7 @@ class MapCost:
 
     So phonemes that look just alike merge for nothing, whatever homophones they make: no model could tell those apart.
     log_likelihood: of a class's frames under one Gaussian a state. vowels: these never join the other phonemes.
+    weight: a map that spells all words of one length alike costs 1 + this many times its loss.
     """
 
     def __init__(
@@ -63,14 +61,18 @@ class MapCost:
         vowels: Collection[str],
         log_likelihood: Callable[[Class], float],
         homophones: Homophones,
+        weight: float = 1,
     ) -> None:
         self.singles, self._vowels = replaced((phoneme,) for phoneme in phonemes), vowels
         self._log_likelihood, self._homophones = cache(log_likelihood), homophones
         self._best = sum(map(self._log_likelihood, self.singles))
-        self._weight = HOMOPHONE_WEIGHT / (homophones.entropy((tuple(phonemes),)) or 1)
+        self._weight = weight / (homophones.entropy((tuple(phonemes),)) or 1)
 
     def __call__(self, classes: Classes) -> float:
         return self._loss(classes) * self._factor(classes)
+
+    def weighted(self, weight: float) -> "MapCost":
+        return MapCost(sum(self.singles, ()), self._vowels, self._log_likelihood, self._homophones, weight)
 
     def may_join(self, left: Class, right: Class) -> bool:
         return (left[0] in self._vowels) == (right[0] in self._vowels)

@@ -14,6 +14,8 @@ Trial = Callable[[Classes], NDArray[np.int64]]
 
 STARTS = 2
 """How many of the maps that a search may start from are improved."""
+HOMOPHONE_WEIGHT = 10
+"""Of the cost that makes starts and orders steps. It can shun homophones boldly, since decoding has the last word."""
 _MERGES = 4  # that are tried, to free a class for a phoneme
 _HOPE = 0.6  # the standard errors by which a candidate may trail at first, and still get another trial
 
