@@ -32,7 +32,7 @@ SEARCH_JOBS = 8
 MOST_UTTERANCES = 1200
 """That a search reads. With more, it would try too few maps."""
 # Work is counted, not timed, so that a search gives the same map on any machine. Its unit is a decoder's cell a frame.
-_WORK_TO_TRAIN, _WORK_TO_SCORE, _WORK_TO_BEGIN = 2500, 300, 4_000_000
+_WORK_TO_TRAIN, _WORK_TO_SCORE, _WORK_TO_BEGIN = 1600, 300, 4_000_000
 _SILENT_FRAMES = 6  # that are kept at each end of an utterance
 
 Part = tuple[tuple[int, ...], tuple[int, ...]]
