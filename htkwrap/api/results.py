@@ -1,7 +1,9 @@
 """A run's results, its report, and comparisons of runs."""
 
+import gc
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -198,6 +200,18 @@ def status(folder: str | Path) -> "Status":
     return read_status(folder)
 
 
+@contextmanager
+def _rarely_collecting() -> Iterator[None]:
+    """Matplotlib makes so many objects that looking for garbage at the usual rate takes a sixth of a report's time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], 50_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_rarely_collecting()
 def build_report(folder: str | Path, *, force: bool = False, column_figures: bool = False) -> Path:
     """Build a run folder's report, and return its page. ``column_figures`` adds figures of one column's width."""
     from htkwrap.report import build
@@ -205,6 +219,7 @@ def build_report(folder: str | Path, *, force: bool = False, column_figures: boo
     return build.build_report(Path(folder), force, column_figures)
 
 
+@_rarely_collecting()
 def compare(
     folders: Paths, out: str | Path = "comparison", *, force: bool = False, column_figures: bool = False
 ) -> Path:
