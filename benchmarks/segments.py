@@ -1,6 +1,6 @@
 """Isolated words and segmented phones on GRID's speaker 1, and the topology search against HInit and HRest.
 
-Run from the top of the checkout: python -m benchmarks.segments ../shared/data/grid-s1 [--only figures|speed]
+Run from the top of the checkout: python -m benchmarks.segments FOLDER [--only figures|speed]
 """
 
 import argparse

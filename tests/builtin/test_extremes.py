@@ -100,8 +100,8 @@ def trained(speaker, mixtures, passes, banded=True):
 def test_the_band_is_used_and_changes_nothing(speaker, monkeypatch):
     shares, choose = [], band.Bands.choose
 
-    def watched(bands, trellises):
-        window, notes = choose(bands, trellises)
+    def watched(bands, trellises, gaussians):
+        window, notes = choose(bands, trellises, gaussians)
         shares.append(np.diff(window).sum() / np.diff(trellises.full).sum())
         return window, notes
 

@@ -42,8 +42,11 @@ ALARM = 0.5
 """An utterance is done again if it drifts through more than this share of its reserve."""
 MOST_ALARMS = 0.1
 """A pass is done again if more than this share of its utterances is."""
-MISFITS = 0.02
-"""This share of the utterances, those that fit worst, get no band: a Gaussian may suddenly claim their odd frames."""
+MISFITS, UNSETTLED_MISFITS = 0.02, 0.15
+"""This share of the utterances, those that fit worst, get no band, because a Gaussian may suddenly claim their odd
+frames and move their paths a long way. New Gaussians often do, so the share is larger while they settle."""
+SETTLING_PASSES = 3
+"""After the pass in which the models gained Gaussians."""
 LEAST_FRAMES, LEAST_WIDTH = 4000, 16
 """A batch has no bands if it has fewer frames than this, or if its blocks have fewer states on average."""
 
@@ -63,7 +66,9 @@ class Bands:
         self._frame_counts, self._edges = frame_counts, floats(0).reshape(-1, 2, RUNGS)
         self._sizes = np.zeros(len(frame_counts), np.int64)  # the states at the last survey
         self._noted = np.zeros(len(frame_counts), bool)  # whether the last pass surveyed the utterance
-        self._same, self._misfits = self._noted.copy(), self._noted.copy()  # ``same``: it has as many states now
+        self._same = self._noted.copy()  # and whether it had as many states then
+        self._worst_first = np.empty(0, np.int64)  # the utterances, by their log-likelihood a frame
+        self._gaussians = self._settling = 0
         self._reserves, self._drifts = np.zeros((2, len(frame_counts)))
         self._drift = np.nan
 
@@ -74,15 +79,18 @@ class Bands:
         """There has been a pass with no survey."""
         self._noted[:] = False
 
-    def choose(self, trellises: Trellises) -> tuple[NDArray[np.int64], Survey]:
-        """The window for a pass, and the survey that the pass is to make."""
+    def choose(self, trellises: Trellises, gaussians: int) -> tuple[NDArray[np.int64], Survey]:
+        """The window for a pass of models with so many Gaussians, and the survey that the pass is to make."""
         if not len(self._edges):
             self._edges = floats(len(trellises.full) * 2 * RUNGS, 0).reshape(-1, 2, RUNGS)
         old_sizes, sizes = self._sizes, np.diff(trellises.layout.first_state)
         self._sizes, self._same = sizes, self._noted & (sizes == old_sizes)
         drifts = np.maximum(FIRST_DRIFT if np.isnan(self._drift) else self._drift, self._drifts)
         depths = np.maximum(PLAUSIBLE + DEPTH_PER_DRIFT * drifts, LEAST_DEPTH)
-        rungs = np.where(self._noted & ~self._misfits, np.searchsorted(DEPTHS, depths), RUNGS)
+        rungs = np.where(self._noted, np.searchsorted(DEPTHS, depths), RUNGS)
+        rungs[self._worst_first[: int((UNSETTLED_MISFITS if self._settling else MISFITS) * len(rungs))]] = RUNGS
+        self._settling = SETTLING_PASSES if gaussians > self._gaussians else max(self._settling - 1, 0)
+        self._gaussians = gaussians
         banded, worn = rungs < RUNGS, self._reserves < LOW_RESERVE * depths
         widened = banded & (worn | ~self._same)
         doubts = np.where(worn, sizes, np.abs(sizes - old_sizes) + sizes / 16)
@@ -99,13 +107,11 @@ class Bands:
         """Take note of a pass. The ``kept`` utterances stayed inside their bands, and any others were done again."""
         self._noted = np.isfinite(log_likelihoods)
         used, compared = np.flatnonzero(self._noted), self._noted & self._same
-        worst_first = used[np.argsort(log_likelihoods[used] / self._frame_counts[used])]
-        self._misfits[:] = False
-        self._misfits[worst_first[: int(MISFITS * len(used))]] = True
+        self._worst_first = used[np.argsort(log_likelihoods[used] / self._frame_counts[used])]
         self._drifts = np.where(compared, DRIFTS[notes.needed], 0)
         if self._frame_counts[compared].sum() >= LEAST_FRAMES:
             found = np.sort(self._drifts[compared])[int(np.ceil(QUANTILE * (compared.sum() - 1)))]
-            self._drift = np.fmax(found, MEMORY * min(self._drift, DEPTHS[-1]))
+            self._drift = np.fmax(found, MEMORY * min(self._drift, 2 * FIRST_DRIFT))
         elif self._drift > LEAST_DEPTH:  # early in training, when drifts fall fast
             self._drift *= MEMORY
         self._reserves = np.where(kept, self._reserves - np.fmax(self._drifts, WEAR * self._drift), np.inf)

@@ -110,7 +110,7 @@ class BuiltinBatch(ScoresBatch):
             self._bands.forget()
             training.accumulate(trellises, trellises.full, wanted, gaussians, frames, statistics)
             return statistics
-        window, notes = self._bands.choose(trellises)
+        window, notes = self._bands.choose(trellises, len(gaussians.constants))
         training.accumulate(trellises, window, wanted, gaussians, frames, statistics, notes)
         kept = np.isfinite(statistics.log_likelihoods)
         alarms = wanted & ~kept & (notes.limits < RUNGS)

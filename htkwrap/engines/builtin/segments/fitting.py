@@ -32,7 +32,8 @@ def fit_segments(
 
 
 @rehearsal
-def _rehearse() -> None:
+def rehearse_segments() -> None:
+    """Fit one tiny model, which compiles all that segments need."""
     segments = Ragged.of([np.square(np.arange(9))[:, None]], np.float32)
     fit_segments(segments, np.zeros(1, np.int32), flat_start(["a"], 1, 2, np.zeros(1), np.ones(1), 0.01), Rounds(1, 1))
 
