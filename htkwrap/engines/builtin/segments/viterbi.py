@@ -30,14 +30,14 @@ def tally(frames: Frames, states: NDArray, components: NDArray, models: ModelSet
     return tallies
 
 
-def realign(models: ModelSet, trellises: Trellises, frames: Frames, runs: NDArray, tallies: Tallies) -> NDArray:
-    """Move the frames of these runs to their best paths' states. Returns every run's log-likelihood, or -inf.
+def realign(models: ModelSet, trellises: Trellises, frames: Frames, segments: NDArray, tallies: Tallies) -> NDArray:
+    """Move the frames of these segments to their best paths' states. Returns every segment's log-likelihood, or -inf.
 
     A frame goes to its state's densest component, whatever that component's weight.
     """
     shares = np.empty((len(tallies.gaussians), models.weights.shape[1]), np.float32)
-    walks, chosen = best_walks(trellises, Gaussians.of(models), frames, runs, shares), tallies.gaussians.copy()
-    found = runs[np.isfinite(walks.scores[runs])]
+    walks, chosen = best_walks(trellises, Gaussians.of(models), frames, segments, shares), tallies.gaussians.copy()
+    found = segments[np.isfinite(walks.scores[segments])]
     _choose(found, frames.offsets, walks.states, trellises.states.pool, shares, models.weights, chosen)
     _move(tallies, frames, chosen)
     return walks.scores
@@ -45,10 +45,16 @@ def realign(models: ModelSet, trellises: Trellises, frames: Frames, runs: NDArra
 
 @kernel(_nrt=False)
 def _choose(
-    runs: NDArray, offsets: NDArray, states: NDArray, pool: NDArray, shares: NDArray, weights: NDArray, chosen: NDArray
+    segments: NDArray,
+    offsets: NDArray,
+    states: NDArray,
+    pool: NDArray,
+    shares: NDArray,
+    weights: NDArray,
+    chosen: NDArray,
 ) -> None:
-    for number in range(len(runs)):
-        for t in range(offsets[runs[number]], offsets[runs[number] + 1]):
+    for number in range(len(segments)):
+        for t in range(offsets[segments[number]], offsets[segments[number] + 1]):
             state, densest, most = pool[states[t]], 0, 0.0
             for m in range(weights.shape[1]):
                 density = shares[t, m] / weights[state, m] if weights[state, m] else 0.0
