@@ -84,14 +84,14 @@ def test_by_hand(engine_name, tmp_path):
 
 @pytest.mark.parametrize("scale", [0.01, 1, 1e6])
 @pytest.mark.parametrize("name", ["words", "phones", "one state"])
-def test_segments_joined_into_runs_train_as_they_do_apart(name, scale):
+def test_a_round_of_hrest_is_a_pass_of_embedded_training(name, scale):
     engine, (segments, labels, prototypes) = BuiltinEngine(), case(name, 3)
     segments = replace(segments, values=segments.values * np.float32(scale))
     prototypes = replace(prototypes, variance_floor=prototypes.variance_floor * scale**2)
     start, sound = engine.fit_segments(segments, labels, prototypes, Rounds(3, 0))
-    joined = engine.fit_segments(segments, labels, prototypes, Rounds(3, 1))[0]
+    fitted = engine.fit_segments(segments, labels, prototypes, Rounds(3, 1))[0]
     rows = np.flatnonzero(sound[labels])
-    apart = engine.load(segments.take(rows)).reestimate(start, Ragged.of(labels[rows, None])).models
+    embedded = engine.load(segments.take(rows)).reestimate(start, Ragged.of(labels[rows, None])).models
     assert sound.any()
     for key, unit in zip(("transitions", *PARAMETERS), (1, 1, scale, scale**2), strict=True):
-        assert_allclose(getattr(joined, key), getattr(apart, key), rtol=1e-4, atol=1e-4 * unit)
+        assert_allclose(getattr(fitted, key), getattr(embedded, key), rtol=1e-4, atol=1e-4 * unit)
