@@ -9,6 +9,7 @@ from htkwrap.report import grid, recognition, sweep
 from htkwrap.report.hilder import page as hilder
 from htkwrap.report.page import Page, write_page
 from htkwrap.report.provenance import with_provenance
+from htkwrap.report.sound import with_sound
 from htkwrap.report.unseen import with_speakers
 from htkwrap.runner.manifest import folder_outputs
 
@@ -24,4 +25,8 @@ def page_of(run: RunTables) -> Page:
     if (study := run.manifest["study"]) not in PAGES:
         raise HtkwrapError(f"{run.folder}: holds a study, {study!r}, that this htkwrap can't report. Upgrade htkwrap.")
     run.verify()
-    return with_provenance(grid.page(run, PAGES[study]) if run.points else with_speakers(PAGES[study](run), run), run)
+    return with_provenance(grid.page(run, _study_page) if run.points else _study_page(run), run)
+
+
+def _study_page(run: RunTables) -> Page:
+    return with_sound(with_speakers(PAGES[run.manifest["study"]](run), run), run)

@@ -19,7 +19,7 @@ from htkwrap.report.gaps import find_gaps
 from htkwrap.report.page import Block, Difference, Page, Section, counted
 from htkwrap.report.scores import WORD_MEASURES, Scores, Utterances, numbered_scores, scores_of
 from htkwrap.report.tables import Column, Table, p_value, percent, points
-from htkwrap.report.unseen import about_speakers, with_speakers
+from htkwrap.report.unseen import about_speakers
 from htkwrap.report.wording import NO_RESULTS, in_percent
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def page(run: RunTables, study_page: Callable[[RunTables], Page]) -> Page:
     if best is None:
         finding = "No point of the grid has finished, so none is called the best."
         return Page(f"A grid of {size}", finding, [Section("The grid", blocks)])
-    own = with_speakers(study_page(runs[best]), runs[best])
+    own = study_page(runs[best])
     worse = sum(test.worse for (_, other), test in tests.items() if other == best)
     finding = _finding(names[best], whole[best], list(whole.values()), worse) + about_speakers(runs[best])
     if len(scored) < len(every):

@@ -39,6 +39,8 @@ def about_speakers(run: RunTables) -> str:
     text, adapt = "", run.recipe.get("model", {}).get("adapt", "none")
     if run.unseen_speakers:
         text = f" The speakers were unseen in training, and {_ADAPTATION[adapt]} (model.adapt: {adapt})."
+        if run.manifest.get("clips") == "video":
+            text += " Each face was tracked by an appearance model of its own labelled frames, as for any new speaker."
     if rows := _adaptation_rows(run):
         adapted, unadapted = (f"{percent(a)}% (accuracy {percent(b)}%)" for a, b in (rows[0][2:4], rows[0][4:]))
         text += f" The score for {rows[0][1]} is {adapted} with adaptation and {unadapted} without."

@@ -93,3 +93,9 @@ def test_the_studies_on_segments_test_over_unseen_speakers(tmp_path, study, leve
     build_report(tmp_path)
     assert "from pictures of the mouth (DCT)" in run.headline and "from shape and appearance" not in run.headline
     assert f"{level}s from full features is" in run.headline and "0.0% (accuracy 0.0%) without" in run.headline
+
+
+def test_a_finding_from_sound_is_not_called_lip_reading(tmp_path):
+    small(sizes=(), recipe={"streams": "audio", "audio": {"snr_db": -5}}).write(tmp_path)
+    headline = htkwrap.Run(build_report(tmp_path).parent).headline
+    assert headline.endswith("The models had the sound alone, at a signal-to-noise ratio of −5 dB.")

@@ -56,7 +56,8 @@ def page(run: RunTables) -> Page:
     )
     tests, viewers = run_tests(trials), trials.viewers
     readers = {condition.readers for condition in trials.rows}
-    title = f"{' and '.join(each for each in (HUMAN, MACHINE) if each in readers)} lip-reading".strip().capitalize()
+    who = " and ".join(each for each in (HUMAN, MACHINE) if each in readers)
+    title = f"{who} {'lip-reading' if trials.streams == 'video' else 'recognition'}".strip().capitalize()
     method = {"tasks": {each.task for each in trials.rows}, "unseen": trials.unseen, "choices": choices(run)}
     sections = [
         *(Section(name, tables) for name, tables in paper_tables(trials).items()),
