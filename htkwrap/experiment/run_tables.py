@@ -112,7 +112,7 @@ class RunTables:
         """``DCT`` or ``PCA`` if the corpus is of pictures of the mouth, and otherwise empty."""
         recipe = self.recipe
         is_crops = recipe["corpus"].get("crops") or self.manifest.get("clips") == "crops"
-        return recipe["crops"]["features"].upper() if is_crops else ""
+        return recipe["crops"]["features"].upper() if is_crops and self.streams != "audio" else ""
 
     @property
     def streams(self) -> str:
