@@ -101,7 +101,7 @@ class Run(RunTables):
         if size is None:
             answers = self.answers
             size, method = answers.size, method or answers.method
-        if not (found := final_map(self, self._units_of(method), size)):
+        if not (found := final_map(self, _units_of(method, self.recipe), size)):
             raise HtkwrapError(
                 f"{self.folder}: has no final map of {size} classes. Add it to maps.sizes, and run again."
             )
@@ -113,7 +113,8 @@ class Run(RunTables):
         """A method's map of a size, or a named one. Give the speaker and the fold where the run has several."""
         from htkwrap.visemes.maps import VisemeMap
 
-        named = {"units": units} if isinstance(units, str) else {"units": self._units_of(method), "size": units}
+        recipe = self.manifest["recipe"] if self.points else self.recipe
+        named = {"units": units} if isinstance(units, str) else {"units": _units_of(method, recipe), "size": units}
         table, keys = self.maps, ["speaker", "units", "size", "fold", *self.manifest["recipe"].get("grid", ())]
         table = table.assign(fold=table["fold"].replace("", str(fold))) if fold is not None else table
         maps = [(dict(zip(keys, values, strict=True)), rows) for values, rows in table.groupby(keys, sort=False)]
@@ -139,7 +140,7 @@ class Run(RunTables):
 
         grid, store = reopened(self, STUDIES[self.manifest["study"]])
         results = grid.experiments[0].results
-        units = units or (results[0].units if size is None and results else self._units_of(None))
+        units = units or (results[0].units if size is None and results else _units_of(None, self.recipe))
         features = features or min((r.condition.examples.feature_set for r in results), default=None)
         found = [
             (
@@ -164,17 +165,6 @@ class Run(RunTables):
             )
         return recogniser_of(grid, result, store.saved(result.job.reuse_key or ""), speaker)[0]
 
-    def _units_of(self, method: str | None) -> str:
-        """What results call a method's maps. The default is the run's first method, which is the paper's if it ran."""
-        from htkwrap.recipe.studies import UNITS_OF_METHOD, map_series
-
-        recipe = self.manifest["recipe"] if self.points else self.recipe
-        if method is None:
-            return map_series(recipe["maps"].get("methods", ["confusions"]))[0]
-        if method not in (*UNITS_OF_METHOD, *UNITS_OF_METHOD.values()):
-            raise HtkwrapError(f"There is no method {method!r}. Choose from {', '.join(UNITS_OF_METHOD)}.")
-        return UNITS_OF_METHOD.get(method, method)
-
     def _page(self) -> "Page":
         """The report reads plain tables, in which a speaker may have no confusions."""
         from htkwrap.report.build import page_of
@@ -191,6 +181,17 @@ class Run(RunTables):
         key = next(key for key in fitting[0][0] if len({keys[key] for keys, _ in fitting}) > 1)
         values = ", ".join(dict.fromkeys(str(keys[key]) for keys, _ in fitting))
         raise HtkwrapError(f"{self.folder}: has {len(fitting)} such {noun}s. Say which {key}: {values:.200}.")
+
+
+def _units_of(method: str | None, recipe: dict[str, Any]) -> str:
+    """What results call a method's maps. The default is the run's first method, which is the paper's if it ran."""
+    from htkwrap.recipe.studies import UNITS_OF_METHOD, map_series
+
+    if method is None:
+        return map_series(recipe["maps"].get("methods", ["confusions"]))[0]
+    if method not in (*UNITS_OF_METHOD, *UNITS_OF_METHOD.values()):
+        raise HtkwrapError(f"There is no method {method!r}. Choose from {', '.join(UNITS_OF_METHOD)}.")
+    return UNITS_OF_METHOD.get(method, method)
 
 
 def status(folder: str | Path) -> "Status":

@@ -90,7 +90,7 @@ def others_maps(experiment: Experiment, speaker: str) -> Maps:
         return {}
     others, splits = others_of(experiment, speaker, "maps.across_speakers"), experiment.splits[speaker]
     sources = {f"map of {other.speaker}": [joined(experiment, [other])] * len(splits) for other in others}
-    own = [split if fold_of_maps(experiment, split) else whole(experiment, speaker) for split in splits]
+    own = [whole(experiment, speaker)] * len(splits) if experiment.recipe.maps.source == "pooled" else splits
     sources["map of all speakers"] = [
         joined(experiment, sorted([each, *others], key=lambda s: s.speaker)) for each in own
     ]

@@ -92,6 +92,15 @@ def test_no_map_changes_with_what_it_is_tested_on(speakers, words, sections):
     assert changed.final_maps != experiment.final_maps
 
 
+def test_with_maps_from_others_the_map_of_all_speakers_still_keeps_out_the_test_fold():
+    settings = recipe(2, maps={"methods": ["confusions"], "from": "others", "across_speakers": [6]})
+    corpus, settings = htkwrap.read_corpus(settings), settings | {"corpus": {}}
+    before, experiment = maps_of(settings, corpus)
+    tested = {experiment.corpus.utterances[row].title for row in experiment.splits["s01"][0].test}
+    after, key = maps_of(settings, spoilt(corpus, tested))[0], ("s01", "1", "map of all speakers")
+    assert before[key] == after[key]
+
+
 def test_maps_from_others_need_others():
     with pytest.raises(HtkwrapError, match=r"maps\.from: others needs at least two speakers"):
         grid_of(recipe(maps={"from": "others"}))
