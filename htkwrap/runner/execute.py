@@ -43,7 +43,7 @@ class Runner:
             _require("distributed", *([] if scheduler else ["dask_jobqueue", "cryptography"]))
         self._folder, self._status = folder, folder.status
         self._scheduler, self._cluster = scheduler, cluster
-        # Dask has one taker, and queues jobs itself.
+        # With Dask, one thread takes all the jobs, and the scheduler shares them out.
         self._backlog = Backlog(1 if scheduler or cluster else workers or available_cores())
         self._progress = Progress(folder)
         self._cleanup = ExitStack()

@@ -1,4 +1,4 @@
-"""Base-2 logarithms and aligned storage. Inside the kernels every log is base 2, which is the cheapest."""
+"""Base-2 logarithms and aligned storage. Inside the kernels every log is to base 2, which is the cheapest to take."""
 
 import math
 from typing import TypeVar, cast
@@ -67,7 +67,7 @@ def padded(count: Count) -> Count:
 def floats(count: int, value: float | None = None) -> NDArray[np.float32]:
     """Room that starts on a cache line. It is uninitialised unless a ``value`` is given."""
     room = np.empty(count + 16, np.float32)
-    start = -room.ctypes.data % 64 // 4
+    start = -room.__array_interface__["data"][0] % 64 // 4
     if value is not None:
         room.fill(value)
     return room[start : start + count]

@@ -45,6 +45,8 @@ MOST_ALARMS = 0.1
 MISFITS, UNSETTLED_MISFITS = 0.02, 0.15
 """This share of the utterances, those that fit worst, get no band, because a Gaussian may suddenly claim their odd
 frames and move their paths a long way. New Gaussians often do, so the share is larger while they settle."""
+LEAST_SHORTFALL = 200.0
+"""An utterance is no misfit unless its log-likelihood is this far below what is usual for its frames."""
 SETTLING_PASSES = 3
 """After the pass in which the models gained Gaussians."""
 LEAST_FRAMES, LEAST_WIDTH = 4000, 16
@@ -67,7 +69,7 @@ class Bands:
         self._sizes = np.zeros(len(frame_counts), np.int64)  # the states at the last survey
         self._noted = np.zeros(len(frame_counts), bool)  # whether the last pass surveyed the utterance
         self._same = self._noted.copy()  # and whether it had as many states then
-        self._worst_first = np.empty(0, np.int64)  # the utterances, by their log-likelihood a frame
+        self._worst_first = np.empty(0, np.int64)  # the utterances that fall short
         self._gaussians = self._settling = 0
         self._reserves, self._drifts = np.zeros((2, len(frame_counts)))
         self._drift = np.nan
@@ -107,7 +109,10 @@ class Bands:
         """Take note of a pass. The ``kept`` utterances stayed inside their bands, and any others were done again."""
         self._noted = np.isfinite(log_likelihoods)
         used, compared = np.flatnonzero(self._noted), self._noted & self._same
-        self._worst_first = used[np.argsort(log_likelihoods[used] / self._frame_counts[used])]
+        fits = log_likelihoods[used] / self._frame_counts[used]
+        order = np.argsort(fits)
+        shortfalls = ((np.median(fits) if len(fits) else 0) - fits) * self._frame_counts[used]
+        self._worst_first = used[order[shortfalls[order] > LEAST_SHORTFALL]]
         self._drifts = np.where(compared, DRIFTS[notes.needed], 0)
         if self._frame_counts[compared].sum() >= LEAST_FRAMES:
             found = np.sort(self._drifts[compared])[int(np.ceil(QUANTILE * (compared.sum() - 1)))]

@@ -1,7 +1,7 @@
 """Exact Viterbi over a word network, with a different utterance in each lane of the vectors.
 
-Each lane takes its utterances one after another. Before each comes a blank step, which ends the paths of the last
-and starts one at the network's start. The decoder keeps one bit for each choice, from which it traces back.
+Each lane takes its utterances one after another. Before each utterance comes a blank step, which ends the last one's
+paths and starts a new path at the network's start. The decoder keeps one bit for each choice, and traces back by them.
 """
 
 import heapq
@@ -22,7 +22,8 @@ from htkwrap.hmm.lexicon import BestPath
 from htkwrap.jit import inline, kernel
 
 CHOICE_BYTES = 64 << 20
-"""Utterances are decoded in rounds whose choices take about this much memory, but may last 1.5 times the longest."""
+"""Utterances are decoded in rounds, whose choices take about this much memory. If an utterance needs more, its round
+may still be 1.5 times as long as it is."""
 TIE = 3e-4
 """An arc must win by this much (log2). Homophones whose scores differ only by rounding then go to the first."""
 BLANK = -1
@@ -63,7 +64,7 @@ def frame_bytes(space: SearchSpace) -> int:
 
 
 def _rounds(lengths: list[int], most_steps: int) -> Iterator[list[tuple[int, int, int]]]:
-    """(utterance, lane, step of its first frame): the longest first, each to the lane that is free soonest."""
+    """Each round's (utterance, lane, step of its first frame). The longest go first, to the lane that is free first."""
     places: list[tuple[int, int, int]] = []
     free = [(0, lane) for lane in range(LANES)]
     for u in sorted(range(len(lengths)), key=lambda u: -lengths[u]):

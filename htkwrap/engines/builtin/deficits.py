@@ -29,7 +29,8 @@ from htkwrap.jit import inline
 PLAUSIBLE = 10.0
 """A path with a smaller deficit than this may matter."""
 RUNGS = 32
-DEPTHS = PLAUSIBLE + np.append(0, 3 * 1.28 ** np.arange(RUNGS - 1))
+DEPTHS = PLAUSIBLE + np.append(0, 2 * 1.3 ** np.arange(RUNGS - 1))
+"""The ladder. It has a whole number of vectors of rungs."""
 _LOG2_DEPTHS = (DEPTHS / LN2).astype(np.float32)
 
 

@@ -1,4 +1,4 @@
-"""Utterances that are too long: past the limit on a trellis, or for the memory there is.
+"""Errors for utterances that are too long, either for the limit on a trellis or for the memory that is available.
 
 ``frames`` and ``states`` are (utterances,) counts. A trellis has a *cell* for each frame and state.
 """

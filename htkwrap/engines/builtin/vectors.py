@@ -1,7 +1,7 @@
 """A float32 vector of the machine's own width, for use inside kernels.
 
 Vectors add, subtract, multiply and divide with each other and with numbers. Arrays are read as flat runs of
-float32 with no bounds checks: a caller allocates whole vectors.
+float32 with no bounds checks, so a caller must allocate whole vectors.
 """
 
 import operator
