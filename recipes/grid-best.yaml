@@ -1,14 +1,14 @@
 # A lip-reader for one speaker of the GRID corpus (Cooke, Barker, Cunningham and Shao, 2006), from video.
-# Point the four paths at your copy. `htkwrap run` cross-validates it, and `htkwrap train` saves it for new clips.
+# Unpack that speaker's videos and word alignments beside this file, and add a dictionary such as BEEP.
+# `htkwrap run` cross-validates it, and `htkwrap train` saves it for new clips.
 study: recognition
 preset: classic                # every setting that matters is given below
 seed: 1
 corpus:
   speaker: s1
-  video: ../../shared/data/grid-s1/video/{utterance}.mp4
-  landmarks: ../../shared/data/grid-s1/landmarks
-  transcripts: ../../shared/data/grid-s1/text
-  dictionary: ../../shared/data/grid-s1/dictionary.txt
+  video: s1/{utterance}.mpg
+  transcripts: align/{utterance}.align
+  dictionary: dictionary.txt
 aam:
   region: face-and-neck        # with the throat, more letters are told apart
   appearance: dct

@@ -1,13 +1,13 @@
 # "Finding phonemes" on speaker 1 of the GRID corpus (Cooke, Barker, Cunningham and Shao, 2006).
-# Point the three paths at your copy, here or with --set.
+# Unpack that speaker's videos and word alignments beside this file, and add a dictionary such as BEEP.
 study: viseme-sweep
 seed: 1
 corpus:
   speaker: s1
-  features: ../../shared/data/grid-s1/features/{utterance}.htk
-  transcripts: ../../shared/data/grid-s1/text
-  dictionary: ../../shared/data/grid-s1/dictionary.txt
-folds: {count: 10, test: partition}
+  video: s1/{utterance}.mpg
+  transcripts: align/{utterance}.align
+  dictionary: dictionary.txt
+folds: {count: 3, test: partition}
 maps:
   sizes: all
   published: [lee, jeffers, neti, bozkurt]

@@ -1,11 +1,12 @@
 # Word accuracy against noise, from the lips, from the sound and from both, for one speaker of the GRID corpus
-# (Cooke, Barker, Cunningham and Shao, 2006). The paths are those of its archives for speaker 1, unpacked here.
+# (Cooke, Barker, Cunningham and Shao, 2006).
+# Unpack that speaker's videos and word alignments beside this file, and add a dictionary such as BEEP.
 study: recognition
 seed: 1
 corpus:
   speaker: s1
   video: s1/{utterance}.mpg
-  transcripts: alignments/s1/{utterance}.align
+  transcripts: align/{utterance}.align
   dictionary: dictionary.txt
 folds: {count: 3, test: partition}
 audio:

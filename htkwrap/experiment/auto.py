@@ -192,8 +192,9 @@ def _units_to_try(recipe: Recipe, found: Measures) -> list[tuple[str, str]]:
     """Pairs of units and context. Trees leave phonemes as they are where contexts don't differ or frames are few."""
     if "model.units" not in recipe.open_keys or found.utterances < _LEAST_TO_CHOOSE or recipe.model.context != "none":
         return [("phonemes", "none")]
+    tied = ("phonemes", "word-internal" if "model.context" in recipe.open_keys else "none")
     rival = ("word-phonemes" if found.words_recur else "phonemes", "none")
-    return [("phonemes", "word-internal"), *[rival] * (not found.is_sound)]
+    return [tied] if found.is_sound or tied == rival else [tied, rival]
 
 
 def for_segments(recipe: Recipe, found: Measures) -> list[Recipe]:
