@@ -1,6 +1,6 @@
 """recipes/grid-best.yaml on GRID's speaker 1: what each step adds, two-pass training, word boundaries and speed.
 
-Run from the top of the checkout: python -m benchmarks.accuracy [--data ../shared/data/grid-s1] [--out FOLDER]
+Run from the top of the checkout: python -m benchmarks.accuracy GRID_S1 [--out FOLDER]
 
 The recipe's settings were chosen by cross-validation within 500 clips. The other 200, `set_aside`, had no say.
 One speaker and these folds differ from those of published figures.
@@ -118,7 +118,7 @@ def edges(sentences):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data/grid-s1"))
+    parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, help="a run folder that keeps the tracks and jobs for another time")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--only", choices=["steps", "two-pass", "reader"])

@@ -148,7 +148,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--only", nargs="+", metavar="COMMAND", help="time only these")
     parser.add_argument("--compile", action="store_true", help="also time each command with no kernels cached")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data/grid-s1"), help="holds video/ and landmarks/")
+    parser.add_argument("data", type=Path, help="holds video/ and landmarks/")
     options = parser.parse_args()
     print(f"--help: {min(measure([*HTKWRAP, '--help']).cpu_seconds for _ in range(5)):.2f}")
     print(f"{'':52}command    cold    warm{' compiling' * options.compile}")

@@ -2,8 +2,8 @@
 
     python -m benchmarks.presets GRID_S1 GRID_OTHERS [--only NAME...]
 
-GRID_S1 has features/, video/, landmarks/, align/, text and dictionary.txt. GRID_OTHERS has video/s4 and align/s4, which
-are tracked with speaker 1's labelled frames. Recipes give only the study, the corpus and three folds.
+GRID_S1 has features/, video/, landmarks/, align/, text and dictionary.txt. GRID_OTHERS has video/s4 and align/s4.
+Recipes give only the study, the corpus and three folds.
 """
 
 import argparse
@@ -33,7 +33,7 @@ def corpora(s1, others, scratch):
     for count, chosen in some.items():
         yield f"features-{count}", "recognition", features | chosen
         yield f"video-{count}", "recognition", video | chosen
-    yield "s4", "recognition", video | s4
+    yield "s4", "recognition", words | s4
     yield "768-columns", "recognition", lambda: features | some[200] | widened(features | some[200], scratch)
     yield "synthetic", "recognition", {"synthetic": {"speakers": 1}}
     yield "synthetic-small", "recognition", {"synthetic": {"speakers": 1, "sentences": 60, "vocabulary": 20}}

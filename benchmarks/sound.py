@@ -1,6 +1,6 @@
 """The speed of sound to features, on GRID's speaker 1: from videos, from sound files, from the cache, and with noise.
 
-Run from the top of the checkout: python -m benchmarks.sound [--data ../shared/data/grid-s1]
+Run from the top of the checkout: python -m benchmarks.sound GRID_S1
 """
 
 import argparse
@@ -42,7 +42,7 @@ def reading(pattern, cache, **audio):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data/grid-s1"))
+    parser.add_argument("data", type=Path)
     parser.add_argument("--copies", type=int, default=300, help="clips to copy into each other format")
     arguments = parser.parse_args()
     if not (videos := arguments.data.absolute() / "video").is_dir():

@@ -1,6 +1,6 @@
 """Tracking on GRID's speaker 1: lip error, speed against menpofit, file to features, 1080p50, and memory.
 
-Run from the top of the checkout: python -m benchmarks.tracking [--data ../shared/data/grid-s1]
+Run from the top of the checkout: python -m benchmarks.tracking GRID_S1
 """
 
 import argparse
@@ -119,7 +119,7 @@ def memory(data, scratch, aam):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data/grid-s1"))
+    parser.add_argument("data", type=Path)
     parser.add_argument("--clips", type=int, default=700, help="clips to time from file to features")
     arguments = parser.parse_args()
     data = arguments.data

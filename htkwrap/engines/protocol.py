@@ -35,7 +35,13 @@ class Rounds(NamedTuple):
     baum_welch: int = 20
 
 
-class Batch(Protocol):
+class Aligner(Protocol):
+    def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
+        """Force rows of word numbers, between two silences if the lexicon has one. None: no path."""
+        ...
+
+
+class Batch(Aligner, Protocol):
     """Utterances that an engine holds. Transcripts and results have one row for each, in order."""
 
     def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -47,10 +53,6 @@ class Batch(Protocol):
 
         An empty row leaves its utterance out. If no utterance is used, the models come back unchanged.
         """
-        ...
-
-    def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
-        """Force rows of word numbers, between two silences if the lexicon has one. None: no path."""
         ...
 
     def decode(

@@ -177,6 +177,8 @@ def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
         own = recipe.chosen({"model.context": context}).chosen({"model.units": units})
         if own.lda and own.model.context != "none" and "lda" in open_keys:  # tying aligns again, as a round would
             own = own.model_copy(update={"lda": own.lda.model_copy(update={"rounds": 1})})
+        if found.is_sound and found.speakers > 1 and own.model.context == "none":
+            own = own.chosen({"model.discriminative_passes": 6})
         models: float = found.kinds * (1 if own.model.context == "none" else _TIED_STATES)
         if own.model.units in ("word-phonemes", "words"):
             own = own.chosen({"model.start_from": "phonemes" if own.model.units == "word-phonemes" else None})

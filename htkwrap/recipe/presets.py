@@ -28,6 +28,7 @@ AUTO_KEYS = {
     "model.variance_floor": "higher where states have few frames",
     "model.passes": "the same for phonemes and for every map",
     "model.viseme_passes": "the same for phonemes and for every map",
+    "model.discriminative_passes": "for the sound of pooled speakers in units without contexts, which gain most",
     "decoding.network": "one word if every training transcript is one word, and otherwise a bigram",
     "decoding.long_pauses": "for sound, in which a pause is plain",
     "decoding.tune": "the scale and the penalty that read held-out training utterances best",

@@ -63,6 +63,8 @@ class ModelSettings(Section):
     """The pass after which forced alignment chooses pronunciations and pauses, if another pass follows."""
     realign: bool = False
     """Each later round of training, as after tying or LDA, starts with a forced alignment and splits at once."""
+    discriminative_passes: int = Field(0, ge=0, le=100)
+    """Passes of [boosted MMI](lip-reader.md#discriminative-training) at the end of training."""
     variance_floor: float = Field(0.01, gt=0, le=1)
     """Least variance, as a fraction of the training data's."""
 

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.protocol import Batch
+from htkwrap.engines.protocol import Aligner
 from htkwrap.formats.alignments import Alignment
 from htkwrap.formats.labels import Mark
 from htkwrap.hmm.lexicon import BestPath, Lexicon
@@ -46,10 +46,10 @@ class StateModels:
             lexicon = replace(lexicon, pauses=(count + 1, count), silence=count)
         return cls(replace(models, names=names, states=states, transitions=transitions), lexicon, count)
 
-    def align(self, batch: Batch, sentences: Ragged) -> list[BestPath | None]:
+    def align(self, batch: Aligner, sentences: Ragged) -> list[BestPath | None]:
         return batch.align(self.models, self.lexicon, sentences)
 
-    def frame_models(self, batch: Batch, features: Ragged, sentences: Ragged) -> NDArray[np.int64]:
+    def frame_models(self, batch: Aligner, features: Ragged, sentences: Ragged) -> NDArray[np.int64]:
         """(frames,) the model of each frame by a forced alignment, or -1 where there is no path."""
         return np.concatenate(
             [
@@ -61,7 +61,7 @@ class StateModels:
 
 
 def frame_states(
-    batch: Batch, features: Ragged, sentences: Ragged, models: ModelSet, lexicon: Lexicon
+    batch: Aligner, features: Ragged, sentences: Ragged, models: ModelSet, lexicon: Lexicon
 ) -> NDArray[np.int64]:
     """(frames,) pool states by a forced alignment, or -1 where there is no path. A pause is all its first state."""
     by_state = StateModels.of(models, lexicon)

@@ -10,6 +10,7 @@ from htkwrap.recipe.recogniser import ModelSettings
 from htkwrap.recipe.schema import Recipe
 from htkwrap.recogniser.adaptation import AdaptiveTraining, NormaliseSpeakers
 from htkwrap.recogniser.context import Tie
+from htkwrap.recogniser.discriminative import Discriminate
 from htkwrap.recogniser.lda import FirstColumns, Lda, Reduce, SegmentLda
 from htkwrap.recogniser.schedule import FlatStart, Inherit, Reestimate
 from htkwrap.recogniser.segments import Segments
@@ -41,7 +42,8 @@ class Design:
         """Speakers get their transforms before a last round of training, so that its mixtures needn't model them."""
         if not self.adaptive:
             return self.stages
-        place = len(self.stages) - (sum(isinstance(stage, Reestimate) for stage in self.stages) > 1)
+        rounds = [place for place, stage in enumerate(self.stages) if isinstance(stage, Reestimate)]
+        place = max(rounds[-1], rounds[0] + 1) if rounds else len(self.stages)
         return NormaliseSpeakers(), *self.stages[:place], AdaptiveTraining(), *self.stages[place:]
 
 
@@ -80,7 +82,7 @@ def sentence_design(recipe: Recipe, units: Sequence[UnitChoice], questions: tupl
         for _ in range(lda.rounds - 1):
             stages += [Lda(lda.model_copy(update={"mllt": False}), features.upsample), between]
         stages = [narrow, *stages, Lda(lda, features.upsample), _reestimate(model, units[-1])]
-    return _design(recipe, stages)
+    return _design(recipe, [*stages, *[Discriminate(model.discriminative_passes)] * bool(model.discriminative_passes)])
 
 
 def segment_designs(recipe: Recipe) -> tuple[Design, ...]:

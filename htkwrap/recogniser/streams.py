@@ -26,6 +26,12 @@ class Stream:
     frames: Ragged
 
 
+def in_parts(features: Ragged, states: int) -> list[NDArray[np.int64]]:
+    """The rows, in runs whose frames' scores in so many states take little memory."""
+    parts = features.offsets[:-1] * states // _MOST_SCORES
+    return np.split(np.arange(len(parts)), np.flatnonzero(np.diff(parts)) + 1)
+
+
 class TwoStreams:
     """The same utterances seen and heard, by models that spell each word with the same numbers of units and states.
 
@@ -70,8 +76,7 @@ class TwoStreams:
 
     def _scores(self) -> Iterator[tuple[NDArray, Ragged]]:
         """A few utterances at a time, (the sound's frames, joint states) of the pictures and of the sound."""
-        parts = self._heard.frames.offsets[:-1] * len(self._states) // _MOST_SCORES
-        for rows in np.split(np.arange(len(parts)), np.flatnonzero(np.diff(parts)) + 1):
+        for rows in in_parts(self._heard.frames, len(self._states)):
             seen, heard = (
                 self._engine.load(each.frames.take(rows)).state_scores(each.models)
                 for each in (self._seen, self._heard)

@@ -7,6 +7,8 @@ import pytest
 import htkwrap
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.engines.registry import make_engine
+from htkwrap.evaluation.edit_distance import count_errors
+from htkwrap.language.bigram import word_loop
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.recogniser import HtkSettings, LdaSettings
 from htkwrap.recogniser.alignment import StateModels
@@ -114,3 +116,13 @@ def test_saved_training_keeps_its_projection():
     again = TRAINED_FILE.read(io.BytesIO(file.getvalue()))
     assert isinstance(again.steps[-1], Projection)
     assert np.array_equal(through(again.steps, features).values, through(result.steps, features).values)
+
+
+def test_discriminative_passes_leave_fewer_training_errors():
+    noisy = [(w, f + np.random.default_rng(n).normal(0, 4, f.shape), p) for n in range(80) for w, f, p in [say(n)]]
+    errors = []
+    for passes in 0, 5:
+        result, units, features, sentences = trained(["phonemes"], utterances=noisy, discriminative_passes=passes)
+        paths = BuiltinEngine().load(features).decode(result.models, units.lexicon, word_loop(6, True), 0, -10)
+        errors.append(count_errors(sentences, Ragged.of([path.words for path in paths]))[:, 1:].sum())
+    assert errors[1] < errors[0] > 10

@@ -123,5 +123,7 @@ def test_check_names_a_wrong_setting(recipe, settings, message):
 
 
 def test_the_grid_recipe_holds_its_grammar_and_yields_to_another_network(shared_data):
-    assert "51 words" in htkwrap.check("grid-best")
+    files = {"video": "video/*.mp4", "transcripts": "align/{utterance}.align", "dictionary": "dictionary.txt"}
+    paths = {f"corpus.{key}": shared_data / "grid-s1" / name for key, name in files.items()}
+    assert "51 words" in htkwrap.check("grid-best", paths)
     assert htkwrap.load_recipe("grid-best", ["decoding.network=bigram"]).decoding.grammar is None
