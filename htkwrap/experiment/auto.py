@@ -177,6 +177,8 @@ def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
         own = recipe.chosen({"model.context": context}).chosen({"model.units": units})
         if own.lda and own.model.context != "none" and "lda" in open_keys:  # tying aligns again, as a round would
             own = own.model_copy(update={"lda": own.lda.model_copy(update={"rounds": 1})})
+        if found.is_sound and found.speakers > 1 and own.model.context == "none":
+            own = own.chosen({"model.discriminative_passes": 6})
         models: float = found.kinds * (1 if own.model.context == "none" else _TIED_STATES)
         if own.model.units in ("word-phonemes", "words"):
             own = own.chosen({"model.start_from": "phonemes" if own.model.units == "word-phonemes" else None})
@@ -192,8 +194,9 @@ def _units_to_try(recipe: Recipe, found: Measures) -> list[tuple[str, str]]:
     """Pairs of units and context. Trees leave phonemes as they are where contexts don't differ or frames are few."""
     if "model.units" not in recipe.open_keys or found.utterances < _LEAST_TO_CHOOSE or recipe.model.context != "none":
         return [("phonemes", "none")]
+    tied = ("phonemes", "word-internal" if "model.context" in recipe.open_keys else "none")
     rival = ("word-phonemes" if found.words_recur else "phonemes", "none")
-    return [("phonemes", "word-internal"), *[rival] * (not found.is_sound)]
+    return [tied] if found.is_sound or tied == rival else [tied, rival]
 
 
 def for_segments(recipe: Recipe, found: Measures) -> list[Recipe]:
