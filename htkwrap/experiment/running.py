@@ -83,6 +83,8 @@ def run_study(
                     runner.run(writer.now_and_then(jobs))
                     if grid.queue.waiting:
                         grid.advance()
+            writer.write_tables()
+            report(folder.path)
         except BaseException as error:
             with suppress(OSError, HtkwrapError):  # a full disk must not hide the first error
                 grid.advance()
@@ -91,8 +93,6 @@ def run_study(
                     _say(["Writing the report so far. Press Ctrl-C again to skip it."])
                     error.add_note(f"Report so far: {report(folder.path)}")
             raise
-        writer.write_tables()
-        report(folder.path)
         runner.raise_failures()
 
 

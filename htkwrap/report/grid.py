@@ -65,6 +65,8 @@ def page(run: RunTables, study_page: Callable[[RunTables], Page]) -> Page:
     own = with_speakers(study_page(runs[best]), runs[best])
     worse = sum(test.worse for (_, other), test in tests.items() if other == best)
     finding = _finding(names[best], whole[best], list(whole.values()), worse) + about_speakers(runs[best])
+    if len(scored) < len(every):
+        finding += f" No results have come from {counted(len(every) - len(scored), 'point')}."
     if len(whole) < len(every):
         finding = f"Only {len(whole)} of the {len(every)} points can be compared so far. {finding}"
     return replace(
