@@ -16,7 +16,6 @@ install: .venv/installed
 	touch $@
 
 demo: .venv/installed
-	@echo 'The first run compiles the engine before any job ends, which can take a minute.'
 	$(BIN)/htkwrap run demo
 
 test: .venv/installed-dev

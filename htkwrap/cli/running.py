@@ -66,7 +66,7 @@ def run(recipe: Path, out: Path | None, overrides: tuple[str, ...], **options: A
     """Run or resume a study.
 
     RECIPE is a file, or a shipped recipe's name such as demo. An installation's first run compiles the built-in engine,
-    so its first jobs take up to a minute longer.
+    which takes about a quarter of a minute.
     """
     try:
         finished = htkwrap.run(recipe, out, overrides, **options)
