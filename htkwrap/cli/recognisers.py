@@ -23,6 +23,9 @@ _format_option = click.option(
     multiple=True,
     help="What to write in the folder. May be repeated.  [default: all]",
 )
+_audio_option = click.option(
+    "--audio", help="For an audio-visual model: the clips' sound files, as a pattern with {utterance}."
+)
 _rate_option = click.option(
     "--frame-rate",
     type=click.FloatRange(1, 10_000),
@@ -62,8 +65,11 @@ def train(recipe: Path, out: Path, overrides: tuple[str, ...], **options: Any) -
 @_model_argument
 @_clips_argument
 @_rate_option
+@_audio_option
 @click.option("--confidence", is_flag=True, help="Put each word's chance of being right after it, as in BLUE(0.98).")
-def transcribe(model: Path, clips: tuple[Path, ...], frame_rate: float | None, confidence: bool) -> None:
+def transcribe(
+    model: Path, clips: tuple[Path, ...], frame_rate: float | None, audio: str | None, confidence: bool
+) -> None:
     """Print an "id words" line for each of CLIPS: videos, sound files, feature files or folders of them.
 
     A doubtful clip is named on standard error. One with no speech has no words.
@@ -76,7 +82,7 @@ def transcribe(model: Path, clips: tuple[Path, ...], frame_rate: float | None, c
     ids = clip_ids(found := find_clips(clips, reader.clips.hears))
     for clip in found:
         with faults.noted():
-            reading = reader.read(clip, frame_rate, confidences=confidence)
+            reading = reader.read(_with_audio(reader, clip, audio, frame_rate), frame_rate, confidences=confidence)
             sure = [f"({chance:.2f})" for chance in reading.confidences] or [""] * len(reading.words)
             click.echo(" ".join([ids[clip], *map(str.__add__, reading.words, sure)]))
             _name_doubtful(clip, reading.doubt)
@@ -92,6 +98,7 @@ def transcribe(model: Path, clips: tuple[Path, ...], frame_rate: float | None, c
 @_format_option
 @force_option
 @_rate_option
+@_audio_option
 def align(
     model: Path,
     clips: tuple[Path, ...],
@@ -101,6 +108,7 @@ def align(
     formats: tuple[str, ...],
     force: bool,
     frame_rate: float | None,
+    audio: str | None,
 ) -> None:
     """Find when each word and phone of CLIPS is said: those given, or else those that the model reads.
 
@@ -123,7 +131,8 @@ def align(
         with faults.noted():
             if transcripts and not entry:
                 raise HtkwrapError(f"{clip}: has no transcript in {transcripts}.")
-            alignments.append(timed := reader.align(clip, entry.read().words if entry else text, frame_rate))
+            given = _with_audio(reader, clip, audio, frame_rate)
+            alignments.append(timed := reader.align(given, entry.read().words if entry else text, frame_rate))
             _name_doubtful(clip, timed.doubt)
             for word, score in () if files else zip(timed.words, timed.word_scores, strict=True):
                 click.echo(f"{ids[clip]} {word.start_seconds:.3f} {word.end_seconds:.3f} {word.name} {score:.2f}")
@@ -165,6 +174,10 @@ class _Faults:
     def exit(self) -> None:
         if self.count:
             sys.exit(1)
+
+
+def _with_audio(reader: Any, clip: Path, pattern: str | None, frame_rate: float | None) -> Any:
+    return reader.with_sound(clip, pattern.replace("{utterance}", clip.stem), frame_rate) if pattern else clip
 
 
 def _name_doubtful(clip: Path, doubt: str) -> None:

@@ -74,8 +74,8 @@ class ClipReader:
             frames = np.column_stack([np.interp(at, np.arange(len(frames)), column) for column in frames.T])
         return frames[:, : self.kept]
 
-    def sound(self, clip: Clip) -> Sound:
-        """The MFCCs of a sound file, or of a video from its first picture to its last."""
+    def sound(self, clip: Clip, seconds: float | None = None) -> Sound:
+        """The MFCCs of a sound file, or of a video from its first picture to its last. ``seconds`` is the pictures'."""
         from htkwrap.frontends.audio.clips import hear
 
         if isinstance(clip, Utterance) and (sound := clip.sound or clip.features) and isinstance(sound, Sound):
@@ -83,7 +83,7 @@ class ClipReader:
         if not isinstance(clip, str | Path):
             raise HtkwrapError(f"{title(clip)}: has no sound, which the model needs. Give it a video or a sound file.")
         _check_length(Path(clip), self.frame_rate)
-        heard = hear(Path(clip))
+        heard = hear(Path(clip), seconds)
         if reason := heard.mismatch(self.max_mismatch_seconds):
             raise VideoError(Path(clip), reason)
         return heard.sound

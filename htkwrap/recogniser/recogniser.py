@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.corpus.phonemes import SILENCE
-from htkwrap.corpus.records import Corpus, Utterance
+from htkwrap.corpus.records import Corpus, Features, Utterance
 from htkwrap.corpus.words import Speller
 from htkwrap.engines.protocol import Batch
 from htkwrap.engines.registry import make_engine
@@ -130,6 +130,14 @@ class Recogniser:
             RECOGNISER_FILE.write(partial, self)
         return Path(path)
 
+    def with_sound(self, clip: Clip, sound: str | Path, frame_rate: float | None = None) -> Utterance:
+        """For an audio-visual recogniser, a clip together with a sound file that starts at its first picture."""
+        if self.sound is None:
+            raise HtkwrapError(f"{sound}: the model reads one stream, so it takes no sound file beside a clip.")
+        seen = Features(self.clips.frames(clip, frame_rate), self.clips.frame_rate)
+        heard = self.sound.clips.sound(sound, seen.clip_seconds)
+        return Utterance(Path(title(clip)).parent.name, name(clip), Path(title(clip)), features=seen, sound=heard)
+
     def prepared(self, clips: Sequence[NDArray]) -> Ragged:
         """Frames as the front end gives them, through the transforms and the steps."""
         return through(self.steps, Ragged.of([transform(frames, self.transforms) for frames in clips], np.float32))
@@ -163,10 +171,7 @@ class Recogniser:
 
     def _hear(self, clip: Clip) -> NDArray[np.float32]:
         if self.clips.kind == "features" and not isinstance(clip, Utterance):
-            raise HtkwrapError(
-                f"{title(clip)}: has no sound, which the model needs beside the features. "
-                "In Python, give decode a corpus that has both."
-            )
+            raise HtkwrapError(f"{title(clip)}: has no sound, which the model needs too. Give its file with --audio.")
         return cast(Recogniser, self.sound).clips.sound(clip).frames
 
     def number(self, clip_title: str, typed: Sequence[str]) -> NDArray[np.int32]:

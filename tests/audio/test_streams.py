@@ -72,6 +72,9 @@ def test_a_saved_audio_visual_model_needs_the_sound(folder, tmp_path, study):
     assert reader.transcribe(corpus.utterances[0]) == corpus.utterances[0].words
     with pytest.raises(HtkwrapError, match="has no sound"):
         reader.transcribe(folder / "u00.npy")
+    if not cut:
+        arguments = ["transcribe", tmp_path / "model", folder / "u00.npy", "--audio", folder / "{utterance}.wav"]
+        assert CliRunner().invoke(main, [*map(str, arguments)]).stdout.split() == ["u00", *SENTENCES["u00"]]
 
 
 @pytest.mark.parametrize(
