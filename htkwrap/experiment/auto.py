@@ -1,20 +1,16 @@
 """The rules of ``preset: auto``, which set what a recipe leaves out from a split's training utterances alone."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any, cast
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from htkwrap.corpus.splits import Split
 from htkwrap.experiment.examples import Examples, KeyedExamples
 from htkwrap.experiment.experiment import Experiment
-from htkwrap.frontends.new_clips import ClipReader
-from htkwrap.frontends.transforms import deltas
+from htkwrap.experiment.measures import LEAST_TO_CHOOSE, Measures
 from htkwrap.recipe.presets import AUTO, WIDE
 from htkwrap.recipe.recogniser import PAUSES_AFTER, LdaSettings, ModelSettings, TuningSettings
 from htkwrap.recipe.schema import Recipe
@@ -33,84 +29,7 @@ LDA_SECONDS_A_SPEAKER = 120
 _LDA_OF_SOUND = {"dimensions": 40, "variance_floor": 0.4, "rounds": 2, "mllt": True}
 FRAMES_A_GAUSSIAN, SILENT_FRAMES_A_GAUSSIAN = 30, 300
 _TIED_STATES = 2  # that a state of a phoneme becomes, roughly
-_LEAST_TO_CHOOSE = 10  # training utterances, of which a fifth are held out
-_LEAST_COLUMNS, _MOST_COLUMNS, _MOST_MEASURED = 12, 200, 200
-
-
-@dataclass(frozen=True)
-class Measures:
-    """What the rules know of the training utterances.
-
-    frames: all of them, before upsampling. units: the phonemes or segments in them. kinds: the different ones.
-    lengths: (utterances or segments,) the frames that each has for one phoneme, or for itself.
-    smoothness: the correlation of a frame with the next, in the smoothest tenth of the columns.
-    offset: the share of the clips' means that lasts through a clip, and that its words don't explain.
-    """
-
-    rate: float
-    columns: int
-    frames: int
-    units: int
-    kinds: int
-    lengths: NDArray[np.float64]
-    smoothness: float
-    offset: float
-    has_deltas: bool
-    words: Counter[str]
-    one_word: bool
-    utterances: int
-    ordered: bool
-    speakers: int
-    is_sound: bool
-
-    @classmethod
-    def of(cls, examples: Examples, rows: Sequence[int]) -> "Measures":
-        """Video that is yet to be tracked stands in with seeded noise, which is enough to count the jobs."""
-        if not examples.frames[0].size:
-            noise = np.random.default_rng(0).random((75, 2), np.float32)
-            segments = tuple(tuple((label, 0, 75) for label in labels) for labels in examples.labels)
-            examples = replace(
-                examples,
-                frames=(noise,) * len(segments),
-                segments=segments if examples.segments else (),
-                clips=ClipReader(25, 2),
-            )
-        labels, frames = [examples.labels[row] for row in rows], np.array([len(examples.frames[row]) for row in rows])
-        words = Counter(word for said in labels for word in said)
-        if examples.segments:
-            lengths = np.array([end - start for row in rows for _, start, end in examples.segments[row]])
-            units, kinds = len(lengths), len(words)
-        else:
-            vocabulary, sentences = examples.vocabulary, examples.vocabulary.number(labels)
-            phonemes = sentences.sums(vocabulary.pronunciations.lengths[vocabulary.first[:-1]])
-            lengths, units = frames / (phonemes + 2), int(phonemes.sum())
-            kinds = len(np.unique(vocabulary.pronunciations.take(vocabulary.first[sentences.values]).values))
-        sample = [row for row in rows[:: -(-len(rows) // _MOST_MEASURED)] if len(examples.frames[row]) > 3] or rows[:1]
-        clips = [examples.frames[row] for row in sample]
-        offset = min(_lasting(clips), _unexplained([examples.frames[row] for row in rows], labels))
-        signal = _smoothness(clips), offset, _has_deltas(clips[:20])
-        one_word = all(len(said) == 1 for said in labels)
-        return cls(
-            examples.clips.frame_rate,
-            clips[0].shape[1],
-            int(frames.sum()),
-            units,
-            kinds,
-            lengths,
-            *signal,
-            words,
-            one_word,
-            len(rows),
-            examples.ordered,
-            len({examples.speakers[row] for row in rows}),
-            examples.clips.hears,
-        )
-
-    @property
-    def words_recur(self) -> bool:
-        """Whether most of what is said is words with enough examples for models of their own."""
-        common = sum(count for count in self.words.values() if count >= 3)
-        return self.utterances >= _LEAST_TO_CHOOSE and common >= 0.8 * self.words.total()
+_LEAST_COLUMNS, _MOST_COLUMNS = 12, 200
 
 
 def settings_for(experiment: Experiment, examples: KeyedExamples, split: Split) -> list[Recipe]:
@@ -193,7 +112,7 @@ def for_sentences(recipe: Recipe, found: Measures) -> list[Recipe]:
 
 def _units_to_try(recipe: Recipe, found: Measures) -> list[tuple[str, str]]:
     """Pairs of units and context. Trees leave phonemes as they are where contexts don't differ or frames are few."""
-    if "model.units" not in recipe.open_keys or found.utterances < _LEAST_TO_CHOOSE or recipe.model.context != "none":
+    if "model.units" not in recipe.open_keys or found.utterances < LEAST_TO_CHOOSE or recipe.model.context != "none":
         return [("phonemes", "none")]
     tied = ("phonemes", "word-internal" if "model.context" in recipe.open_keys else "none")
     rival = ("word-phonemes" if found.words_recur else "phonemes", "none")
@@ -248,7 +167,7 @@ def _with_tuning(recipe: Recipe, found: Measures) -> Recipe:
         scales, penalties = (1,), (-15, 0, -40, -100)
     if decoding.network == "word":
         scales, penalties = (1,), (0,)
-    if found.utterances < _LEAST_TO_CHOOSE:
+    if found.utterances < LEAST_TO_CHOOSE:
         scales, penalties = scales[:1], penalties[:1]
     scales = scales if "decoding.scale" in unset else (decoding.scale,)
     penalties = penalties if "decoding.penalty" in unset else (decoding.penalty,)
@@ -269,45 +188,3 @@ def _with_mixtures(recipe: Recipe, speech: int, silence: int) -> Recipe:
 def _doubled(count: float, most: int) -> int:
     """The power of two that is nearest to ``count``, from 1 to ``most``."""
     return min(2 ** round(math.log2(max(count, 1))), most)
-
-
-def _smoothness(clips: Sequence[NDArray]) -> float:
-    centred = [clip - clip.mean(axis=0, dtype=np.float64) for clip in clips]
-    spread, change = (sum(np.square(np.diff(clip, order, axis=0)).sum(axis=0) for clip in centred) for order in (0, 1))
-    return float(np.quantile(1 - _ratio(change, 2 * spread, 1), 0.9))
-
-
-def _lasting(clips: Sequence[NDArray]) -> float:
-    """The correlation, over clips, between the means of their two halves, in the median column."""
-    first = np.array([clip[: -(-len(clip) // 2)].mean(axis=0, dtype=np.float64) for clip in clips])
-    second = np.array([clip[len(clip) // 2 :].mean(axis=0, dtype=np.float64) for clip in clips])
-    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
-    return float(np.median(_ratio(2 * (first * second).sum(axis=0), (first**2 + second**2).sum(axis=0), 0)))
-
-
-def _unexplained(clips: Sequence[NDArray], labels: Sequence[tuple[str, ...]]) -> float:
-    """How far the clips' means vary among clips of the same words, against the frames' variance within clips."""
-    alike: dict[Any, list[NDArray]] = defaultdict(list)
-    for clip, said in zip(clips, labels, strict=True):
-        alike[said].append(clip)
-    if len(alike) > len(clips) * 0.6:
-        return 1.0
-    means = [np.array([clip.mean(axis=0, dtype=np.float64) for clip in own]) for own in alike.values()]
-    within = sum(np.square(own - own.mean(axis=0)).sum(axis=0) for own in means) / (len(clips) - len(alike))
-    return float(np.median(_ratio(within, np.concatenate(means).var(axis=0, ddof=1), 0))) - 0.5
-
-
-def _has_deltas(clips: Sequence[NDArray]) -> bool:
-    """Whether, in two, three or four blocks of columns, the second follows the slopes of the first."""
-    frames, slopes = np.concatenate(clips), np.concatenate([deltas(clip) for clip in clips])
-    frames, slopes = (each - each.mean(axis=0, dtype=np.float64) for each in (frames, slopes))
-    for size in {frames.shape[1] // blocks for blocks in (2, 3, 4)} - {0}:
-        ours, theirs = slopes[:, :size], frames[:, size : 2 * size]
-        norms = np.sqrt(np.square(ours).sum(axis=0) * np.square(theirs).sum(axis=0))
-        if np.median(_ratio((ours * theirs).sum(axis=0), norms, 0)) > 0.6:
-            return True
-    return False
-
-
-def _ratio(above: Any, below: Any, otherwise: float) -> NDArray[np.float64]:
-    return np.divide(above, below, out=np.full(len(above), float(otherwise)), where=below > 0)
