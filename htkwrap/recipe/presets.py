@@ -29,6 +29,7 @@ AUTO_KEYS = {
     "model.passes": "the same for phonemes and for every map",
     "model.viseme_passes": "the same for phonemes and for every map",
     "model.discriminative_passes": "for the sound of pooled speakers in units without contexts, which gain most",
+    "maps.methods": "the paper's, and likelihood, which needs only one job more to find its maps",
     "decoding.network": "one word if every training transcript is one word, and otherwise a bigram",
     "decoding.long_pauses": "for sound, in which a pause is plain",
     "decoding.tune": "the scale and the penalty that read held-out training utterances best",
