@@ -27,12 +27,11 @@ from htkwrap.visemes.likelihood import Classes, Homophones, MapCost
 from htkwrap.visemes.maps import VisemeMap
 from htkwrap.visemes.search import HOMOPHONE_WEIGHT, search
 
-SEARCH_JOBS = 8
-"""A search's decoding takes about as long as this many jobs of training."""
 MOST_UTTERANCES = 1200
 """That a search reads. With more, it would try too few maps."""
 # Work is counted, not timed, so that a search gives the same map on any machine. Its unit is a decoder's cell a frame.
-_WORK_TO_TRAIN, _WORK_TO_SCORE, _WORK_TO_BEGIN = 1600, 300, 4_000_000
+_TO_TRAIN_A_FRAME, _TO_TRAIN_A_STATE, _MOST_STATES = 1000, 25, 60  # in each pass, by an utterance's states
+_TO_READ_A_FRAME, _TO_READ_AN_UTTERANCE, _TO_BEGIN = 700, 20_000, 7_000_000
 _SILENT_FRAMES = 6  # that are kept at each end of an utterance
 
 Part = tuple[tuple[int, ...], tuple[int, ...]]
@@ -44,6 +43,7 @@ class SearchTask:
     """sources: the phoneme models of each speaker whose utterances shape the map. parts: those of each source.
 
     starts: maps of any size to start from, besides that of ``likelihood``.
+    jobs: the search takes about as long as this many jobs of training.
     """
 
     sources: tuple[Task, ...]
@@ -52,6 +52,7 @@ class SearchTask:
     vowels: frozenset[str]
     starts: tuple[Classes, ...]
     size: int
+    jobs: float
 
     @property
     def design(self) -> Design:
@@ -70,7 +71,7 @@ def align(examples: Examples, task: Task, workspace: Workspace) -> Outcome:
 
 def search_maps(examples: Sequence[Examples], task: SearchTask, workspace: Workspace) -> Outcome:
     """One record: the ``maps`` to choose from, with that of ``likelihood`` first, and how many were ``tried``."""
-    statistics, readers, work, saved = [], list[_Reader](), 0, None
+    statistics, readers, work, saved = [], list[_Reader](), 0.0, None
     most = ceil(MOST_UTTERANCES / sum(map(len, task.parts)))
     for number, (own, source, parts) in enumerate(zip(examples, task.sources, task.parts, strict=True)):
         fitted = Fitted(own, source, replace(workspace, folder=workspace.folder / str(number)))
@@ -89,7 +90,7 @@ def search_maps(examples: Sequence[Examples], task: SearchTask, workspace: Works
         return reader.read(classes, decoding, mixed)
 
     trials = [partial(trial, reader=reader, mixed=mixed) for mixed in (True, False) for reader in readers]
-    budget = int(SEARCH_JOBS * work / np.mean([reader.work for reader in readers])) - len(decodings)
+    budget = int(task.jobs * work / np.mean([reader.work for reader in readers])) - len(decodings)
     found = dict.fromkeys([starts[0], *search(cost, starts, trials, budget)])
     return Outcome({"maps": list(found), "tried": len(tried)}, saved)
 
@@ -122,7 +123,7 @@ class _Reader:
         self._batch, self._sentences, self._states = make_engine().load(frames), sentences, statistics.visits.shape[1]
         spelt = Ragged(np.arange(vocabulary.first[-1]), vocabulary.first).sums(vocabulary.pronunciations.lengths)
         cells = self._states * int(spelt[network.words[network.words >= 0]].sum()) + len(network.sources)
-        self.work = len(frames.values) * (cells + _WORK_TO_SCORE) + _WORK_TO_BEGIN
+        self.work = len(frames.values) * (cells + _TO_READ_A_FRAME) + len(frames) * _TO_READ_AN_UTTERANCE + _TO_BEGIN
 
     def read(self, classes: Classes, decoding: Decoding, mixed: bool) -> NDArray[np.int64]:
         """Each utterance's hits less insertions."""
@@ -151,7 +152,8 @@ class _Aligned:
         self._frames = replace(kept, values=frames.values[kept.values] - frames.values[speech].mean(axis=0))
         self._states = replace(kept, values=states[kept.values])
         passes = sum(stage.passes for stage in task.design.stages if isinstance(stage, Reestimate))
-        self.work_to_train = passes * (len(frames.values) * _WORK_TO_TRAIN + _WORK_TO_BEGIN)
+        visited = min(np.count_nonzero(np.diff(states)) / len(frames), _MOST_STATES)
+        self.work_to_train = passes * len(frames.values) * (_TO_TRAIN_A_FRAME + visited * _TO_TRAIN_A_STATE)
 
     def statistics(self, places: Sequence[int]) -> Statistics:
         trained, frames, states = self.fitted.trained, self._frames.take(places), self._states.take(places)

@@ -17,19 +17,23 @@ STARTS = 2
 HOMOPHONE_WEIGHT = 10
 """Of the cost that makes starts and orders steps. It can shun homophones boldly, since decoding has the last word."""
 _MERGES = 4  # that are tried, to free a class for a phoneme
+_HOPELESS = 5  # the standard errors behind the best start at which another is not worth improving
+_TRIALS_TO_RANK = 4  # that take about as long as ordering a map's steps
 _HOPE = 0.6  # the standard errors by which a candidate may trail at first, and still get another trial
 
 
-def is_clear_gain(differences: NDArray) -> bool:
-    """Whether paired differences add up to more than their standard error."""
-    return bool(differences.sum() > np.linalg.norm(differences))
+def is_clear_gain(differences: NDArray, errors: float = 1) -> bool:
+    """Whether paired differences add up to more than this many standard errors."""
+    return bool(differences.sum() > errors * np.linalg.norm(differences))
 
 
 def search(cost: MapCost, starts: Sequence[Classes], trials: Sequence[Trial], budget: int) -> list[Classes]:
     """The starts that read best, each improved. ``budget`` is how often a trial may be run, in all."""
     scores = {start: [trial(start) for trial in trials] for start in dict.fromkeys(starts)}
     budget -= len(scores) * len(trials)
-    best, found = sorted(scores, key=lambda start: -np.concatenate(scores[start]).sum())[:STARTS], []
+    every, found = {start: np.concatenate(own) for start, own in scores.items()}, []
+    best = sorted(every, key=lambda start: -every[start].sum())[:STARTS]
+    best = [start for start in best if not is_clear_gain(every[best[0]] - every[start], _HOPELESS)]
     for number, start in enumerate(best):
         climb = _Climb(cost, trials, start, scores[start])
         found.append(climb.run(budget // (len(best) - number)))
@@ -66,6 +70,7 @@ class _Climb:
     def run(self, budget: int) -> Classes:
         tried, before = set[Hashable](), self._classes
         while self.spent < budget:
+            self.spent += _TRIALS_TO_RANK
             for step, candidate in neighbours(self._cost, self._classes).items():
                 if step not in tried and self.spent < budget:
                     tried.add(step)

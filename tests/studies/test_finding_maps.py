@@ -18,11 +18,6 @@ METHODS = ["confusions", "likelihood", "search"]
 QUICK = {"mixtures": 1, "passes": 4, "viseme_passes": 4}
 
 
-@pytest.fixture(autouse=True)
-def short_search(monkeypatch):
-    monkeypatch.setattr(map_jobs, "SEARCH_JOBS", 2)
-
-
 def recipe(speakers=1, words=3, **sections):
     corpus = {"speakers": speakers, "sentences": 20, "vocabulary": 12, "dimensions": 6, "sentence_length": words}
     maps = {"methods": METHODS, "sizes": [6], "inner_folds": 2} | sections.pop("maps", {})
