@@ -4,6 +4,8 @@ Each module of this package lists its ``COMMANDS`` and imports heavy modules ins
 ``--help`` is quick.
 """
 
+import atexit
+import gc
 import importlib
 import pkgutil
 from typing import Any
@@ -46,6 +48,8 @@ def main() -> None:
     Try `htkwrap run demo`. For your own data: init, check, then run.
     """
 
+
+atexit.register(gc.freeze)  # or Python would search all that pandas and matplotlib have made for garbage as it exits
 
 for _module in pkgutil.iter_modules(__path__):
     for _command in getattr(importlib.import_module(f"{__name__}.{_module.name}"), "COMMANDS", ()):

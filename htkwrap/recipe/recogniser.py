@@ -184,6 +184,8 @@ class MapSettings(Section):
     """Sizes of the maps to find and try; empty for phonemes alone."""
     inner_folds: int = Field(5, ge=2, le=100)
     """Folds of the inner cross-validation that gives `confusions`."""
+    search_jobs: float = Field(8.0, ge=0, le=10_000)
+    """How long a `search` goes on for each size and fold, counted in jobs of training."""
     mix_vowels: bool = False
     """Whether a class that is found may hold both vowels and consonants."""
     margin: float = Field(2.0, gt=0, le=100)

@@ -89,6 +89,7 @@ def settings_in_effect(recipe: Mapping[str, Any], video: bool) -> dict[str, Any]
         "maps.inner_folds": clustered and get("maps.from") == "training" and (confused or get("maps.across_speakers")),
         "maps.mix_vowels": clustered,
         "maps.methods": swept,
+        "maps.search_jobs": swept and SEARCH in map_series(get("maps.methods", ["confusions"])),
         "maps.margin": swept,
         "model.viseme_passes": study == SWEEP or not set(units) <= {"auto", "phonemes", "word-phonemes", "words"},
         "model.word_states": study == WORDS or "words" in units,

@@ -23,7 +23,7 @@ from htkwrap.visemes.map_files import PUBLISHED, published_map
 from htkwrap.visemes.maps import VisemeMap
 from htkwrap.visemes.search import STARTS, is_clear_gain
 
-SEARCH_FOLDS, SEARCH_JOBS = 3, 8
+SEARCH_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ def _searching(experiment: Experiment, source: Source, size: int) -> Job:
         with suppress(HtkwrapError):  # the dictionary has other symbols
             starts.append(published_map(name).completed(source.phonemes)[0].classes)
     parts = tuple(tuple(places(*pair) for pair in folds if pair[0] is split) for split in source.splits)
-    settings = parts, source.phonemes, _vowels(experiment), tuple(starts), size, SEARCH_JOBS
+    settings = parts, source.phonemes, _vowels(experiment), tuple(starts), size, experiment.recipe.maps.search_jobs
     return Job(
         digest(map_jobs.search_maps.__name__, [job.key for job in aligning], settings),
         f"{aligning[0].label.partition('aligning')[0]}searching ({size}), fold {source.splits[0].name}",
