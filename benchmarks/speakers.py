@@ -18,7 +18,7 @@ from benchmarks.accuracy import interval
 from benchmarks.measuring import HTKWRAP, measure
 from htkwrap.experiment.grid import Grid
 from htkwrap.experiment.tasks import Fitted
-from htkwrap.recogniser.adaptation import AdaptiveTraining
+from htkwrap.recogniser import adaptation
 from htkwrap.runner.job import Workspace
 from htkwrap.studies.registry import STUDIES
 
@@ -100,15 +100,24 @@ def scaling(scratch):
         )
     settings = htkwrap.load_recipe(recipe, [*fixed, "decoding={scale: 8, penalty: 0}"])
     [result] = Grid(STUDIES[settings.study], settings, scratch).experiments[0].results
-    fit, spent = AdaptiveTraining.fit, []
+    spent = []
 
-    def timed(*arguments):
-        start = process_time()
-        return fit(*arguments), spent.append(process_time() - start)
+    def timed(function):
+        def call(*arguments):
+            start, found = process_time(), function(*arguments)
+            spent.append(process_time() - start)
+            return found
 
-    AdaptiveTraining.fit, start = lambda *arguments: timed(*arguments)[0], process_time()
+        return call
+
+    adaptation.frame_states, adaptation.Target.transform = map(
+        timed, (adaptation.frame_states, adaptation.Target.transform)
+    )
+    start = process_time()
     Fitted(result.job.shared.value, result.job.arguments, Workspace(scratch / "job"))
-    print(f"The transforms, with their passes: {spent[0]:.1f} CPU s. The rest: {process_time() - start - spent[0]:.1f}")
+    print(
+        f"Transforms and their alignments: {sum(spent):.1f} CPU s. The rest: {process_time() - start - sum(spent):.1f}"
+    )
 
 
 def main():

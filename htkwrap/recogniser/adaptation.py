@@ -13,6 +13,7 @@ from htkwrap.engines.protocol import Batch, Engine
 from htkwrap.hmm.edits import as_one_gaussian
 from htkwrap.hmm.lexicon import Lexicon
 from htkwrap.hmm.models import ModelSet
+from htkwrap.hmm.trees import sums_by_class
 from htkwrap.ragged import Ragged
 from htkwrap.recogniser.alignment import frame_states
 from htkwrap.recogniser.schedule import realign
@@ -101,12 +102,14 @@ class Target:
         Along each, log(a) - a^2 / 2 + a c is greatest at a = (c + sqrt(c^2 + 4)) / 2.
         """
         size, used = len(self.centre), states >= 0
-        x, y = (frames[used] - self.centre) / self.deviation, self.means[states[used]]
-        weights, prior = self.weights[states[used]], PRIOR_FRAMES_A_DIMENSION * size
-        total = weights.sum() + prior
-        x_mean, y_mean = weights @ x / total, weights @ y / total
-        spread = (x.T * weights @ x + prior * (self.between + np.eye(size))) / total - np.outer(x_mean, x_mean)
-        cross = (x.T * weights @ y + prior * self.between) / total - np.outer(x_mean, y_mean)
+        x, states = (frames[used] - self.centre.astype(np.float32)) / self.deviation.astype(np.float32), states[used]
+        counts = np.bincount(states, minlength=len(self.weights)) * self.weights
+        sums, prior = sums_by_class(x, states, len(counts)) * self.weights[:, None], PRIOR_FRAMES_A_DIMENSION * size
+        total = counts.sum() + prior
+        x_mean, y_mean = sums.sum(axis=0) / total, counts @ self.means / total
+        x *= np.sqrt(self.weights, dtype=np.float32)[states, None]
+        spread = (x.T @ x + prior * (self.between + np.eye(size))) / total - np.outer(x_mean, x_mean)
+        cross = (sums.T @ self.means + prior * self.between) / total - np.outer(x_mean, y_mean)
         variances, directions = np.linalg.eigh(spread)
         whiten = directions / np.sqrt(variances) @ directions.T
         left, strengths, right = np.linalg.svd(whiten @ cross + _TIE_BREAK * np.eye(size))
