@@ -66,7 +66,7 @@ def against_classic(name, study, corpus, scratch):
         for preset, own in (("classic", plain), ("auto", {}))
     ]
     compared = htkwrap.Run(htkwrap.compare(runs, scratch / name / "compared").parent)
-    scores = " to ".join(f"{value:.1%}" for value in compared.table("tables/runs.csv")["accuracy"])
+    scores = ", ".join(f"{value:.1%}" for value in compared.table("tables/runs.csv")["accuracy"])
     first = compared.table("tables/differences.csv").iloc[0]
     interval = " to ".join(f"{100 * float(first[f'accuracy_{end}']):+.1f}" for end in ("low", "high"))
     print(f"{name:20} accuracy {scores} ({interval}; p = {first['accuracy_p']})", flush=True)

@@ -12,10 +12,10 @@ from htkwrap.recogniser.alignment import frame_states
 from htkwrap.recogniser.streams import in_parts
 from htkwrap.recogniser.training import Trained, TrainingSet
 
-MARGIN = 6.0
-"""The log-likelihood, a frame of speech, by which the true words should win."""
+MARGIN = 0.15
+"""The log-likelihood by which the true words should win, for each feature of each frame of speech."""
 _STEP, _PRIOR_FRAMES = 0.6, 20
-_PENALTY = -45.0  # for each word of a rival, so that rivals don't win by many short words
+_PENALTY = -1.125  # for each feature and each word of a rival, so that rivals don't win by many short words
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,9 @@ class Discriminate:
             counts, pulls = np.zeros(models.weights.shape), np.zeros(models.means.shape)
             for (frames, said), truth in zip(parts, truths, strict=True):
                 scores = engine.load(frames).state_scores(models)
-                scores.values[is_speech[truth], truth[is_speech[truth]]] -= MARGIN
+                scores.values[is_speech[truth], truth[is_speech[truth]]] -= MARGIN * models.dimensions
                 batch = engine.load_scores(scores)
-                paths = batch.decode(models, spoken, loop, 0, _PENALTY)
+                paths = batch.decode(models, spoken, loop, 0, _PENALTY * models.dimensions)
                 rivals = Ragged.of([path.words if path else own for path, own in zip(paths, said, strict=True)])
                 true, rival = (frame_states(batch, frames, words, models, lexicon) for words in (said, rivals))
                 differ = (true != rival) & (np.minimum(true, rival) >= 0)
