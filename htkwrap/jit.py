@@ -92,7 +92,7 @@ def inner(function: Function | None = None, /, **options: Any) -> Any:
 leaf = inner(_nrt=False)
 """An inner function that allocates nothing, so that arrays pass with no reference counting."""
 inline = inner(_nrt=False, forceinline=True)
-"""The same, but small enough to be copied into each loop that calls it."""
+"""The same, but copied into each caller, where constant arguments simplify it."""
 
 
 def rehearsal(function: Callable[[], None]) -> Callable[[], None]:
@@ -197,7 +197,7 @@ def _turn_to_compile(package: Path) -> Iterator[None]:
     with ExitStack() as stack:
         with suppress(OSError):  # which a timeout is too
             stack.enter_context(FileLock(_cache_folder(package) / "lock", _PATIENCE_SECONDS, fallback_to_soft=False))
-        if gc.isenabled():  # looking for garbage among Numba's many objects would take a fifth of the time
+        if gc.isenabled():  # looking for garbage among Numba's many objects would slow compiling down
             stack.callback(gc.enable)
             gc.disable()
         stack.callback(setattr, _turn, "taken", False)

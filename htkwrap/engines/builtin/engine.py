@@ -129,9 +129,8 @@ class BuiltinBatch(ScoresBatch):
         self._decoded, offsets = None, self._features.offsets
         parts = offsets[:-1] * 4 * (len(gaussians.first) - 1) // SCORE_BYTES
         for start, end in pairwise([*np.unique(parts, return_index=True)[1], len(parts)]):
-            part = Ragged(
-                self._features.values[offsets[start] : offsets[end]], offsets[start : end + 1] - offsets[start]
-            )
+            own = offsets[start : end + 1]
+            part = Ragged(self._features.values[own[0] : own[-1]], own - own[0])
             scores = Frames.of(Ragged(score_frames(gaussians, Frames.of(part)), part.offsets))
             if len(part) == len(parts):
                 self._decoded = gaussians, scores
