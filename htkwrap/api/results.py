@@ -1,7 +1,9 @@
 """A run's results, its report, and comparisons of runs."""
 
+import gc
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -99,7 +101,7 @@ class Run(RunTables):
         if size is None:
             answers = self.answers
             size, method = answers.size, method or answers.method
-        if not (found := final_map(self, self._units_of(method), size)):
+        if not (found := final_map(self, _units_of(method, self.recipe), size)):
             raise HtkwrapError(
                 f"{self.folder}: has no final map of {size} classes. Add it to maps.sizes, and run again."
             )
@@ -111,7 +113,8 @@ class Run(RunTables):
         """A method's map of a size, or a named one. Give the speaker and the fold where the run has several."""
         from htkwrap.visemes.maps import VisemeMap
 
-        named = {"units": units} if isinstance(units, str) else {"units": self._units_of(method), "size": units}
+        recipe = self.manifest["recipe"] if self.points else self.recipe
+        named = {"units": units} if isinstance(units, str) else {"units": _units_of(method, recipe), "size": units}
         table, keys = self.maps, ["speaker", "units", "size", "fold", *self.manifest["recipe"].get("grid", ())]
         table = table.assign(fold=table["fold"].replace("", str(fold))) if fold is not None else table
         maps = [(dict(zip(keys, values, strict=True)), rows) for values, rows in table.groupby(keys, sort=False)]
@@ -137,7 +140,7 @@ class Run(RunTables):
 
         grid, store = reopened(self, STUDIES[self.manifest["study"]])
         results = grid.experiments[0].results
-        units = units or (results[0].units if size is None and results else self._units_of(None))
+        units = units or (results[0].units if size is None and results else _units_of(None, self.recipe))
         features = features or min((r.condition.examples.feature_set for r in results), default=None)
         found = [
             (
@@ -162,17 +165,6 @@ class Run(RunTables):
             )
         return recogniser_of(grid, result, store.saved(result.job.reuse_key or ""), speaker)[0]
 
-    def _units_of(self, method: str | None) -> str:
-        """What results call a method's maps. The default is the run's first method, which is the paper's if it ran."""
-        from htkwrap.recipe.studies import UNITS_OF_METHOD, map_series
-
-        recipe = self.manifest["recipe"] if self.points else self.recipe
-        if method is None:
-            return map_series(recipe["maps"].get("methods", ["confusions"]))[0]
-        if method not in (*UNITS_OF_METHOD, *UNITS_OF_METHOD.values()):
-            raise HtkwrapError(f"There is no method {method!r}. Choose from {', '.join(UNITS_OF_METHOD)}.")
-        return UNITS_OF_METHOD.get(method, method)
-
     def _page(self) -> "Page":
         """The report reads plain tables, in which a speaker may have no confusions."""
         from htkwrap.report.build import page_of
@@ -191,6 +183,17 @@ class Run(RunTables):
         raise HtkwrapError(f"{self.folder}: has {len(fitting)} such {noun}s. Say which {key}: {values:.200}.")
 
 
+def _units_of(method: str | None, recipe: dict[str, Any]) -> str:
+    """What results call a method's maps. The default is the run's first method, which is the paper's if it ran."""
+    from htkwrap.recipe.studies import UNITS_OF_METHOD, map_series
+
+    if method is None:
+        return map_series(recipe["maps"].get("methods", ["confusions"]))[0]
+    if method not in (*UNITS_OF_METHOD, *UNITS_OF_METHOD.values()):
+        raise HtkwrapError(f"There is no method {method!r}. Choose from {', '.join(UNITS_OF_METHOD)}.")
+    return UNITS_OF_METHOD.get(method, method)
+
+
 def status(folder: str | Path) -> "Status":
     """A run's state, progress and failures, also while it runs."""
     from htkwrap.runner.status import read_status
@@ -198,6 +201,18 @@ def status(folder: str | Path) -> "Status":
     return read_status(folder)
 
 
+@contextmanager
+def _rarely_collecting() -> Iterator[None]:
+    """Matplotlib makes so many objects that looking for garbage at the usual rate takes a sixth of a report's time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], 50_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_rarely_collecting()
 def build_report(folder: str | Path, *, force: bool = False, column_figures: bool = False) -> Path:
     """Build a run folder's report, and return its page. ``column_figures`` adds figures of one column's width."""
     from htkwrap.report import build
@@ -205,6 +220,7 @@ def build_report(folder: str | Path, *, force: bool = False, column_figures: boo
     return build.build_report(Path(folder), force, column_figures)
 
 
+@_rarely_collecting()
 def compare(
     folders: Paths, out: str | Path = "comparison", *, force: bool = False, column_figures: bool = False
 ) -> Path:

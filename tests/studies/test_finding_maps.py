@@ -18,11 +18,6 @@ METHODS = ["confusions", "likelihood", "search"]
 QUICK = {"mixtures": 1, "passes": 4, "viseme_passes": 4}
 
 
-@pytest.fixture(autouse=True)
-def short_search(monkeypatch):
-    monkeypatch.setattr(map_jobs, "SEARCH_JOBS", 2)
-
-
 def recipe(speakers=1, words=3, **sections):
     corpus = {"speakers": speakers, "sentences": 20, "vocabulary": 12, "dimensions": 6, "sentence_length": words}
     maps = {"methods": METHODS, "sizes": [6], "inner_folds": 2} | sections.pop("maps", {})
@@ -90,6 +85,15 @@ def test_no_map_changes_with_what_it_is_tested_on(speakers, words, sections):
     own = [key for key in before if key[:2] == (split.speaker, split.name)]
     assert len(own) == 3 and all(before[key] == after[key] and len(before[key]) == 6 for key in own)
     assert changed.final_maps != experiment.final_maps
+
+
+def test_with_maps_from_others_the_map_of_all_speakers_still_keeps_out_the_test_fold():
+    settings = recipe(2, maps={"methods": ["confusions"], "from": "others", "across_speakers": [6]})
+    corpus, settings = htkwrap.read_corpus(settings), settings | {"corpus": {}}
+    before, experiment = maps_of(settings, corpus)
+    tested = {experiment.corpus.utterances[row].title for row in experiment.splits["s01"][0].test}
+    after, key = maps_of(settings, spoilt(corpus, tested))[0], ("s01", "1", "map of all speakers")
+    assert before[key] == after[key]
 
 
 def test_maps_from_others_need_others():
