@@ -118,8 +118,10 @@ def test_saved_training_keeps_its_projection():
     assert np.array_equal(through(again.steps, features).values, through(result.steps, features).values)
 
 
-def test_discriminative_passes_leave_fewer_training_errors():
-    noisy = [(w, f + np.random.default_rng(n).normal(0, 4, f.shape), p) for n in range(80) for w, f, p in [say(n)]]
+def test_discriminative_passes_leave_fewer_errors_where_diagonal_gaussians_fit_badly():
+    random, noisy = np.random.default_rng(0), []
+    for words, frames, phones in map(say, range(80)):
+        noisy.append((words, frames + random.normal(0, 3, (len(frames), 1)) * [2, -1, 1, -2, 1, -1], phones))
     errors = []
     for passes in 0, 5:
         result, units, features, sentences = trained(["phonemes"], utterances=noisy, discriminative_passes=passes)
