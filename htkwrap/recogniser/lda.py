@@ -22,6 +22,7 @@ from htkwrap.recogniser.vocabulary import Vocabulary
 
 _PRIOR_FRAMES = 10  # of the average variance, in each Gaussian's own
 _LEAST_VARIANCE = 1e-6
+_BLOCK = 512  # frames whose scores stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -100,13 +101,16 @@ def frame_gaussians(
     """
     states = frame_states(batch, features, sentences, models, units.lexicon)
     silence = models.states[units.silence, : units.sizes[-1]]
-    components, silent = np.zeros_like(states), np.isin(states, silence)
+    components, silent = np.zeros_like(states), np.flatnonzero(np.isin(states, silence))
     place, component = np.nonzero(models.weights[silence])
     weights, means, variances = (a[silence[place], component] for a in (models.weights, models.means, models.variances))
-    frames, means = features.values[silent] - means.mean(axis=0), means - means.mean(axis=0)
-    costs = frames**2 @ (1 / variances).T - 2 * frames @ (means / variances).T
-    best = (costs + (means**2 / variances + np.log(variances)).sum(axis=1) - 2 * np.log(weights)).argmin(axis=1)
-    states[silent], components[silent] = silence[place[best]], component[best]
+    centre, means = means.mean(axis=0), means - means.mean(axis=0)
+    constants = (means**2 / variances + np.log(variances)).sum(axis=1) - 2 * np.log(weights)
+    factors = np.vstack([(1 / variances).T, -2 * (means / variances).T])
+    for rows in np.array_split(silent, len(silent) // _BLOCK + 1):
+        frames = features.values[rows] - centre
+        best = (np.hstack([frames**2, frames]) @ factors + constants).argmin(axis=1)
+        states[rows], components[rows] = silence[place[best]], component[best]
     return states, components
 
 
