@@ -30,7 +30,7 @@ def fewest_classes(questions: Questions) -> str:
         )
         text = f"Of the sizes tried, the fewest classes that stay {within} of phonemes are {found}."
         return text + "".join(others)
-    text = f"No map is shown to stay {within} of phonemes."
+    text = f"Of the sizes tried, none is shown to stay {within} of phonemes."
     return text + f" The fewest classes that scored within that, perhaps by luck, are {found}." * bool(questions.close)
 
 
