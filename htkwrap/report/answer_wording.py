@@ -59,12 +59,12 @@ def methods_in_words(analysis: Analysis) -> Iterator[str]:
 
 def methods_table(analysis: Analysis) -> list[Block]:
     rows = [
-        (curve.name, ours.size, ours.units, METHOD_OF.get(theirs.units, theirs.units), *gain_cells(test))
+        (curve.name, ours.size, f"{ours.units} less {METHOD_OF.get(theirs.units, theirs.units)}", *gain_cells(test))
         for curve in dict.fromkeys([analysis.overall, *analysis.speakers])
         for ours, theirs in curve.rivals()
         if (test := analysis.comparisons.get((ours, theirs)))
     ]
-    columns = [Column("Speaker"), Column("Size", number), Column("Method"), Column("Against"), Column("Gain", points)]
+    columns = [Column("Speaker"), Column("Size", number), Column("Maps"), Column("Gain", points)]
     columns += [Column("Corrected p", p_value), *ACCURACY_COLUMNS]
     caption = "Each method's gain in correctness and in accuracy over other maps of the same size, with 95% intervals."
     return [Table("methods", caption, columns, rows, folded=len(rows) > 20)] if rows else []

@@ -106,9 +106,9 @@ def _draw(along: dict[int, Effects], canvas: "Canvas") -> None:
     homophones, examples, least, units, words = np.array([astuple(each) for each in along.values()]).T
     first: dict[str, Any] = {"color": BLUE, "marker": "o", "ms": 2}
     second: dict[str, Any] = {"color": ORANGE, "marker": "s", "ms": 2, "ls": "--"}
-    left, middle, right = row_of_panels(canvas, 3)
+    left, middle, right = row_of_panels(canvas, 3, 2.0)
     left.plot(sizes, 100 * homophones, **first)
-    left.set(ylabel="Words with a homophone (%)", ylim=(-3, 103))
+    left.set(ylabel="Homophones (% of words)", ylim=(-3, 103))
     middle.plot(sizes, examples, label="Mean", **first)
     middle.plot(sizes, least, label="Rarest class", **second)
     middle.set_yscale("symlog", linthresh=1, linscale=0.3)  # the rarest class may have no examples

@@ -46,9 +46,7 @@ def test_the_fewest_classes_and_the_methods_are_told_in_words(tmp_path):
 @pytest.mark.usefixtures("undrawn")
 def test_too_few_tests_or_insertions_show_no_map_to_be_no_worse(tmp_path):
     reported(tmp_path / "few", margin=1, truth=lambda *_: 0.5, tested=5, sizes=None)
-    assert "none is shown to stay within 1 point of phonemes. The fewest classes that scored" in text(
-        tmp_path / "few"
-    )
+    assert "none is shown to stay within 1 point of phonemes. The fewest classes that scored" in text(tmp_path / "few")
     run = reported(tmp_path / "inserting", inserts=lambda units: 3 * (units != "phonemes"))
     assert set(run.answers.fewest.values()) == {None}
 
