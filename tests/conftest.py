@@ -1,4 +1,4 @@
-"""Fixtures for what a machine may lack: the shared data, HTK and Chromium."""
+"""Fixtures for what a machine may lack: the shared data, HTK and Chromium. Every module takes the shortcuts."""
 
 import os
 import shutil
@@ -7,8 +7,16 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.shortcuts import take_shortcuts
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shortcuts(request):
+    with pytest.MonkeyPatch.context() as patch, take_shortcuts(patch, request.path.parent.name):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,14 +111,14 @@ class ClipReader:
                 with suppress(NoPictures):  # then it may hold features
                     return self.crops.features(self.crops.measured(clip), self.frame_rate, frame_rate)
             return read_like(clip, frame_rate, self.column_names)
+        if self.kind == "features":
+            raise HtkwrapError(f"{clip}: is a video, but the model was trained on features. Give it feature files.")
         _check_length(clip, frame_rate)
         if self.crops:
             return self.crops.features(self.crops.measured(clip), self.frame_rate, frame_rate)
-        if self.aam is None:
-            raise HtkwrapError(f"{clip}: is a video, but the model was trained on features. Give it feature files.")
         from htkwrap.frontends.aam.new_faces import features_of_any_face
 
-        aams = self.aam, *self.other_aams
+        aams = cast(Aam, self.aam), *self.other_aams
         return features_of_any_face(aams, clip, self.tracking or AamSettings(), self.frame_rate, frame_rate)
 
 

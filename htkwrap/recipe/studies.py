@@ -24,7 +24,7 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
 _READ_BY: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("model", "decoding", "maps.from", "maps.inner_folds", "maps.mix_vowels"), SENTENCE_STUDIES),
     **dict.fromkeys(("model.states", "model.mixtures", "model.variance_floor"), STUDY_NAMES),
-    **dict.fromkeys(("model.speakers", "model.adaptive_training", "model.adapt"), STUDY_NAMES),
+    **dict.fromkeys(("model.speakers", "model.adaptive_training", "model.adapt", "decoding.sound_weight"), STUDY_NAMES),
     **dict.fromkeys(("model.units", "model.start_from"), (RECOGNITION,)),
     **dict.fromkeys(
         ("decoding.network", "decoding.scale", "decoding.penalty", "decoding.tune"), (*SENTENCE_STUDIES, PHONES)
@@ -95,6 +95,8 @@ def settings_in_effect(recipe: Mapping[str, Any], video: bool) -> dict[str, Any]
         "model.word_states": study == WORDS or "words" in units,
         "model.states": not get("segments.search.states"),
         "model.mixtures": not get("segments.search.mixtures"),
+        **dict.fromkeys(("model.questions", "model.tie_threshold", "model.tie_frames"), get("model.context") != "none"),
+        "decoding.sound_weight": get("streams") == "both",
         "decoding.scale": not tuned,
         "decoding.penalty": not (tuned or get("segments.search.penalties")),
         "decoding.bigram_from": get("decoding.network") == "bigram",

@@ -9,16 +9,17 @@ from typing import Any
 
 from tqdm import tqdm
 
-from htkwrap.corpus.listing import list_corpus
 from htkwrap.corpus.records import Utterance
 from htkwrap.corpus.words import read_dictionary
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation.levels import make_scorer
+from htkwrap.experiment.times import list_timed
 from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import listed
 from htkwrap.frontends.aam.front_end import landmarks_folder, tracked_points
 from htkwrap.recipe.schema import Recipe
+from htkwrap.recipe.studies import WORDS
 from htkwrap.runner.process import available_cores
 from htkwrap.viewers.design import Name, copied_videos, make_plan, recordings_of
 from htkwrap.viewers.exclusions import who_counts
@@ -51,8 +52,11 @@ class Preparation:
             )
         self.recipe, self.settings, self.folder, self.cache = recipe, recipe.viewers, folder, cache
         tasks = {task.task for task in self.settings.tasks}
-        self.corpus = list_corpus(
-            recipe.corpus, recipe.seed, needs_dictionary="open" in tasks, needs_classes=bool(tasks & {"vcv", "cvc"})
+        # Viewers see pictures, and need no times but those that cut words.
+        self.corpus = list_timed(
+            recipe.model_copy(update={"streams": None, "study": WORDS}),
+            needs_dictionary="open" in tasks,
+            needs_classes=bool(tasks & {"vcv", "cvc"}),
         )
         if not self.corpus.video:
             raise HtkwrapError("Viewers need video. Set corpus.video, or give corpus.table a video column.")

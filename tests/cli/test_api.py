@@ -27,7 +27,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 def test_each_command_has_a_documented_function_that_no_submodule_hides():
     offered = set(htkwrap.__all__)
-    assert set(main.commands) - offered == {"report", "viewers"}
+    assert set(main.commands) - offered == {"import", "report", "viewers"}
     assert not offered & {module.name for module in pkgutil.iter_modules(htkwrap.__path__)}
     assert offered <= set(dir(htkwrap))
     for name in offered - {"__version__", "HtkwrapError"}:

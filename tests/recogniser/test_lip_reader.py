@@ -110,7 +110,7 @@ def test_train_replaces_its_own_model_and_nothing_else(recipe, tmp_path):
 
 def test_several_speakers_need_a_choice(tmp_path):
     recipe = {"corpus": {"synthetic": {"speakers": 2, "sentences": 12, "vocabulary": 10, "dimensions": 4}}}
-    with pytest.raises(HtkwrapError, match=r"the corpus has (\S+), (\S+)\. Choose one with --speaker") as error:
+    with pytest.raises(HtkwrapError, match=r"several speakers: (\S+), (\S+)\. Choose one with --speaker") as error:
         htkwrap.train(recipe, tmp_path / "model")
     second = str(error.value).split(".")[0].split(", ")[-1]
     training = htkwrap.train(recipe, tmp_path / "model", speaker=second)

@@ -14,8 +14,6 @@ from tests.safety.commands import fails
 from tests.stored.studies import STUDIES
 from tests.stored.work import counting_work
 
-pytestmark = pytest.mark.usefixtures("no_drawing")
-
 DAMAGES = {
     "row's end": lambda path: path.write_bytes(
         b"".join((rows := path.read_bytes().splitlines(True))[: len(rows) // 2])

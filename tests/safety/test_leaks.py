@@ -89,7 +89,6 @@ def test_nor_has_an_inner_fold(tmp_path, kind, inner, folds):
     assert assert_no_job_leaks(settings, tmp_path) > (1 if folds == "file" else 3)
 
 
-@pytest.mark.usefixtures("no_drawing")
 @pytest.mark.parametrize("study", ["recognition", "isolated-words"])
 @pytest.mark.parametrize(
     ("kind", "note"), [("exact", "Duplicate recordings were left out (12)"), ("trimmed", "were kept out of that fold")]

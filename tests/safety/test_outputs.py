@@ -16,8 +16,6 @@ from tests.safety.commands import fails, succeeds
 from tests.stored.studies import SWEEP, recipe
 from tests.viewers import experiment
 
-pytestmark = pytest.mark.usefixtures("no_drawing")
-
 # A command, a file that it writes, and a file that it reads.
 COMMANDS = {
     "run": ("run recipe.yaml --out run --jobs 1", "run/results.csv", "corpus/dictionary.txt"),
@@ -43,7 +41,7 @@ every_command = pytest.mark.parametrize("name", COMMANDS)
 
 
 @pytest.fixture(scope="module")
-def prepared(tmp_path_factory, no_drawing):
+def prepared(tmp_path_factory):
     """A folder in which every command has run once, and a copy from which it is restored."""
     folder = tmp_path_factory.mktemp("outputs") / "desk"
     written = htkwrap.synth(folder / "corpus", **SWEEP["corpus"]["synthetic"])

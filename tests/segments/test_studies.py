@@ -32,7 +32,8 @@ def letters(tmp_path_factory):
         write_htk(folder / f"{number}.htk", frames, 50)
         rows.append((["ann", "bob"][number // 20], f"u{number % 20:02}", f"{number}.htk", WORDS[label]))
     write_table(folder / "clips.csv", ("speaker", "utterance", "features", "text"), rows)
-    return {"study": "isolated-words", "corpus": {"table": folder / "clips.csv", "shape_columns": 2}}
+    corpus = {"table": folder / "clips.csv", "shape_columns": 2}
+    return {"study": "isolated-words", "preset": "classic", "corpus": corpus}
 
 
 def load(recipe, *overrides):

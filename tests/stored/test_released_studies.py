@@ -10,8 +10,6 @@ from htkwrap.formats.tables import read_own_table
 from tests.stored.studies import STUDIES
 from tests.stored.work import counting_work
 
-pytestmark = pytest.mark.usefixtures("no_drawing")
-
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*-studies.zip")), ids=lambda path: path.stem)
 def stored(request, tmp_path):

@@ -24,12 +24,3 @@ def counting_work():
         patch.setattr(Store, "add", lambda store, key, record: work.jobs.append(key) or add(store, key, record))
         patch.setattr(Store, "save", lambda store, key, saved: work.models.append(key) or save(store, key, saved))
         yield work
-
-
-@pytest.fixture(scope="module")
-def no_drawing():
-    """Figures are written but not rendered, which takes most of a small run's time."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("matplotlib.figure.Figure.savefig", lambda canvas, path, **options: path.write_text("figure"))
-        patch.setattr("matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda engine, canvas: None)
-        yield

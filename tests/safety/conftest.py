@@ -1,1 +1,0 @@
-from tests.stored.work import no_drawing as no_drawing
