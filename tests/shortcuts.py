@@ -9,7 +9,7 @@ from htkwrap.runner import worker
 
 WITH_WORKERS = ("runner", "cli", "engines")
 """The folders whose tests start real worker processes."""
-WITH_FIGURES = ("report", "runner")
+WITH_FIGURES = ("report", "runner", "aam")
 """The folders whose tests render their figures."""
 
 
