@@ -35,6 +35,7 @@ def recipe(tmp_path_factory):
     corpus = {"features": "{utterance}.htk", "transcripts": "text", "dictionary": "dictionary"}
     settings = {
         "study": "recognition",
+        "preset": "classic",
         "corpus": {**corpus, "vowels": PHONEMES[:3], "consonants": PHONEMES[3:]},
         "folds": {"count": 2, "test": 8},
         "model": {"mixtures": 1},
