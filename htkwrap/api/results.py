@@ -1,13 +1,12 @@
 """A run's results, its report, and comparisons of runs."""
 
-import gc
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from htkwrap.api.arguments import Paths, as_paths
+from htkwrap.api.collecting import rarely_collecting
 from htkwrap.errors import HtkwrapError
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.runner.manifest import PAGE, SUMMARY
@@ -201,18 +200,7 @@ def status(folder: str | Path) -> "Status":
     return read_status(folder)
 
 
-@contextmanager
-def _rarely_collecting() -> Iterator[None]:
-    """Matplotlib makes so many objects that looking for garbage at the usual rate takes a sixth of a report's time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(max(usual[0], 50_000))
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-@_rarely_collecting()
+@rarely_collecting()
 def build_report(folder: str | Path, *, force: bool = False, column_figures: bool = False) -> Path:
     """Build a run folder's report, and return its page. ``column_figures`` adds figures of one column's width."""
     from htkwrap.report import build
@@ -220,7 +208,7 @@ def build_report(folder: str | Path, *, force: bool = False, column_figures: boo
     return build.build_report(Path(folder), force, column_figures)
 
 
-@_rarely_collecting()
+@rarely_collecting()
 def compare(
     folders: Paths, out: str | Path = "comparison", *, force: bool = False, column_figures: bool = False
 ) -> Path:

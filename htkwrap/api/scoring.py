@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from htkwrap.api.arguments import Labels, as_labels
+from htkwrap.api.collecting import rarely_collecting
 
 if TYPE_CHECKING:
     from htkwrap.evaluation.score_files import Score, Transcripts
@@ -42,6 +43,7 @@ def cluster(
     return found
 
 
+@rarely_collecting()
 def score(
     reference: "Transcripts",
     hypothesis: "Transcripts",

@@ -37,6 +37,7 @@ _JOINED = re.compile(
     r'"?(?P<id>[^\s,;|:="]++|[^\t|"]++(?=[\t|]))"?'
     r"(?P<mark> *+(?:[-=]++>|\|\||::|[\t,;|=]|:(?![^\s\d]+\d))|$)(?P<words>.*)"
 )
+_SAMPLE = 2000  # lines whose words are enough to judge by
 _SPACED = re.compile(r"(?P<id>\S++)(?P<words>.*)")
 
 
@@ -113,7 +114,8 @@ def _joined(lines: list[tuple[int, str]], path: Path) -> _Rows:
 
 def _are_ids(rows: _Rows) -> bool:
     """Ids have digits, slashes or underscores, or count the lines, or stand apart from the words by a mark or case."""
-    firsts, rests = [found["id"] for _, found in rows], " ".join(found["words"] for _, found in rows)
+    firsts, sample = [found["id"] for _, found in rows], rows[:: len(rows) // _SAMPLE + 1]
+    rests = " ".join(found["words"] for _, found in sample)
     numbers = [word for word in rests.split() if word.isdigit()]
     # In sentences of digits, a number that is no longer than the others is one of the words.
     longest = max(map(len, numbers)) if 2 * len(numbers) > len(rests.split()) else 0
@@ -122,7 +124,7 @@ def _are_ids(rows: _Rows) -> bool:
         return 2 * marked > len(firsts)
     counted = len(firsts) > 1 and firsts in ([str(n + start) for n in range(len(firsts))] for start in (0, 1))
     # Small letters are ids too, unless they are English words or the sentences are spelt out.
-    spelt = len(firsts) < len(rests.split()) == len(rests.replace(" ", ""))
+    spelt = len(sample) < len(rests.split()) == len(rests.replace(" ", ""))
     lettered = re.fullmatch("[a-z]( [a-z])*", " ".join(firsts)) and not ({*firsts} <= {"a", "i"} or spelt)
     return (
         2 * marked >= len(firsts)
