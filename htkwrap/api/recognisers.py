@@ -89,7 +89,7 @@ def times(
     Several speakers get a folder each. By speaker and name, it returns each utterance's times or why it has none.
     """
     from htkwrap.experiment.times import times_from_sound, whole_clips
-    from htkwrap.formats.text import files_read
+    from htkwrap.formats.text import file_name, files_read
     from htkwrap.recogniser.clip_files import AlignmentFiles
 
     settings, files = recipe_for(None, recipe, overrides)
@@ -97,7 +97,7 @@ def times(
         corpus = whole_clips(settings, sound_only=True, needs_classes=False)
     plans = {
         speaker: AlignmentFiles.plan(
-            Path(out, speaker.name) if len(corpus.speakers) > 1 else Path(out),
+            Path(out, file_name(speaker.name)) if len(corpus.speakers) > 1 else Path(out),
             as_labels(formats),
             [utterance.name for utterance in speaker.utterances],
             force,

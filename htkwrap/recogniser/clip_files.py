@@ -13,7 +13,7 @@ from htkwrap.formats.features import is_htk_file
 from htkwrap.formats.frame_folders import is_frame_folder
 from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.sound import SOUND_SUFFIXES
-from htkwrap.formats.text import listed
+from htkwrap.formats.text import file_name, listed
 from htkwrap.formats.video import VIDEO_SUFFIXES
 from htkwrap.recipe.base import beside
 
@@ -114,4 +114,5 @@ class AlignmentFiles:
         if self.single:
             return [self.out]
         stems = {".mlf": ["alignments"], ".ctm": ["words", "phones"]}.get(suffix, names)
-        return [self.out / f"{stem}{suffix}" for stem in stems]
+        parts = (f"{stem}{suffix}".split("/") for stem in stems)  # a corpus's names may have folders, but not outside
+        return [self.out.joinpath(*(file_name(part) if part == ".." else part for part in own)) for own in parts]

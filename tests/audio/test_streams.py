@@ -10,6 +10,7 @@ import htkwrap
 from htkwrap.cli import main
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import Mark
+from htkwrap.formats.tables import write_table
 from htkwrap.formats.transcripts import read_transcript
 from htkwrap.recogniser.times import word_times
 from tests.audio.voices import PAUSE_SECONDS, PHONEME_SECONDS, WORDS, say, write_sound
@@ -104,6 +105,17 @@ def test_times_are_found_in_the_sound_and_written(folder, tmp_path):
         assert [mark.name for mark in phones] == [phoneme for word in words for phoneme in WORDS[word]]
         misses += [mark.start_seconds - PAUSE_SECONDS - PHONEME_SECONDS * n for n, mark in enumerate(phones)]
     assert np.median(np.abs(misses)) < 0.03
+
+
+def test_times_stay_in_their_folder_whatever_a_table_calls_its_speakers_and_utterances(folder, tmp_path):
+    rows = [
+        (["../ann", "bob"][number % 2], f"../../{name}", folder / f"{name}.wav", " ".join(words))
+        for number, (name, words) in enumerate(SENTENCES.items())
+    ]
+    write_table(table := tmp_path / "table.csv", ["speaker", "utterance", "audio", "text"], rows)
+    out = tmp_path / "a/b/c/out"
+    htkwrap.times({"corpus": {"table": table, "dictionary": folder / "dictionary"}}, out, formats="textgrid")
+    assert [out in path.parents for path in tmp_path.rglob("*.TextGrid")] == [True] * 30
 
 
 def test_segmented_phones_take_their_times_from_the_sound(folder, tmp_path):
