@@ -11,7 +11,7 @@ from htkwrap.formats.text import listed
 from htkwrap.frontends.loading import with_features
 from htkwrap.frontends.protocol import FrontEnd
 from htkwrap.ragged import Ragged
-from htkwrap.recogniser.calibration import calibrate
+from htkwrap.recogniser.calibration import UNCALIBRATED, calibrate
 from htkwrap.recogniser.imported import Imported
 from htkwrap.recogniser.new_speaker import LEAST_CLIPS, adapt
 from htkwrap.recogniser.recogniser import Recogniser, naming
@@ -48,7 +48,7 @@ def adapted_to(old: Recogniser, corpus: Corpus, front_end: FrontEnd) -> Training
     scores = "; ".join(f"{name}, {accuracy:.1%}" for name, accuracy in found.accuracies.items())
     notes.append(f"Word accuracy in cross-validation on these clips: {scores}.")
     if calibration is None:
-        notes.append("There are too few utterances to learn when to doubt a clip, so words will have no confidence.")
+        notes.append(UNCALIBRATED)
     speaker = corpus.speakers[0].name
     reader = front_end.for_new_clips(old.clips, speaker)
     new = replace(found.recogniser, clips=reader, calibration=calibration, synthetic=old.synthetic or corpus.synthetic)

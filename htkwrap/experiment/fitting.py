@@ -19,7 +19,7 @@ from htkwrap.experiment.run_tables import RunTables
 from htkwrap.experiment.tasks import Fitted
 from htkwrap.formats.text import listed
 from htkwrap.recipe.loading import load_recipe
-from htkwrap.recogniser.calibration import LEAST_HELD_OUT, calibrate
+from htkwrap.recogniser.calibration import LEAST_HELD_OUT, UNCALIBRATED, calibrate
 from htkwrap.recogniser.confidence import Calibration
 from htkwrap.recogniser.recogniser import Recogniser
 from htkwrap.recogniser.training import Trained
@@ -68,7 +68,7 @@ def train_whole(grid: Grid) -> Training:
     ]:
         notes.append(f"With under {MIN_EXAMPLES} examples, too few to train: {listed(rare)}.")
     if recogniser.calibration is None:
-        notes.append("There are too few utterances to learn when to doubt a clip, so words will have no confidence.")
+        notes.append(UNCALIBRATED)
     chosen = tuple(
         f"{key}={value}"
         for *place, key, value in chosen_rows(experiment)

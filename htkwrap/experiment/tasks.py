@@ -79,9 +79,13 @@ class Fitted:
         network = self.network(decoding, self.task.train)
         parts = trained.steps, trained.models, vocabulary, lexicon, network, decoding.scale, decoding.penalty
         found = Recogniser(
-            examples.clips, self.task.design.transforms, *parts, examples.synthetic, long_pauses=decoding.long_pauses
+            examples.clips,
+            self.task.design.transforms,
+            *parts,
+            examples.synthetic,
+            long_pauses=decoding.long_pauses,
+            contexts=trained.units.contexts,
         )
-        found = replace(found, contexts=trained.units.contexts)
         if speaker and self.task.design.adaptive:
             found = replace(found, steps=self._steps_of(speaker, found))
         if self._sound:

@@ -30,7 +30,8 @@ _MADE = "The times of words and phones are model-labelled: they were found in th
 def list_timed(recipe: Recipe, workers: int | None = None, **needs: Any) -> Corpus:
     """The recipe's corpus, without features. ``cut_words`` and ``segmented-phones`` get any times that they lack."""
     settings, sound_only = recipe.corpus, recipe.streams == "audio"
-    if not (settings.cut_words or recipe.study == PHONES) or not _lacks_times(recipe):
+    may_lack_times = settings.cut_words or (recipe.study == PHONES and not settings.labels)
+    if not (may_lack_times and _lacks_times(recipe)):
         return list_corpus(settings, recipe.seed, sound_only=sound_only, **needs)
     if not settings.dictionary:
         raise HtkwrapError("The corpus has no times. Give it some, or corpus.dictionary to find them in its sound.")

@@ -50,6 +50,14 @@ def flat_start(
     )
 
 
+def with_self_loops(models: ModelSet, loops: NDArray) -> ModelSet:
+    """Left-to-right models in which each pool state stays with the probability ``loops``, and otherwise moves on."""
+    model, place = np.nonzero(models.states >= 0)
+    transitions, stay = models.transitions.copy(), loops[models.states[model, place]]
+    transitions[model, place + 1, place + 1], transitions[model, place + 1, place + 2] = stay, 1 - stay
+    return replace(models, transitions=transitions)
+
+
 def add_pauses(models: ModelSet, silence: int) -> ModelSet:
     """Let silence jump between its first and last states, and append ``sp``, a tee model of its middle state.
 

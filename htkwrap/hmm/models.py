@@ -36,3 +36,12 @@ class ModelSet:
     @property
     def dimensions(self) -> int:
         return self.means.shape[2]
+
+    def gaussian_scores(self, frames: NDArray, states: NDArray, components: NDArray) -> NDArray[np.float64]:
+        """(frames, Gaussians): the weighted log-likelihoods under these components of these states."""
+        centre, precisions = self.means[states, components].mean(axis=0), 1 / self.variances[states, components]
+        x, means = frames - centre, self.means[states, components] - centre
+        constants = (np.log(precisions / (2 * np.pi)) - means**2 * precisions).sum(axis=1) / 2
+        return (
+            x @ (means * precisions).T - x**2 @ precisions.T / 2 + constants + np.log(self.weights[states, components])
+        )

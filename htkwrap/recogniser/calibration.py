@@ -13,6 +13,7 @@ from htkwrap.recogniser.confidence import LEAST_MOVEMENT, Calibration, fit_weigh
 from htkwrap.recogniser.recogniser import Recogniser, Viewing
 
 LEAST_HELD_OUT, MOST_HELD_OUT = 4, 150
+UNCALIBRATED = "There are too few utterances to learn when to doubt a clip, so words will have no confidence."
 
 
 def calibrate(

@@ -50,15 +50,8 @@ def movement(frames: NDArray, spread: NDArray[np.float64]) -> float:
 
 def best_scores(models: ModelSet, frames: NDArray) -> NDArray[np.float64]:
     """(frames,) the log-likelihood of each frame under its own best Gaussian, whatever the words."""
-    live = models.weights > 0
-    centre, precisions = models.means[live].mean(axis=0), 1 / models.variances[live]
-    means = models.means[live] - centre
-    constant = 2 * np.log(models.weights[live]) + (np.log(precisions / (2 * np.pi)) - means**2 * precisions).sum(axis=1)
-    blocks = (frames[start : start + _BLOCK] - centre for start in range(0, len(frames), _BLOCK))
-    return (
-        np.concatenate([(constant + 2 * x @ (means * precisions).T - x**2 @ precisions.T).max(axis=1) for x in blocks])
-        / 2
-    )
+    live, starts = np.nonzero(models.weights), range(0, len(frames), _BLOCK)
+    return np.concatenate([models.gaussian_scores(frames[at : at + _BLOCK], *live).max(axis=1) for at in starts])
 
 
 def misfit(aligned: BestPath, best: NDArray[np.float64]) -> float:

@@ -54,8 +54,7 @@ class Tie:
                 clusters = trees.tie(moments[own, place], answers[:, own], *limits)
                 states[own, place] = len(parents) + clusters
                 parents += [int(models.states[unit, place])] * int(clusters.max() + 1)
-        tied = np.zeros((len(parents), moments.shape[2]))
-        np.add.at(tied, states, moments)
+        tied = trees.sums_by_class(moments.reshape(states.size, -1), states.ravel(), len(parents))
         _, firsts, physical = np.unique(states, axis=0, return_index=True, return_inverse=True)
         names = triphone_names(triphones, units.names)
         contexts = Contexts(units.names, centres[firsts])
@@ -103,8 +102,7 @@ def _clustered_answers(triphones: NDArray, moments: trees.Moments, count: int) -
     """Is the neighbour an edge, or one of some units that look alike in the state that touches this unit?"""
     answers = []
     for side, touching in (0, -1), (2, 0):
-        own = np.zeros((count, moments.shape[2]))
-        np.add.at(own, triphones[:, 1], moments[:, touching])
+        own = trees.sums_by_class(moments[:, touching], triphones[:, 1], count)
         neighbours = triphones[:, side]
         answers += [[neighbours == EDGE], trees.similar_sets(own)[:, neighbours] & (neighbours != EDGE)]
     return np.concatenate(answers)

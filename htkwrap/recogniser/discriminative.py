@@ -65,15 +65,8 @@ def _accumulate(models: ModelSet, frames: NDArray, states: NDArray, counts: NDAr
     found, starts = np.unique(states[order], return_index=True)
     for state, rows in zip(found, np.split(order, starts[1:]), strict=False):
         live = np.flatnonzero(models.weights[state])
-        centre = models.means[state, live[0]]
-        x, means, precisions = (
-            frames[rows] - centre,
-            models.means[state, live] - centre,
-            1 / models.variances[state, live],
-        )
-        scores = x @ (means * precisions).T - 0.5 * np.square(x) @ precisions.T + np.log(models.weights[state, live])
-        scores -= 0.5 * (np.square(means) * precisions - np.log(precisions)).sum(axis=1)
+        scores = models.gaussian_scores(frames[rows], state, live)
         shares = np.exp(scores - scores.max(axis=1, keepdims=True))
         shares /= shares.sum(axis=1, keepdims=True)
         counts[state, live] += shares.sum(axis=0)
-        pulls[state, live] += sign * (shares.T @ x - shares.sum(axis=0)[:, None] * means)
+        pulls[state, live] += sign * (shares.T @ frames[rows] - shares.sum(axis=0)[:, None] * models.means[state, live])

@@ -103,13 +103,8 @@ def frame_gaussians(
     silence = models.states[units.silence, : units.sizes[-1]]
     components, silent = np.zeros_like(states), np.flatnonzero(np.isin(states, silence))
     place, component = np.nonzero(models.weights[silence])
-    weights, means, variances = (a[silence[place], component] for a in (models.weights, models.means, models.variances))
-    centre, means = means.mean(axis=0), means - means.mean(axis=0)
-    constants = (means**2 / variances + np.log(variances)).sum(axis=1) - 2 * np.log(weights)
-    factors = np.vstack([(1 / variances).T, -2 * (means / variances).T])
     for rows in np.array_split(silent, len(silent) // _BLOCK + 1):
-        frames = features.values[rows] - centre
-        best = (np.hstack([frames**2, frames]) @ factors + constants).argmin(axis=1)
+        best = models.gaussian_scores(features.values[rows], silence[place], component).argmax(axis=1)
         states[rows], components[rows] = silence[place[best]], component[best]
     return states, components
 

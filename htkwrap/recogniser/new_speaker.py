@@ -121,7 +121,7 @@ def _regression(
     old: Recogniser, frames: NDArray, states: NDArray, rank: int, with_own_frames: bool
 ) -> tuple[Projection, ModelSet]:
     """A projection of (frames, dimensions) to ``rank`` dimensions of variance 1 within states, and its models."""
-    targets, silent = as_one_gaussian(old.models)[0], np.zeros(len(old.models.weights), np.bool_)
+    (targets, old_variances), silent = as_one_gaussian(old.models), np.zeros(len(old.models.weights), np.bool_)
     if old.lexicon.silence is not None:
         silent[np.setdiff1d(old.models.states[old.lexicon.silence], [-1])] = True
         targets[silent] = targets[silent].mean(axis=0)
@@ -129,7 +129,7 @@ def _regression(
     ridge, weights = _RIDGE / np.sqrt(weights.sum()), weights / weights.sum()
     centre, deviation = weights @ frames, frames.std(axis=0, dtype=np.float64) + 1e-12
     x, targets = (frames - centre) / deviation, targets - weights @ targets[states]
-    targets /= np.sqrt(as_one_gaussian(old.models)[1][~silent].mean(axis=0))
+    targets /= np.sqrt(old_variances[~silent].mean(axis=0))
     cross = x.T * weights @ targets[states]
     matrix = np.linalg.solve(x.T * weights @ x + ridge * np.eye(len(centre)), cross)
     best = np.linalg.eigh(cross.T @ matrix)[1][:, ::-1][:, :rank]

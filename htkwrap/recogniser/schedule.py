@@ -6,7 +6,7 @@ import numpy as np
 
 from htkwrap.engines.protocol import Batch
 from htkwrap.errors import HtkwrapError
-from htkwrap.hmm.edits import add_pauses, flat_start, inherit, split_mixtures
+from htkwrap.hmm.edits import add_pauses, flat_start, inherit, split_mixtures, with_self_loops
 from htkwrap.hmm.models import ModelSet
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.recogniser import PAUSES_AFTER
@@ -38,10 +38,8 @@ class FlatStart:
             )
         models = flat_start((*units.names, "sil"), units.sizes, self.mixtures, mean, variance, self.variance_floor)
         if self.start == "long-silences":
-            model, place = np.nonzero(models.states >= 0)
-            transitions, stay = models.transitions.copy(), np.take(LONG_SILENCE_LOOPS, model == units.silence)
-            transitions[model, place + 1, place + 1], transitions[model, place + 1, place + 2] = stay, 1 - stay
-            models = replace(models, transitions=transitions)
+            is_silent = np.isin(np.arange(len(models.weights)), models.states[units.silence])
+            models = with_self_loops(models, np.take(LONG_SILENCE_LOOPS, is_silent))
         return replace(earlier, units=units, models=models)
 
 

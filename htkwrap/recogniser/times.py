@@ -13,6 +13,7 @@ from htkwrap.formats.alignments import Alignment
 from htkwrap.formats.labels import SILENCES, Mark
 from htkwrap.frontends.transforms import transform
 from htkwrap.hmm import trees
+from htkwrap.hmm.edits import with_self_loops
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recogniser.alignment import StateModels, timed
@@ -84,15 +85,12 @@ class StartFromTimes:
         moments[silent], visits[silent] = moments[silence] / len(silent), visits[silence]
         prior = trees.moments_of(np.full(pool, _PRIOR_FRAMES), models.means[:, 0], models.variances[:, 0])
         mean, variance = trees.gaussians(moments + prior)
-        model, place = np.nonzero(models.states >= 0)
-        stay = np.maximum(1 - (visits + 1) / (moments[:, 0] + 2), _LEAST_SELF_LOOP)[models.states[model, place]]
-        transitions = models.transitions.copy()
-        transitions[model, place + 1, place + 1], transitions[model, place + 1, place + 2] = stay, 1 - stay
+        models = with_self_loops(models, np.maximum(1 - (visits + 1) / (moments[:, 0] + 2), _LEAST_SELF_LOOP))
         means, variances = (
             np.repeat(each[:, None], models.weights.shape[1], axis=1)
             for each in (mean, np.maximum(variance, models.variance_floor))
         )
-        return replace(earlier, models=replace(models, transitions=transitions, means=means, variances=variances))
+        return replace(earlier, models=replace(models, means=means, variances=variances))
 
 
 def _frame_states(times: Times, chains: Sequence[NDArray], count: int, silence: int) -> NDArray[np.int64]:
