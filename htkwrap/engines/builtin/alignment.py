@@ -62,7 +62,7 @@ def _walk(
         u, state = utterances[number], 0
         trellis, start = trellis_of(layout, window, frames.offsets, u), frames.offsets[u]
         emit(gaussians, frames, start, trellis, emissions, slots)
-        walks.scores[u] = backward(trellis, emissions, room, len(trellis.offsets), True)
+        walks.scores[u] = backward(trellis, emissions, room, 0, True)
         for t in range(trellis.frames if walks.scores[u] > -np.inf else 0):
             state, slot = _next_state(trellis, emissions, t, state)
             walks.states[start + t] = layout.first_state[u] + state

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.vectors import (
     LANES,
+    ROUNDER,
     Vector,
     maximum,
-    nearest_whole,
     split_power_of_two,
     store,
     times_power_of_two,
@@ -28,13 +28,13 @@ POSSIBLE = -1e29
 
 @inline
 def exp2(x: Vector) -> Vector:
-    """2**x for x <= 0, to 2e-7 relative; never below 2**-64, so that products stay clear of slow subnormals."""
+    """2**x for x <= 0, to 3e-6 relative; never below 2**-64, so that products stay clear of slow subnormals."""
     x = maximum(x, -64.0)
-    whole = nearest_whole(x)
-    f = x - whole
+    rounded = x + ROUNDER
+    f = x - (rounded - ROUNDER)
     square = f * f
-    high = 0.05550712917 + 0.009675541334 * f + 0.001327647198 * square
-    return times_power_of_two(1.0 + 0.6931469672 * f + square * (0.2402211972 + f * high), whole)
+    high = 0.2402409862 + 0.0559064262 * f + 0.0095828532 * square
+    return times_power_of_two(1.0 + 0.6931241932 * f + square * high, rounded)
 
 
 @inline

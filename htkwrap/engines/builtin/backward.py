@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, POSSIBLE, exp2, fill, floats, log2
 from htkwrap.engines.builtin.emissions import Emissions
-from htkwrap.engines.builtin.trellis import Trellis, Trellises, span
-from htkwrap.engines.builtin.vectors import LANES, item, largest, load, maximum, splat, store, sum_of_lanes
+from htkwrap.engines.builtin.trellis import Trellis, Trellises, load_along, offset_of, span
+from htkwrap.engines.builtin.vectors import LANES, largest, load, maximum, splat, store, sum_of_lanes
 from htkwrap.jit import inline
 
 
@@ -35,10 +35,10 @@ class Backward(NamedTuple):
 
 
 @inline
-def backward(trellis: Trellis, emissions: Emissions, room: Backward, count: int, best_only: bool) -> float:
+def backward(trellis: Trellis, emissions: Emissions, room: Backward, known: int, best_only: bool) -> float:
     """The utterance's natural log-likelihood, or -inf: beta_i(t) = sum over j of a_ij b_j(t + 1) beta_j(t + 1).
 
-    ``count`` is the number of diagonals. With ``best_only``, Viterbi's maximum takes the place of the sum, and
+    ``known`` is from ``known_diagonals``. With ``best_only``, Viterbi's maximum takes the place of the sum, and
     the cells take that of the emissions.
 
     Each beta is held as two numbers: the log of its best path, and its *worth*, which is the sum as a multiple of that
@@ -47,6 +47,7 @@ def backward(trellis: Trellis, emissions: Emissions, room: Backward, count: int,
     """
     window, pool, offsets, weights, pitch, frames, reach, size = trellis
     cells, (firsts, shares, entered, rows) = emissions.cells, room
+    count = known or len(offsets)
     now, later, worths = reach, size + reach, 2 * size  # a cell's worth lies ``worths`` after it
     fill(rows, 0, worths, LOG_ZERO)
     fill(rows, worths, 2 * worths, 1.0)
@@ -62,7 +63,8 @@ def backward(trellis: Trellis, emissions: Emissions, room: Backward, count: int,
             for state in range(low, high, LANES):
                 best, share = splat(-np.inf), place * count
                 for k in range(count):
-                    onward = load(weights, (k + 1) * pitch + state) + load(rows, later + state + item(offsets, k))
+                    onward = load(weights, (k + 1) * pitch + state)
+                    onward += load_along(rows, later + state, offset_of(trellis, known, k), known)
                     best = maximum(best, onward)
                     if not best_only:
                         store(shares, share + k * LANES, onward)
@@ -70,10 +72,10 @@ def backward(trellis: Trellis, emissions: Emissions, room: Backward, count: int,
                 if best_only:
                     store(cells, place, cell)
                 else:
-                    worth = splat(0.0)
+                    worth = splat(-0.0)
                     for k in range(count):
                         along = exp2(load(shares, share + k * LANES) - best)
-                        along *= load(rows, worths + later + state + item(offsets, k))
+                        along *= load_along(rows, worths + later + state, offset_of(trellis, known, k), known)
                         store(shares, share + k * LANES, along)
                         worth += along
                     store(rows, worths + now + state, worth)

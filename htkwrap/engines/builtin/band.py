@@ -1,143 +1,187 @@
-"""The band: the part of an utterance's trellis that the last pass found plausible, which the next pass keeps to.
+"""The band: the part of an utterance's trellis that earlier passes found plausible, which the next pass keeps to.
 
 A band of some depth holds the cells whose deficit is less (see ``deficits``). An utterance's *drift* in a pass is how
-much deeper than plausible the last pass's band had to be to hold this pass's plausible cells. Bands are made several
-drifts deep.
+deep its band had to be to hold the cells that turned out plausible. Bands are made several of the last pass's drifts
+deep. The cells outside a band aren't surveyed, so their deficits are lowered in each pass until they come back in.
 
-The cells outside a band aren't surveyed, so what is known of them wears out. An utterance's *reserve* is the least
-deficit that they may have by now. When that runs low, or the transcript changes, the band is widened by some states.
-
-Two checks undo a band that proves too narrow. An utterance that drifts through much of its reserve is done again on
-the whole trellis, and so is a whole pass in which many do.
+Two checks undo a band that proves too narrow. An utterance that drifts through much of its band is done again on the
+whole trellis, and so is a whole pass in which many do.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.arithmetic import floats
-from htkwrap.engines.builtin.deficits import DEPTHS, PLAUSIBLE, RUNGS, Survey
+from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, floats
+from htkwrap.engines.builtin.deficits import PLAUSIBLE, Survey
+from htkwrap.engines.builtin.frames import Frames
+from htkwrap.engines.builtin.gaussians import Gaussians
+from htkwrap.engines.builtin.training import Statistics, accumulate
 from htkwrap.engines.builtin.trellis import Layout, Trellises
-from htkwrap.engines.builtin.vectors import item
+from htkwrap.engines.builtin.vectors import LANES, greater, highest_bit, if_greater, item, load, lowest_bit, store
 from htkwrap.jit import kernel
 
-DRIFTS = np.append(DEPTHS - PLAUSIBLE, 2 * DEPTHS[-1])
-"""The drift of an utterance that needed each rung."""
-LEAST_DEPTH, DEPTH_PER_DRIFT = 30.0, 7.0
-"""A band's depth: at least, and for each nat of drift, the batch's or its own utterance's, whichever is more."""
-QUANTILE = 0.99
+LEAST_DEPTH, DEPTH_PER_DRIFT = 30 / LN2, 4.0
+"""A band's depth: at least, and for each unit of drift, the batch's or its own utterance's, whichever is more."""
+QUANTILE = 0.98
 """The batch's drift is this quantile of its utterances' drifts."""
-FIRST_DRIFT = 300.0
+FIRST_DRIFT = 200 / LN2
 """The batch's drift until one has been measured."""
-MEMORY = 0.6
+MEMORY = 0.45
 """Drifts have a long tail, so one quiet pass lowers the batch's drift by no more than this factor."""
-WEAR = 0.8
-"""A pass takes an utterance's own drift off its reserve, and at least this share of the batch's."""
-LOW_RESERVE = 0.4
-"""A band is widened when its reserve is less than this share of the depth that is wanted."""
+MISFIT_POWER = 2
+"""A Gaussian may suddenly claim an utterance's odd frames, and move its path a long way. So if an utterance's worst
+block fits x times as badly as most utterances' worst, its band is deeper by x to this power."""
+DRIFT_PER_MISFIT = 0.4
+"""Where likelihoods are sharp, a few paths keep moving after most have settled. So the batch's drift is at least this
+share of how far a frame of a typical worst block falls short."""
+CHANGED = 2.0
+"""The band of an utterance whose transcript has changed is this many times as deep."""
 WIDENING = 2.0
-"""The states that widening adds on each side, as a multiple of the square root of the states that are in doubt."""
-ALARM = 0.5
-"""An utterance is done again if it drifts through more than this share of its reserve."""
+"""It also gains states on each side: this multiple of the square root of the states that are in doubt."""
+WEAR_PER_DRIFT = 1.2
+"""Each pass lowers the deficits outside a band by this much for each unit of drift. A rival path may gain steadily."""
+ALARM = 0.7
+"""An utterance is done again if it drifts through more than this share of its band's depth."""
 MOST_ALARMS = 0.1
 """A pass is done again if more than this share of its utterances is."""
-MISFITS, UNSETTLED_MISFITS = 0.02, 0.15
-"""This share of the utterances, those that fit worst, get no band, because a Gaussian may suddenly claim their odd
-frames and move their paths a long way. New Gaussians often do, so the share is larger while they settle."""
-LEAST_SHORTFALL = 200.0
-"""An utterance is no misfit unless its log-likelihood is this far below what is usual for its frames."""
-SETTLING_PASSES = 3
-"""After the pass in which the models gained Gaussians."""
-LEAST_FRAMES, LEAST_WIDTH = 4000, 16
+LEAST_FRAMES, LEAST_WIDTH = 4000, 8
 """A batch has no bands if it has fewer frames than this, or if its blocks have fewer states on average."""
-
-
-class _Choice(NamedTuple):
-    """Each utterance's band."""
-
-    rungs: NDArray[np.int64]  # RUNGS for no band
-    stretches: NDArray[np.float64]  # its states now, for each that it had at the survey
-    margins: NDArray[np.float64]  # the states to add on each side
+MOST_BINS = 256
+"""For a block's deficits. This bounds the memory that long sentences take."""
 
 
 class Bands:
-    """What a batch remembers from pass to pass."""
+    """Baum-Welch's statistics for one batch of frames, with what it remembers from pass to pass."""
 
-    def __init__(self, frame_counts: NDArray[np.int64]) -> None:
-        self._frame_counts, self._edges = frame_counts, floats(0).reshape(-1, 2, RUNGS)
-        self._sizes = np.zeros(len(frame_counts), np.int64)  # the states at the last survey
-        self._noted = np.zeros(len(frame_counts), bool)  # whether the last pass surveyed the utterance
-        self._same = self._noted.copy()  # and whether it had as many states then
-        self._worst_first = np.empty(0, np.int64)  # the utterances that fall short
-        self._gaussians = self._settling = 0
-        self._reserves, self._drifts = np.zeros((2, len(frame_counts)))
+    def __init__(self, frames: Frames, enabled: bool = True) -> None:
+        self._frames, self._lengths = frames, np.diff(frames.offsets)
+        self._enabled = enabled and self._lengths.sum() >= LEAST_FRAMES
+        self._trellises: Trellises | None = None  # those of the notes
+        self._notes = Survey.none()
+        self._noted = np.zeros(len(self._lengths), bool)  # whether the last pass surveyed the utterance
         self._drift = np.nan
+        self._wanted = np.zeros(len(self._lengths))  # the drift that each utterance's next band must allow for
 
-    def worthwhile(self, trellises: Trellises) -> bool:
-        return self._frame_counts.sum() >= LEAST_FRAMES and trellises.mean_width >= LEAST_WIDTH
+    def accumulate(self, trellises: Trellises, gaussians: Gaussians, wanted: NDArray[np.bool_]) -> Statistics:
+        """Each ``wanted`` utterance keeps to its band. If that proves too narrow, it is done on the whole trellis."""
+        frames, wanted = self._frames, wanted & trellises.passable
+        statistics = Statistics.empty(trellises, gaussians, frames)
+        if not self._enabled or gaussians.alike or trellises.mean_width < LEAST_WIDTH:
+            self._noted[:] = False
+            accumulate(trellises, trellises.full, wanted, gaussians, frames, statistics)
+            return statistics
+        window, notes = self.choose(trellises)
+        accumulate(trellises, window, wanted, gaussians, frames, statistics, notes)
+        alarms = wanted & self._noted & ~np.isfinite(statistics.log_likelihoods)
+        if alarms.sum() > MOST_ALARMS * wanted.sum():
+            statistics, alarms = Statistics.empty(trellises, gaussians, frames), wanted
+        if alarms.any():
+            whole = np.full_like(notes.depths, np.inf)
+            again = notes._replace(depths=whole, limits=whole, drifts=notes.drifts.copy())
+            accumulate(trellises, trellises.full, alarms, gaussians, frames, statistics, again)
+        self._learn(statistics.log_likelihoods)
+        return statistics
 
-    def forget(self) -> None:
-        """There has been a pass with no survey."""
-        self._noted[:] = False
+    def choose(self, trellises: Trellises) -> tuple[NDArray[np.int64], Survey]:
+        """The window for a pass, and the survey that the pass is to make."""
+        depths = np.maximum(PLAUSIBLE + DEPTH_PER_DRIFT * self._wanted, LEAST_DEPTH)
+        self._changed = np.zeros(len(depths), bool)
+        if trellises is not self._trellises:
+            self._changed = self._follow(trellises)
+            depths[self._changed] *= CHANGED
+        notes, window = self._notes, trellises.full.copy()
+        notes.depths[:] = np.where(self._noted, depths, np.inf)
+        notes.limits[:], notes.drifts[:] = ALARM * notes.depths, notes.depths  # if a band has no path, it is all used
+        _narrow(trellises.layout, trellises.loops, notes, WEAR_PER_DRIFT * self._wanted, window)
+        return window, notes
 
-    def choose(self, trellises: Trellises, gaussians: int) -> tuple[NDArray[np.int64], Survey]:
-        """The window for a pass of models with so many Gaussians, and the survey that the pass is to make."""
-        if not len(self._edges):
-            self._edges = floats(len(trellises.full) * 2 * RUNGS, 0).reshape(-1, 2, RUNGS)
-        old_sizes, sizes = self._sizes, np.diff(trellises.layout.first_state)
-        self._sizes, self._same = sizes, self._noted & (sizes == old_sizes)
-        drifts = np.maximum(FIRST_DRIFT if np.isnan(self._drift) else self._drift, self._drifts)
-        depths = np.maximum(PLAUSIBLE + DEPTH_PER_DRIFT * drifts, LEAST_DEPTH)
-        rungs = np.where(self._noted, np.searchsorted(DEPTHS, depths), RUNGS)
-        rungs[self._worst_first[: int((UNSETTLED_MISFITS if self._settling else MISFITS) * len(rungs))]] = RUNGS
-        self._settling = SETTLING_PASSES if gaussians > self._gaussians else max(self._settling - 1, 0)
-        self._gaussians = gaussians
-        banded, worn = rungs < RUNGS, self._reserves < LOW_RESERVE * depths
-        widened = banded & (worn | ~self._same)
-        doubts = np.where(worn, sizes, np.abs(sizes - old_sizes) + sizes / 16)
-        choice = _Choice(rungs, sizes / np.maximum(old_sizes, 1), widened * WIDENING * np.sqrt(doubts))
+    def _learn(self, log_likelihoods: NDArray[np.float64]) -> None:
+        """Find from a pass how far the next one's paths may drift."""
+        notes, used = self._notes, np.isfinite(log_likelihoods)
+        compared, self._noted = used & self._noted & ~self._changed, used
+        drifts = np.where(compared, np.clip(notes.drifts - PLAUSIBLE, 0, notes.depths), 0)
+        if compared.any():
+            found = np.sort(drifts[compared])[int(np.ceil(QUANTILE * (compared.sum() - 1)))]
+            self._drift = np.fmax(found, MEMORY * self._drift)
+        drift, has_block = np.nan_to_num(self._drift, nan=FIRST_DRIFT), used & (self._lengths > LANES)
+        self._wanted = np.maximum(drifts, drift)
+        if has_block.any():
+            usual = np.median(log_likelihoods[used] / self._lengths[used]) * LANES / LN2
+            misfits = np.where(has_block, usual - notes.worst, 0)
+            typical = max(np.median(misfits[has_block]), PLAUSIBLE)
+            drift = max(drift, DRIFT_PER_MISFIT * typical / LANES)
+            self._wanted = np.maximum(drifts, drift * np.clip(misfits / typical, 1, 100) ** MISFIT_POWER)
 
-        self._reserves = np.where(banded & ~worn, np.minimum(self._reserves, DEPTHS.take(rungs, mode="clip")), np.inf)
-        limits = np.searchsorted(DRIFTS, ALARM * self._reserves, side="right") - 1
-        limits[widened] = RUNGS - 1
-        window = trellises.full.copy()
-        _narrow(trellises.layout, trellises.loops, choice, self._edges, window)
-        return window, Survey(self._edges, np.full(len(sizes), RUNGS), np.where(banded, limits, RUNGS))
-
-    def accept(self, notes: Survey, kept: NDArray[np.bool_], log_likelihoods: NDArray[np.float64]) -> None:
-        """Take note of a pass. The ``kept`` utterances stayed inside their bands, and any others were done again."""
-        self._noted = np.isfinite(log_likelihoods)
-        used, compared = np.flatnonzero(self._noted), self._noted & self._same
-        fits = log_likelihoods[used] / self._frame_counts[used]
-        order = np.argsort(fits)
-        shortfalls = ((np.median(fits) if len(fits) else 0) - fits) * self._frame_counts[used]
-        self._worst_first = used[order[shortfalls[order] > LEAST_SHORTFALL]]
-        self._drifts = np.where(compared, DRIFTS[notes.needed], 0)
-        if self._frame_counts[compared].sum() >= LEAST_FRAMES:
-            found = np.sort(self._drifts[compared])[int(np.ceil(QUANTILE * (compared.sum() - 1)))]
-            self._drift = np.fmax(found, MEMORY * min(self._drift, 2 * FIRST_DRIFT))
-        elif self._drift > LEAST_DEPTH:  # early in training, when drifts fall fast
-            self._drift *= MEMORY
-        self._reserves = np.where(kept, self._reserves - np.fmax(self._drifts, WEAR * self._drift), np.inf)
+    def _follow(self, trellises: Trellises) -> NDArray[np.bool_]:
+        """Carry the deficits over to new trellises, and say which utterances' transcripts differ."""
+        old, old_notes, layout = self._trellises, self._notes, trellises.layout
+        sizes = np.diff(layout.first_state)
+        shifts = np.ceil(np.log2(np.maximum(sizes / MOST_BINS, 1))).astype(np.int64)
+        pitches = (sizes >> shifts) + 1 + LANES
+        first = np.append(0, np.cumsum(pitches * np.diff(layout.first_block)))
+        scores = np.zeros((4, len(sizes)), np.float32)
+        self._trellises, self._notes = trellises, Survey(floats(first[-1], -LOG_ZERO), first, pitches, shifts, *scores)
+        changed = np.zeros(len(sizes), bool)
+        if old is not None:
+            _carry(old.layout, old_notes, layout, self._notes, trellises.full, np.flatnonzero(self._noted), changed)
+        return changed
 
 
 @kernel(_nrt=False)
-def _narrow(layout: Layout, loops: NDArray, choice: _Choice, edges: NDArray, window: NDArray) -> None:
-    """Cut the full ``window`` down to the bands.
+def _narrow(layout: Layout, loops: NDArray, notes: Survey, wears: NDArray, window: NDArray) -> None:
+    """Wear down the deficits outside the bands, and cut the full ``window`` down to the bands.
 
     A block keeps from the lowest state at its first frame to the highest at the next block's, and the loops of both.
     """
-    for u in range(len(choice.rungs)):
-        rung, stretch, margin, first = choice.rungs[u], choice.stretches[u], choice.margins[u], layout.first_state[u]
-        start, last = layout.first_block[u], layout.first_state[u + 1] - first - 1
-        for block in range(start, layout.first_block[u + 1] if rung < RUNGS else start):
-            low = item(edges, 2 * block * RUNGS + rung) * stretch - margin
-            high = item(edges, (2 * block + 1) * RUNGS + rung) * stretch + margin
-            window[block, 0] = max(window[block, 0], loops[first + min(max(np.int64(low), 0), last), 0])
+    for u in range(len(notes.depths)):
+        depth, wear, shift, first = notes.depths[u], wears[u], notes.shifts[u], layout.first_state[u]
+        start, end, last = layout.first_block[u], layout.first_block[u + 1], layout.first_state[u + 1] - first - 1
+        earlier = 0
+        for block in range(start, end if depth < np.inf else start):
+            row, low, high = notes.first[u] + (block - start) * notes.pitches[u], last, 0
+            for place in range(window[block, 0] >> shift, (window[block, 1] - 1 >> shift) + 1, LANES):
+                deficits = load(notes.deficits, row + place)
+                deficits = if_greater(depth, deficits, deficits, deficits - wear)
+                store(notes.deficits, row + place, deficits)
+                inside = greater(depth, deficits)
+                low = min(low, place + lowest_bit(inside | 1 << 40) + (inside == 0) * last)
+                high = max(high, (place + highest_bit(inside | 1)) * (inside != 0))
+            low, high = min(low << shift, last), item(loops, 2 * (first + min((high + 1 << shift) - 1, last)) + 1)
+            window[block, 0] = max(window[block, 0], item(loops, 2 * (first + low)))
             if block > start:
-                window[block - 1, 1] = min(window[block - 1, 1], loops[first + min(np.int64(high), last), 1])
-            # Plausible cells must keep out of the margin's outer half, so the top rung now ends there. If the states
-            # have changed, the other rungs mean nothing any more.
-            for other in range(0 if stretch != 1 else RUNGS - 1, RUNGS if margin else 0):
-                edges[block, 0, other], edges[block, 1, other] = low + margin / 2, high - margin / 2
+                window[block - 1, 1] = min(window[block - 1, 1], max(earlier, high))
+            earlier = high
+
+
+@kernel(_nrt=False)
+def _carry(
+    old_layout: Layout, old: Survey, layout: Layout, new: Survey, full: NDArray, utterances: NDArray, changed: NDArray
+) -> None:
+    """Copy the deficits of these utterances, and note which of them have other states now.
+
+    Those are stretched to their new number of states, and each block's best state is widened by a margin.
+    """
+    for number in range(len(utterances)):
+        u = utterances[number]
+        old_pool = old_layout.pool[old_layout.first_state[u] : old_layout.first_state[u + 1]]
+        pool, start = layout.pool[layout.first_state[u] : layout.first_state[u + 1]], layout.first_block[u]
+        changed[u] = len(pool) != len(old_pool)
+        for state in range(min(len(pool), len(old_pool))):
+            changed[u] |= item(pool, state) != item(old_pool, state)
+        if not changed[u]:
+            for place in range(new.first[u + 1] - new.first[u]):
+                new.deficits[np.uint64(new.first[u] + place)] = item(old.deficits, old.first[u] + place)
+            continue
+        shift, old_shift, last = new.shifts[u], old.shifts[u], len(old_pool) - 1 >> old.shifts[u]
+        stretch = len(old_pool) / len(pool) * 2.0 ** (shift - old_shift)
+        margin = np.int64(WIDENING * np.sqrt(abs(len(pool) - len(old_pool)) + len(pool) / 16)) + 1 >> old_shift
+        for block in range(layout.first_block[u + 1] - start):
+            source, target, best = old.first[u] + block * old.pitches[u], new.first[u] + block * new.pitches[u], 0
+            least = item(old.deficits, source)
+            for place in range(last + 1):
+                deficit = item(old.deficits, source + place)
+                best, least = place if deficit < least else best, min(deficit, least)
+            for place in range(full[start + block, 0] >> shift, (full[start + block, 1] - 1 >> shift) + 1):
+                origin = min(np.int64(place * stretch), last)
+                origin -= max(min(origin - best, margin + 1), -margin - 1)
+                new.deficits[np.uint64(target + place)] = item(old.deficits, source + origin)

@@ -1,7 +1,7 @@
 """Surveying a trellis for the cells that matter.
 
-A cell's *deficit* is how far, in nats, the best path through it falls short of the best path of all. For each of a
-ladder of depths, a survey notes the lowest and the highest state whose deficit is less, at each block's first frame.
+A cell's *deficit* is how far the best path through it falls short of the best path of all. A survey notes the deficits
+at each block's first frame. In a long sentence, neighbouring states share a *bin*, which has the least of theirs.
 """
 
 from typing import NamedTuple
@@ -9,57 +9,70 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, fill
+from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, POSSIBLE, fill
 from htkwrap.engines.builtin.backward import Backward
 from htkwrap.engines.builtin.emissions import Emissions
-from htkwrap.engines.builtin.trellis import Trellis, span
+from htkwrap.engines.builtin.trellis import Trellis, load_along, offset_of, span
 from htkwrap.engines.builtin.vectors import (
     LANES,
+    if_greater,
     item,
     largest,
     load,
     maximum,
-    one_if_greater,
+    minimum,
+    prefetch,
     splat,
     store,
-    sum_of_lanes,
 )
 from htkwrap.jit import inline
 
-PLAUSIBLE = 10.0
+PLAUSIBLE = 10 / LN2
 """A path with a smaller deficit than this may matter."""
-RUNGS = 32
-DEPTHS = PLAUSIBLE + np.append(0, 2 * 1.3 ** np.arange(RUNGS - 1))
-"""The ladder. It has a whole number of vectors of rungs."""
-_LOG2_DEPTHS = (DEPTHS / LN2).astype(np.float32)
+RISE_INSIDE, RISE_OUTSIDE = 3.0, 0.5
+"""The window may lack a cell's best path, so a deficit rises by at most this many band depths in a pass. That is
+likelier for the cells that are outside the band, and only fill up the window's rectangles."""
 
 
 class Survey(NamedTuple):
-    """edges: (blocks, 2, RUNGS) the lowest and the highest state at each depth. A survey replaces those of the last.
+    """All the fields but the first have an item for each utterance. Scores are log2.
 
-    needed: out, (utterances,) the first of the old rungs that held all the plausible cells, or else RUNGS.
-    limits: (utterances,) an utterance that needed a higher rung than this has come too near the edge of its window.
+    deficits: from ``first``, a row of ``pitch`` places for each block. State ``s`` is in bin ``s >> shift``.
+    depths: the band holds the cells whose deficit is less. It is infinite for the whole trellis.
+    limits: an utterance that drifts further than this has come too near the edge of its band.
+    drifts: out, the largest deficit that a cell which is now plausible had before.
+    worst: out, what the best path so far gained in its worst block.
     """
 
-    edges: NDArray[np.float32]
-    needed: NDArray[np.int64]
-    limits: NDArray[np.int64]
+    deficits: NDArray[np.float32]
+    first: NDArray[np.int64]
+    pitches: NDArray[np.int64]
+    shifts: NDArray[np.int64]
+    depths: NDArray[np.float32]
+    limits: NDArray[np.float32]
+    drifts: NDArray[np.float32]
+    worst: NDArray[np.float32]
 
     @classmethod
     def none(cls) -> "Survey":
-        return cls(np.empty((0, 2, RUNGS), np.float32), np.empty(0, np.int64), np.empty(0, np.int64))
+        scores, counts = np.empty(0, np.float32), np.empty(0, np.int64)
+        return cls(scores, counts, counts, counts, scores, scores, scores, scores)
 
 
 @inline
-def survey(trellis: Trellis, emissions: Emissions, backward: Backward, count: int, edges: NDArray) -> np.int64:
-    """Note an utterance's ``edges``, and return the old rung that it needed. ``count`` is the number of diagonals.
+def survey(trellis: Trellis, emissions: Emissions, backward: Backward, known: int, notes: Survey, u: int) -> None:
+    """Bring the notes on utterance ``u`` up to date. ``known`` is from ``known_diagonals``.
 
     The best path into each cell, delta_j(t) = max over i of delta_i(t - 1) a_ij b_j(t), meets the backward pass.
     """
     window, _, offsets, weights, pitch, _, reach, size = trellis
     deltas, now, last, through = backward.rows, reach, size + reach, 2 * size
     fill(deltas, 0, through, LOG_ZERO)
-    low, high, level, needed = 0, 0, np.float32(0), np.float32(0)
+    for block in range(len(window)):
+        row = item(notes.first, u) + block * item(notes.pitches, u)
+        prefetch(notes.deficits, row + (window[block, 0] >> item(notes.shifts, u)))
+        prefetch(notes.deficits, row + (window[block, 1] >> item(notes.shifts, u)))
+    low, high, level, notes.drifts[u], notes.worst[u] = 0, 0, np.float32(0), 0, np.inf
     for block in range(len(window)):
         (old_low, old_high), (low, high), origin = (low, high), span(window, block), emissions.origins[block]
         place, top, peak = origin * LANES, splat(LOG_ZERO), splat(LOG_ZERO)
@@ -69,9 +82,10 @@ def survey(trellis: Trellis, emissions: Emissions, backward: Backward, count: in
                 fill(deltas, now + old_low, now + old_high, LOG_ZERO)
             for state in range(low, high, LANES):
                 best = load(weights, state) if block + row == 0 else splat(LOG_ZERO)
-                for k in range(count):
-                    source = state - item(offsets, k)
-                    best = maximum(best, load(deltas, last + source) + load(weights, (k + 1) * pitch + source))
+                for k in range(known or len(offsets)):
+                    back = -offset_of(trellis, known, k)
+                    step = load(weights, (k + 1) * pitch + state + back)
+                    best = maximum(best, load_along(deltas, last + state, back, known) + step)
                 if row == 0:
                     best -= level  # the last block's best, which keeps float32 precise
                     whole = best + load(backward.firsts, origin + state - low)
@@ -80,28 +94,28 @@ def survey(trellis: Trellis, emissions: Emissions, backward: Backward, count: in
                 best += load(emissions.cells, place)
                 store(deltas, now + state, best)
                 peak, place = maximum(peak, best), place + LANES
-        level, own = largest(peak), block * 2 * RUNGS
-        needed = max(needed, _note(deltas, through, low, window[block, 1], largest(top), edges, own))
-    return np.int64(needed)
+        level = largest(peak)
+        if block + 1 < len(window):
+            notes.worst[u] = min(notes.worst[u], level)
+        _note(deltas, through, low, high, largest(top), notes, u, block)
 
 
 @inline
-def _note(paths: NDArray, origin: int, low: int, high: int, top: float, edges: NDArray, place: int) -> np.float32:
-    """Replace one block's edges, from the best ``paths`` through its states. Return how many old rungs fell short.
-
-    Each lane has a depth. Going in from either side, it counts the states that come before the first one within it.
-    """
-    short = splat(0.0)
-    for rung in range(0, RUNGS, LANES):
-        least, below, above = top - load(_LOG2_DEPTHS, rung), splat(low), splat(high - 1)
-        from_below = from_above = splat(LOG_ZERO)
-        for i in range(high - low):
-            from_below = maximum(from_below, item(paths, origin + low + i))
-            from_above = maximum(from_above, item(paths, origin + high - 1 - i))
-            below, above = below + one_if_greater(least, from_below), above - one_if_greater(least, from_above)
-        old_below, old_above = load(edges, place + rung), load(edges, place + RUNGS + rung)
-        store(edges, place + rung, below)
-        store(edges, place + RUNGS + rung, above)
-        lowest, highest = item(edges, place), item(edges, place + RUNGS)
-        short += maximum(one_if_greater(old_below, lowest), one_if_greater(highest, old_above))
-    return sum_of_lanes(short)
+def _note(paths: NDArray, origin: int, low: int, high: int, top: float, notes: Survey, u: int, block: int) -> None:
+    """Take one block's deficits from the best ``paths`` through its states, which lie at ``origin + state``."""
+    shift, depth, row = item(notes.shifts, u), item(notes.depths, u), item(notes.first, u)
+    row += block * item(notes.pitches, u)
+    if shift:
+        for state in range(low, high):  # each bin's best moves down to the bin's own place
+            path, place = item(paths, origin + state), np.uint64(origin + (state >> shift))
+            opens_bin = state == low or state & (1 << shift) - 1 == 0
+            paths[place] = path if opens_bin else max(paths[place], path)
+        low, high = low >> shift, (high - 1 >> shift) + 1
+        store(paths, origin + high, LOG_ZERO)
+    drift = splat(0.0)
+    for place in range(low, high, LANES):
+        old, new = load(notes.deficits, row + place), top - load(paths, origin + place)
+        drift = maximum(drift, if_greater(PLAUSIBLE, new, old, 0.0))
+        rise = if_greater(depth, old, RISE_INSIDE * depth, if_greater(-POSSIBLE, new, RISE_OUTSIDE * depth, 0.0))
+        store(notes.deficits, row + place, minimum(new, old + rise))
+    notes.drifts[u] = max(notes.drifts[u], largest(drift))

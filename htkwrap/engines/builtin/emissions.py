@@ -23,7 +23,8 @@ class Emissions(NamedTuple):
     origins: NDArray[np.int64]  # (blocks + 1,)
     first_slot: NDArray[np.int64]  # (blocks + 1,)
     slot_at: NDArray[np.int32]  # each position's slot
-    latest_slot: NDArray[np.int64]  # each pool state's
+    twins: NDArray[np.int32]  # for each state, the nearest earlier one with the same pool state, or -1
+    latest: NDArray[np.int32]  # room to find those: a state for each pool state
     cells: NDArray[np.float32]  # from ``origins[block] * LANES``, a row of the span's log2 densities for each frame
     square: NDArray[np.float32]
 
@@ -36,7 +37,7 @@ def emission_room(
     slots = min(positions, blocks * pool)
     components = min(slots * np.diff(gaussians.first).max(), blocks * gaussians.first[-1])
     starts = np.zeros(blocks + 1, np.int64), np.ones(blocks + 1, np.int64)
-    numbers = np.empty(positions, np.int32), np.zeros(pool, np.int64)
+    numbers = np.empty(positions, np.int32), np.empty(trellises.longest_row, np.int32), np.empty(pool, np.int32)
     emissions = Emissions(*starts, *numbers, floats(positions * LANES), floats(LANES * LANES))
     return emissions, Slots.room(gaussians, dimensions, slots + 1, components)
 
@@ -46,7 +47,12 @@ def emit(
     gaussians: Gaussians, frames: Frames, start: int, trellis: Trellis, emissions: Emissions, slots: Slots
 ) -> None:
     """Score the utterance that begins at frame ``start``, each distinct pool state once a block."""
-    origins, first_slot, slot_at, latest_slot, cells, square = emissions
+    origins, first_slot, slot_at, twins, latest, cells, square = emissions
+    for state in range(len(trellis.pool)):
+        latest[np.uint32(item(trellis.pool, state))] = -1
+    for state in range(len(trellis.pool)):
+        own = np.uint32(item(trellis.pool, state))
+        twins[state], latest[own] = latest[own], state
     store(slots.densities, 0, LOG_ZERO)
     count = 1
     for block in range(len(trellis.window)):
@@ -54,12 +60,10 @@ def emit(
         for position in range(origin + high - low - LANES, origin + high - low):
             slot_at[np.uint64(position)] = 0
         for state in range(low, trellis.window[block, 1]):  # without a branch, which would be unpredictable
-            own = item(trellis.pool, state)
-            slot = item(latest_slot, own)
-            known = (slot >= first) & (slot < count) & (item(slots.pool, slot) == own)
-            slot = slot if known else count
-            slots.pool[np.uint64(count)], latest_slot[np.uint32(own)] = own, slot
-            slot_at[np.uint64(origin + state - low)], count = slot, count + (not known)
+            twin, position = item(twins, state), origin + state - low
+            slot_at[np.uint64(position)], slots.pool[np.uint64(count)] = count, item(trellis.pool, state)
+            slot_at[np.uint64(position)] = item(slot_at, position if twin < low else origin + twin - low)
+            count += twin < low
         origins[block + 1], first_slot[block + 1] = origin + high - low, count
         score_slots(gaussians, frames, start + block * LANES, slots, first, count)
         for place in range(0, high - low, LANES):

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin import alignment, decoder, limits, training
-from htkwrap.engines.builtin.band import MOST_ALARMS, Bands
-from htkwrap.engines.builtin.deficits import RUNGS, Survey
+from htkwrap.engines.builtin.band import Bands
 from htkwrap.engines.builtin.frames import Frames
 from htkwrap.engines.builtin.gaussians import Gaussians, score_frames
 from htkwrap.engines.builtin.graph import Spellings, Topology
@@ -66,7 +65,7 @@ class BuiltinBatch(ScoresBatch):
 
     def __init__(self, features: Ragged, banded: bool) -> None:
         super().__init__(features)
-        self._banded, self._bands = banded, Bands(features.lengths)
+        self._bands = Bands(self._frames, banded)
         self._trained: tuple[Ragged, Trellises] | None = None  # the last pass's transcripts
         self._decoded: tuple[Gaussians, Frames] | None = None  # the last scores, for another scale or penalty
 
@@ -77,7 +76,7 @@ class BuiltinBatch(ScoresBatch):
         gaussians, lengths = self._pack(models), self._features.lengths
         with limits.training(lengths, transcripts.sums(models.sizes)):
             trellises = self._trellises(Topology.of(models), transcripts)
-            statistics = self._accumulate(trellises, gaussians)
+            statistics = self._bands.accumulate(trellises, gaussians, trellises.passable)
         used = np.isfinite(statistics.log_likelihoods)
         if not used.any():
             return Pass(models, -np.inf, used)
@@ -101,26 +100,6 @@ class BuiltinBatch(ScoresBatch):
         trellises = Trellises(topology, Spellings.of_models(len(topology.sizes)), transcripts, self._frames.offsets)
         self._trained = Ragged(transcripts.values.copy(), transcripts.offsets), trellises
         return trellises
-
-    def _accumulate(self, trellises: Trellises, gaussians: Gaussians) -> training.Statistics:
-        """Each utterance keeps to its band. If that proves too narrow, it is done again on the whole trellis."""
-        frames, wanted = self._frames, trellises.passable
-        statistics = training.Statistics.empty(trellises, gaussians, frames)
-        if not self._banded or gaussians.alike or not self._bands.worthwhile(trellises):
-            self._bands.forget()
-            training.accumulate(trellises, trellises.full, wanted, gaussians, frames, statistics)
-            return statistics
-        window, notes = self._bands.choose(trellises, len(gaussians.constants))
-        training.accumulate(trellises, window, wanted, gaussians, frames, statistics, notes)
-        kept = np.isfinite(statistics.log_likelihoods)
-        alarms = wanted & ~kept & (notes.limits < RUNGS)
-        if alarms.sum() > MOST_ALARMS * wanted.sum():
-            statistics, alarms, kept = training.Statistics.empty(trellises, gaussians, frames), wanted, kept & False
-        if alarms.any():
-            again = Survey(notes.edges, np.empty_like(notes.needed), np.full_like(notes.limits, RUNGS))
-            training.accumulate(trellises, trellises.full, alarms, gaussians, frames, statistics, again)
-        self._bands.accept(notes, kept, statistics.log_likelihoods)
-        return statistics
 
     def _scores(self, gaussians: Gaussians) -> Iterator[Frames]:
         if self._decoded is not None and self._decoded[0].same_as(gaussians):

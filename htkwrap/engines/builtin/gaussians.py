@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.arithmetic import LN2, exp2, floats, log2, padded, whole_vectors
+from htkwrap.engines.builtin.arithmetic import LN2, exp2, fill, floats, log2, padded, whole_vectors
 from htkwrap.engines.builtin.frames import Frames, from_frame
 from htkwrap.engines.builtin.vectors import (
     LANES,
     Vector,
+    add_to,
     item,
     load,
     load_pair,
@@ -18,25 +19,27 @@ from htkwrap.engines.builtin.vectors import (
     prefetch,
     splat,
     store,
+    sum_of_lanes,
     sum_pairs,
     transpose,
     transpose_pairs,
 )
 from htkwrap.hmm.models import ModelSet
-from htkwrap.jit import inline, kernel, leaf
+from htkwrap.jit import inline, kernel
 
 LEAST_DENSITY = -1e15
 """Log-density of a frame so far out that float32 overflows. It keeps every path possible."""
 Halves = tuple[Vector, Vector]
-"""For the earlier half of the frames, and for the later."""
+"""For the first two of every four frames, and for the other two."""
 GROUP = 4
 """Components scored together, so that the processor has independent sums to work on."""
+_LOG2_UNIT_PEAK = math.log2(LN2 / math.pi) / 2  # the density at the mean, in one dimension whose scale is 1
 
 
 class Gaussians(NamedTuple):
     """The components that are present, state after state. State ``s`` has ``first[s]:first[s + 1]``.
 
-    log2(weight * density) = constants[g] - sum over d of (x[d] * scale - shift)**2.
+    log2(weight * density) = constants[g] - sum over d of (x[d] * scales[g, d] - shifts[g, d])**2.
 
     If there are no components at all, the caller has scored the states: column ``s`` of a frame is its natural
     log-likelihood in state ``s``.
@@ -44,8 +47,9 @@ class Gaussians(NamedTuple):
 
     first: NDArray[np.int64]
     constants: NDArray[np.float32]
-    factors: NDArray[np.float32]  # flat: for each two dimensions of each component, two scales and two shifts
-    centres: NDArray[np.float32]  # (components, padded dimensions) flat: the means
+    scales: NDArray[np.float32]  # (components, padded dimensions) flat
+    shifts: NDArray[np.float32]  # the same shape
+    centres: NDArray[np.float32]  # the same shape: the means
     alike: bool  # whether all states are the same, as they are at a flat start
 
     @classmethod
@@ -54,9 +58,8 @@ class Gaussians(NamedTuple):
         given = [np.require(each, np.float64, ["C", "W"]) for each in arrays]
         first = np.append(0, np.cumsum(np.count_nonzero(models.weights > 0, axis=1)))
         alike = all((each[rows] == each[0]).all() for rows in (-1, slice(None)) for each in given)
-        count, dimensions = first[-1], models.dimensions
-        factors, centres = floats(count * 4 * -(-dimensions // 2), 0), floats(count * padded(dimensions), 0)
-        gaussians = cls(first, floats(count), factors, centres, alike)
+        scales, shifts, centres = (floats(first[-1] * padded(models.dimensions)) for _ in range(3))
+        gaussians = cls(first, floats(first[-1]), scales, shifts, centres, alike)
         _pack(*given, gaussians)
         return gaussians
 
@@ -64,7 +67,7 @@ class Gaussians(NamedTuple):
     def none(cls, states: int) -> "Gaussians":
         """For frames that are the states' scores."""
         nothing = np.empty(0, np.float32)
-        return cls(np.zeros(states + 1, np.int64), nothing, nothing, nothing, False)
+        return cls(np.zeros(states + 1, np.int64), nothing, nothing, nothing, nothing, False)
 
     def same_as(self, other: "Gaussians") -> bool:
         return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in self._fields)
@@ -77,38 +80,39 @@ class Slots(NamedTuple):
     first_share: NDArray[np.int64]  # where each slot's components start in ``shares``
     densities: NDArray[np.float32]  # a vector of log2 densities for each slot
     shares: NDArray[np.float32]  # a vector for each component of each slot, in proportion to its part of the density
+    totals: NDArray[np.float32]  # a vector for each slot: the sum of its shares
     columns: NDArray[np.float32]  # the frames being scored, transposed
     listed: NDArray[np.int64]  # the components being scored
 
     @classmethod
     def room(cls, gaussians: Gaussians, dimensions: int, slots: int, components: int) -> "Slots":
         numbers = np.zeros(slots + 1, np.int64), np.zeros(slots + 1, np.int64)
-        vectors = (floats(size * LANES) for size in (padded(slots), components + GROUP, padded(dimensions)))
+        vectors = (floats(size * LANES) for size in (padded(slots), components + GROUP, slots, padded(dimensions)))
         return cls._make([*numbers, *vectors, np.zeros(gaussians.first[-1] + GROUP, np.int64)])
 
 
-@kernel(_nrt=False, fastmath={"reassoc", "contract"})
+@kernel(_nrt=False)
 def _pack(weights: NDArray, means: NDArray, variances: NDArray, gaussians: Gaussians) -> None:
-    (states, mixtures, dimensions), (_, constants, factors, centres, _) = means.shape, gaussians
-    width = whole_vectors(dimensions)
-    g = 0
+    (states, mixtures, dimensions), (_, constants, scales, shifts, centres, _) = means.shape, gaussians
+    width, g = whole_vectors(dimensions), 0
     for s in range(states):
         for m in range(mixtures):
             if weights[s, m] <= 0:
                 continue
-            mean, variance = means[s, m], variances[s, m]
-            pairs, centre = factors[g * 4 * ((dimensions + 1) // 2) :], centres[g * width :]
+            start, end, place = g * width, (g + 1) * width, (s * mixtures + m) * dimensions
+            store(scales, end - LANES, 1.0)  # so that the padding adds nothing to the logs
+            store(shifts, end - LANES, 0.0)
+            store(centres, end - LANES, 0.0)
             for d in range(dimensions):
-                scale = np.float32(math.sqrt(0.5 / LN2 / variance[d]))
-                place = np.uint64(2 * d - (d & 1))
-                pairs[place], pairs[place + np.uint64(2)], centre[d] = scale, mean[d] * scale, mean[d]
-            log_determinant = 0.0
-            for d in range(0, dimensions, 4):  # one log for four factors: their product can't leave float64's range
-                product = 1.0
-                for e in range(d, min(d + 4, dimensions)):
-                    product *= 2 * math.pi * variance[e]
-                log_determinant += math.log2(product)
-            constants[g] = math.log2(weights[s, m]) - log_determinant / 2
+                mean, scale = item(means, place + d), np.float32(math.sqrt(0.5 / LN2 / item(variances, place + d)))
+                own = np.uint64(start + d)
+                scales[own], shifts[own], centres[own] = scale, mean * scale, mean
+            logs = splat(0.0)
+            for own in range(start, end, LANES):
+                logs += log2(load(scales, own))
+            constants[g] = math.log2(weights[s, m]) + sum_of_lanes(logs) + dimensions * _LOG2_UNIT_PEAK
+            if dimensions % 2:  # dimensions are scored in pairs
+                scales[start + dimensions] = 0
             g += 1
 
 
@@ -136,14 +140,14 @@ def _score_frames(gaussians: Gaussians, frames: Frames, slots: Slots, scores: ND
             transpose(slots.densities, state * LANES, LANES, scores, t * pool + state, pool)
 
 
-@leaf
+@inline
 def score_slots(gaussians: Gaussians, frames: Frames, t: int, slots: Slots, start: int, end: int) -> None:
     """Score the LANES frames from frame ``t`` under the pool states of the slots ``start:end``.
 
     A vector holds two dimensions of half the frames. Each factor that is loaded therefore serves two vectors.
     """
-    first, constants, factors, _, alike = gaussians
-    pool, first_share, densities, shares, columns, listed = slots
+    first, constants, scales, shifts, _, alike = gaussians
+    pool, first_share, densities, shares, _, columns, listed = slots
     dimensions, (rows, row) = frames.dimensions, from_frame(frames, t)
     if len(constants) == 0:
         for slot in range(start, end):
@@ -153,8 +157,7 @@ def score_slots(gaussians: Gaussians, frames: Frames, t: int, slots: Slots, star
         return
     for half in range(2):
         for d in range(0, dimensions, LANES):
-            place = row + half * (LANES // 2) * dimensions + d
-            transpose_pairs(rows, place, dimensions, columns, (d + half) * LANES, 2 * LANES)
+            transpose_pairs(rows, row + 2 * half * dimensions + d, dimensions, columns, (d + half) * LANES, 2 * LANES)
     count, origin = 0, item(first_share, start)
     for slot in range(start, end):
         for g in range(item(first, item(pool, slot)), item(first, item(pool, slot) + 1)):
@@ -162,18 +165,18 @@ def score_slots(gaussians: Gaussians, frames: Frames, t: int, slots: Slots, star
             count += 1
         first_share[slot + 1] = origin + count * LANES
 
-    pitch, scored = 4 * ((dimensions + 1) // 2), item(first, 1) if alike else count
+    pitch, scored = whole_vectors(dimensions), item(first, 1) if alike else count
     for i in range(0, scored, GROUP):
         a, b, c, e = item(listed, i), item(listed, i + 1), item(listed, i + 2), item(listed, i + 3)
         for line in range(3 * LANES // 2):  # the next frames come from memory while these are scored
             prefetch(rows, row + LANES * dimensions + (i // GROUP * (3 * LANES // 2) + line) * 16)
         sums_a = sums_b = sums_c = sums_e = splat(0.0), splat(0.0)
-        for place in range(0, pitch, 4):
-            x = load(columns, place * (LANES // 2)), load(columns, place * (LANES // 2) + LANES)
-            sums_a = _add_squares(sums_a, x, factors, a * pitch + place)
-            sums_b = _add_squares(sums_b, x, factors, b * pitch + place)
-            sums_c = _add_squares(sums_c, x, factors, c * pitch + place)
-            sums_e = _add_squares(sums_e, x, factors, e * pitch + place)
+        for d in range(0, dimensions, 2):
+            x = load(columns, d * LANES), load(columns, (d + 1) * LANES)
+            sums_a = _add_squares(sums_a, x, scales, shifts, a * pitch + d)
+            sums_b = _add_squares(sums_b, x, scales, shifts, b * pitch + d)
+            sums_c = _add_squares(sums_c, x, scales, shifts, c * pitch + d)
+            sums_e = _add_squares(sums_e, x, scales, shifts, e * pitch + d)
         place = origin + i * LANES
         store(shares, place, _density(item(constants, a), sums_a))
         store(shares, place + LANES, _density(item(constants, b), sums_b))
@@ -181,15 +184,14 @@ def score_slots(gaussians: Gaussians, frames: Frames, t: int, slots: Slots, star
         store(shares, place + 3 * LANES, _density(item(constants, e), sums_e))
     for place in range(origin + scored * LANES, origin + count * LANES, LANES):
         store(shares, place, load(shares, place - scored * LANES))
-    for slot in range(start, end):
-        store(densities, slot * LANES, _mix(shares, item(first_share, slot), item(first_share, slot + 1)))
+    _mix(slots, start, end)
 
 
 @inline
-def _add_squares(sums: Halves, x: Halves, factors: NDArray, place: int) -> Halves:
-    scales, shifts = load_pair(factors, place), load_pair(factors, place + 2)
-    early, late = x[0] * scales - shifts, x[1] * scales - shifts
-    return sums[0] + early * early, sums[1] + late * late
+def _add_squares(sums: Halves, x: Halves, scales: NDArray, shifts: NDArray, place: int) -> Halves:
+    scale, shift = load_pair(scales, place), load_pair(shifts, place)
+    one, other = x[0] * scale - shift, x[1] * scale - shift
+    return sums[0] + one * one, sums[1] + other * other
 
 
 @inline
@@ -204,19 +206,29 @@ def given_density(score: Vector) -> Vector:
 
 
 @inline
-def _mix(logs: NDArray, start: int, end: int) -> Vector:
-    """The log of the sum of the vectors in ``logs[start:end]``. Each becomes its linear ratio to the largest."""
-    if end == start:
-        return splat(LEAST_DENSITY)
-    best = load(logs, start)
-    if end - start == LANES:
-        store(logs, start, 1.0)
-        return best
-    for i in range(start + LANES, end, LANES):
-        best = maximum(best, load(logs, i))
-    total = splat(0.0)
-    for i in range(start, end, LANES):
-        term = exp2(load(logs, i) - best)
-        store(logs, i, term)
-        total += term
-    return best + log2(total)
+def _mix(slots: Slots, start: int, end: int) -> None:
+    """Sum the densities of each slot's components. Their logs in ``shares`` become their ratios to the largest.
+
+    Each step is taken for all the slots before the next, so that the processor can work on several at once.
+    """
+    _, first_share, densities, shares, totals, _, _ = slots
+    for slot in range(start, end):
+        best = splat(LEAST_DENSITY)
+        for place in range(item(first_share, slot), item(first_share, slot + 1), LANES):
+            best = maximum(best, load(shares, place))
+        store(densities, slot * LANES, best)
+    for slot in range(start, end):
+        first, last, total = item(first_share, slot), item(first_share, slot + 1) - LANES, splat(0.0)
+        if last <= first:
+            store(totals, slot * LANES, 1.0)
+            fill(shares, first, last + LANES, 1.0)
+            continue
+        best = load(densities, slot * LANES)
+        for place in range(first, last + LANES, LANES):
+            share = exp2(load(shares, place) - best)
+            store(shares, place, share)
+            total += share
+        store(totals, slot * LANES, total)
+    for slot in range(start, end):
+        if item(first_share, slot + 1) - item(first_share, slot) > LANES:
+            add_to(densities, slot * LANES, log2(load(totals, slot * LANES)))

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from htkwrap.engines.builtin.arithmetic import fill
 from htkwrap.engines.builtin.backward import Backward
 from htkwrap.engines.builtin.emissions import Emissions
-from htkwrap.engines.builtin.trellis import Trellis, span
+from htkwrap.engines.builtin.trellis import Trellis, load_along, offset_of, span
 from htkwrap.engines.builtin.vectors import (
     LANES,
     add_to,
@@ -27,18 +27,19 @@ LEAST_WEIGHT = 1e-6
 
 
 @inline
-def occupy(trellis: Trellis, emissions: Emissions, backward: Backward, count: int, steps: NDArray) -> None:
+def occupy(trellis: Trellis, emissions: Emissions, backward: Backward, known: int, steps: NDArray) -> None:
     """gamma_j(t + 1) = sum over i of gamma_i(t) p(j | i), where p(j | i) is j's share, a_ij b_j beta_j, of beta_i.
 
     These are probabilities that sum to one, so they need no scaling and no forward variable.
 
     The occupancies take the place of the emissions' cells.
 
-    count: the number of diagonals.
+    known: from ``known_diagonals``.
     steps: laid out as the trellis's weights. The expected count of each transition is added to it.
     """
     window, _, offsets, _, pitch, frames, reach, size = trellis
     gammas, (_, shares, entered, flows) = emissions.cells, backward
+    count = known or len(offsets)
     # ``flows`` holds what leaves each state along each diagonal, at this frame and at the one before.
     arriving, leaving, low, high = reach, reach + count * size, 0, 0
     fill(flows, 0, 2 * count * size, 0.0)
@@ -54,7 +55,7 @@ def occupy(trellis: Trellis, emissions: Emissions, backward: Backward, count: in
                     gamma = load(entered, place)
                     add_to(steps, state, keep_above(gamma, NEGLIGIBLE))
                 for k in range(count):
-                    gamma += load(flows, arriving + k * size + state - item(offsets, k))
+                    gamma += load_along(flows, arriving + k * size + state, -offset_of(trellis, known, k), known)
                 gamma = keep_above(gamma, NEGLIGIBLE)
                 store(gammas, place, gamma)
                 if greater(gamma, 0.0):
@@ -77,7 +78,7 @@ def occupy(trellis: Trellis, emissions: Emissions, backward: Backward, count: in
 @inline
 def collect(emissions: Emissions, block: int, posteriors: NDArray) -> None:
     """Sum a block's rows of occupancies into its slots."""
-    origins, first_slot, slot_at, _, gammas, square = emissions
+    origins, first_slot, slot_at, _, _, gammas, square = emissions
     origin, width = origins[block], origins[block + 1] - origins[block]
     fill(posteriors, first_slot[block] * LANES, first_slot[block + 1] * LANES, 0.0)
     for place in range(0, width, LANES):

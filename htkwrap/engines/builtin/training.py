@@ -13,8 +13,8 @@ from htkwrap.engines.builtin.emissions import Emissions, emission_room, emit
 from htkwrap.engines.builtin.frames import Frames, from_frame
 from htkwrap.engines.builtin.gaussians import Gaussians, Slots
 from htkwrap.engines.builtin.occupancy import LEAST_WEIGHT, collect, occupy
-from htkwrap.engines.builtin.trellis import Layout, Trellis, Trellises, trellis_of
-from htkwrap.engines.builtin.vectors import LANES, add_to, greater, item, keep_above, load, splat, store
+from htkwrap.engines.builtin.trellis import Layout, Trellis, Trellises, known_diagonals, trellis_of
+from htkwrap.engines.builtin.vectors import LANES, add_to, greater, item, keep_above, load, store
 from htkwrap.hmm.models import ModelSet
 from htkwrap.jit import inline, kernel, leaf
 
@@ -82,14 +82,13 @@ def _accumulate(
         u = utterances[number]
         trellis, start = trellis_of(layout, window, frames.offsets, u), frames.offsets[u]
         emit(gaussians, frames, start, trellis, emissions, slots)
-        # Models in a row have 2 diagonals, or 4 with pauses. Their recurrences run faster if compiled for that number.
-        steps, count = statistics.steps[layout.first_state[u] :], len(trellis.offsets)
-        if count == 2:
-            total = _occupancies(trellis, emissions, room, 2, notes, u, layout.first_block[u], steps)
-        elif count == 4:
-            total = _occupancies(trellis, emissions, room, 4, notes, u, layout.first_block[u], steps)
+        steps, known = statistics.steps[layout.first_state[u] :], known_diagonals(trellis)
+        if known == 2:
+            total = _occupancies(trellis, emissions, room, 2, notes, u, steps)
+        elif known == 4:
+            total = _occupancies(trellis, emissions, room, 4, notes, u, steps)
         else:
-            total = _occupancies(trellis, emissions, room, count, notes, u, layout.first_block[u], steps)
+            total = _occupancies(trellis, emissions, room, 0, notes, u, steps)
         if total > -np.inf:
             _add_frames(
                 gaussians, frames, start, len(trellis.window), emissions, slots, runs, statistics.occupancies, recent
@@ -104,22 +103,15 @@ def _accumulate(
 
 @inline
 def _occupancies(
-    trellis: Trellis,
-    emissions: Emissions,
-    room: Backward,
-    count: int,
-    notes: Survey,
-    u: int,
-    block: int,
-    steps: NDArray,
+    trellis: Trellis, emissions: Emissions, room: Backward, known: int, notes: Survey, u: int, steps: NDArray
 ) -> float:
-    """Utterance ``u``'s log-likelihood, or -inf if it has no path or has strayed past its limit."""
-    total = backward(trellis, emissions, room, count, False)
+    """Utterance ``u``'s log-likelihood, or -inf if it has no path or has drifted past its limit."""
+    total = backward(trellis, emissions, room, known, False)
     if total > -np.inf and len(notes.limits):
-        notes.needed[u] = survey(trellis, emissions, room, count, notes.edges[block:])
-        total = total if notes.needed[u] <= notes.limits[u] else -np.inf
+        survey(trellis, emissions, room, known, notes, u)
+        total = total if notes.drifts[u] <= notes.limits[u] else -np.inf
     if total > -np.inf:
-        occupy(trellis, emissions, room, count, steps)
+        occupy(trellis, emissions, room, known, steps)
     return total
 
 
@@ -148,11 +140,8 @@ def _add_frames(
             posterior = load(slots.densities, slot * LANES)
             if not greater(posterior, LEAST_WEIGHT):
                 continue
-            first, end, total = item(slots.first_share, slot), item(slots.first_share, slot + 1), splat(0.0)
-            for place in range(first, end, LANES):
-                total += load(weights, place)
-            g, posterior = item(gaussians.first, item(slots.pool, slot)), posterior / total
-            for place in range(first, end, LANES):
+            g, posterior = item(gaussians.first, item(slots.pool, slot)), posterior / load(slots.totals, slot * LANES)
+            for place in range(item(slots.first_share, slot), item(slots.first_share, slot + 1), LANES):
                 weight = keep_above(posterior * load(weights, place), LEAST_WEIGHT)
                 store(weights, place, weight)
                 for lane in range(0, LANES, RUN):

@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LOG_ZERO, floats, padded, whole_vectors
 from htkwrap.engines.builtin.graph import REMOVED, Spellings, States, Topology, sentence_graph
-from htkwrap.engines.builtin.vectors import LANES
+from htkwrap.engines.builtin.vectors import LANES, Vector, item, load, load_nearby
 from htkwrap.jit import inline, kernel
 from htkwrap.ragged import Ragged
 
+USUAL_OFFSETS = 0, 1, 2, -2
+"""A row of models has the first two diagonals, and pauses of three states add the others."""
 _FAR = 1 << 30
 
 
@@ -65,6 +67,30 @@ def trellis_of(layout: Layout, window: NDArray, frame_offsets: NDArray, u: int) 
         reach,
         whole_vectors(end - start) + 2 * (reach + LANES),
     )
+
+
+@inline
+def known_diagonals(trellis: Trellis) -> int:
+    """2 or 4 if the diagonals are the first so many of ``USUAL_OFFSETS``, and otherwise 0.
+
+    The recurrences are compiled for each of these three cases, because constant offsets make them much faster.
+    """
+    count = len(trellis.offsets)
+    known = count if count == 2 or count == 4 else 0
+    for k in range(known):
+        known *= item(trellis.offsets, k) == USUAL_OFFSETS[k]
+    return known
+
+
+@inline
+def offset_of(trellis: Trellis, known: int, k: int) -> int:
+    return USUAL_OFFSETS[k] if known else item(trellis.offsets, k)
+
+
+@inline
+def load_along(row: NDArray, place: int, offset: int, known: int) -> Vector:
+    """What a recurrence has just stored for the states that lie ``offset`` further on."""
+    return load_nearby(row, place, offset) if known else load(row, place + offset)
 
 
 @inline

@@ -5,7 +5,7 @@ float32 with no bounds checks, so a caller must allocate whole vectors.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -15,6 +15,10 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 _FEATURES = config.CPU_FEATURES if config.CPU_FEATURES is not None else codegen.get_host_cpu_features()  # type: ignore[attr-defined]
 LANES = 16 if "+avx512f" in _FEATURES else 8
+QUAD = 4
+"""Processors move numbers most cheaply within each group of this many lanes."""
+ROUNDER = 1.5 * 2**23
+"""Adding this to a float32 rounds it to a whole number, which the sum's lowest bits then hold."""
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
@@ -127,15 +131,20 @@ def maximum(builder: Any, a: Any, b: Any) -> Any:
 
 
 @_operation(_VECTOR, "vector", "vector")
+def minimum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+@_operation(_VECTOR, "vector", "vector")
 def keep_above(builder: Any, vector: Any, least: Any) -> Any:
     """The lanes greater than ``least``; zero in the others."""
     return builder.select(builder.fcmp_ordered(">", vector, least), vector, ir.Constant(_FLOATS, None))
 
 
-@_operation(_VECTOR, "vector", "vector")
-def one_if_greater(builder: Any, a: Any, b: Any) -> Any:
-    """1 in the lanes where ``a`` exceeds ``b``; zero in the others."""
-    return builder.select(builder.fcmp_ordered(">", a, b), ir.Constant(_FLOATS, 1.0), ir.Constant(_FLOATS, None))
+@_operation(_VECTOR, "vector", "vector", "vector", "vector")
+def if_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """``then`` in the lanes where ``a`` exceeds ``b``, and ``otherwise`` in the rest."""
+    return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 
 
 @_operation(types.int64, "vector", "vector")
@@ -149,6 +158,11 @@ def lowest_bit(builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, ir.IntType(1)(1))
 
 
+@_operation(types.int64, "index")
+def highest_bit(builder: Any, bits: Any) -> Any:
+    return builder.sub(ir.IntType(64)(63), builder.ctlz(bits, ir.IntType(1)(1)))
+
+
 @_operation(types.float32, "vector")
 def largest(builder: Any, vector: Any) -> Any:
     return _call(builder, "vector.reduce.fmax", ir.FloatType(), vector, fastmath=("nnan", "nsz"))
@@ -159,15 +173,10 @@ def sum_of_lanes(builder: Any, vector: Any) -> Any:
     return _call(builder, "vector.reduce.fadd", ir.FloatType(), ir.FloatType()(0), vector, fastmath=("reassoc",))
 
 
-@_operation(_VECTOR, "vector")
-def nearest_whole(builder: Any, vector: Any) -> Any:
-    return _call(builder, "rint", _FLOATS, vector)
-
-
 @_operation(_VECTOR, "vector", "vector")
-def times_power_of_two(builder: Any, vector: Any, whole: Any) -> Any:
-    """``vector * 2**whole``, for results that are normal numbers."""
-    exponent = builder.shl(builder.fptosi(whole, _INTEGERS), _MANTISSA_BITS)
+def times_power_of_two(builder: Any, vector: Any, rounded: Any) -> Any:
+    """``vector * 2**n``, where ``rounded`` is ``n + ROUNDER``, for results that are normal numbers."""
+    exponent = builder.shl(builder.bitcast(rounded, _INTEGERS), _MANTISSA_BITS)
     return builder.bitcast(builder.add(builder.bitcast(vector, _INTEGERS), exponent), _FLOATS)
 
 
@@ -190,30 +199,71 @@ def load_pair(builder: Any, array: Any, index: Any) -> Any:
     return builder.bitcast(builder.shuffle_vector(first, first, everywhere), _FLOATS)
 
 
+def _shuffle(builder: Any, a: Any, b: Any, lanes: Iterable[int]) -> Any:
+    """The lanes of ``b`` are numbered after those of ``a``."""
+    return builder.shuffle_vector(a, b, ir.Constant(_INTEGERS, list(lanes)))
+
+
+@_operation(_VECTOR, "array", "index", "index")
+def load_nearby(builder: Any, array: Any, index: Any, offset: Any) -> Any:
+    """``load(array, index + offset)``, for an ``offset`` from -2 to 2 that is known when compiling.
+
+    It reads whole vectors at ``index`` and beside it. A load that straddled two recent stores would stall.
+    """
+    places = (builder.add(index, ir.IntType(64)(step)) for step in (-LANES, 0, LANES))
+    before, here, after = (builder.load(_address(builder, array, place), align=4) for place in places)
+    result = here
+    for by in (-2, -1, 1, 2):
+        pair, first = ((before, here), LANES + by) if by < 0 else ((here, after), by)
+        moved = _shuffle(builder, *pair, range(first, first + LANES))
+        result = builder.select(builder.icmp_signed("==", offset, ir.IntType(64)(by)), moved, result)
+    return result
+
+
 @_operation(_VECTOR, "vector", "vector")
 def sum_pairs(builder: Any, a: Any, b: Any) -> Any:
-    """The sum of each two neighbouring lanes: those of ``a``, and then those of ``b``."""
-    even, odd = (builder.shuffle_vector(a, b, ir.Constant(_INTEGERS, [*range(i, 2 * LANES, 2)])) for i in (0, 1))
-    return builder.fadd(even, odd)
+    """The sum of each two neighbouring lanes. Of every four results, two come from ``a`` and then two from ``b``."""
+    even = [quad + lane for quad in range(0, LANES, QUAD) for lane in (0, 2, LANES, LANES + 2)]
+    return builder.fadd(_shuffle(builder, a, b, even), _shuffle(builder, a, b, (lane + 1 for lane in even)))
 
 
-def _transposer(group: int) -> Any:
-    """For a square whose items are ``group`` neighbouring numbers each, and whose rows are vectors."""
+def _transposed(builder: Any, rows: list[Any], size: int, stretch: int) -> list[Any]:
+    """Transpose the square in each ``stretch`` of lanes, whose items are ``size`` neighbouring numbers each.
+
+    Interleaving the items of row i with those of row i + side / 2, log2(side) times over, transposes a square.
+    """
+    side = len(rows)
+    lanes = [
+        start + item // 2 * size + item % 2 * LANES + i
+        for start in range(0, LANES, stretch)
+        for item in range(side)
+        for i in range(size)
+    ]
+    for _ in range(side.bit_length() - 1):
+        rows = [
+            _shuffle(builder, rows[i], rows[i + side // 2], (half + lane for lane in lanes))
+            for i in range(side // 2)
+            for half in (0, stretch // 2)
+        ]
+    return rows
+
+
+def _transposer(size: int) -> Any:
+    """For items of ``size`` neighbouring numbers. Quads move first, and then the items inside each quad."""
 
     @_operation(types.none, "array", "index", "index", "array", "index", "index")
     def transpose(builder: Any, source: Any, start: Any, stride: Any, target: Any, place: Any, pitch: Any) -> None:
         def row(array: Any, first: Any, step: Any, number: int) -> Any:
             return _address(builder, array, builder.add(first, builder.mul(step, ir.IntType(64)(number))))
 
-        side = LANES // group
-        # Interleaving the items of row i with those of row i + side / 2, log2(side) times over, transposes.
-        lanes = [item // 2 * group + item % 2 * LANES + i for item in range(side) for i in range(group)]
-        weaves = [ir.Constant(_INTEGERS, [half + lane for lane in lanes]) for half in (0, LANES // 2)]
-        rows = [builder.load(row(source, start, stride, i), align=4) for i in range(side)]
-        for _ in range(side.bit_length() - 1):
-            rows = [builder.shuffle_vector(rows[i], rows[i + side // 2], w) for i in range(side // 2) for w in weaves]
-        for i, vector in enumerate(rows):
-            builder.store(vector, row(target, place, pitch, i), align=4)
+        def gathered(i: int) -> list[Any]:
+            rows = [builder.load(row(source, start, stride, quad + i), align=4) for quad in range(0, LANES, QUAD)]
+            return _transposed(builder, rows, QUAD, LANES)
+
+        groups = zip(*map(gathered, range(QUAD // size)), strict=True)
+        columns = [column for group in groups for column in _transposed(builder, list(group), size, QUAD)]
+        for i, column in enumerate(columns):
+            builder.store(column, row(target, place, pitch, i), align=4)
 
     return transpose
 
@@ -222,7 +272,7 @@ transpose = _transposer(1)
 """(source, start, stride, target, place, pitch): copy the square whose rows begin at ``start + i * stride`` to the
 columns of the one whose rows begin at ``place + i * pitch``."""
 transpose_pairs = _transposer(2)
-"""The same for half as many rows, with neighbouring numbers kept together in pairs."""
+"""The same for only the first two of every four rows, with neighbouring numbers kept together in pairs."""
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:

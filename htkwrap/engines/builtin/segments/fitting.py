@@ -5,12 +5,13 @@ from copy import deepcopy
 import numpy as np
 from numpy.typing import NDArray
 
+from htkwrap.engines.builtin.band import Bands
 from htkwrap.engines.builtin.frames import Frames
 from htkwrap.engines.builtin.gaussians import Gaussians
 from htkwrap.engines.builtin.graph import Spellings, Topology
 from htkwrap.engines.builtin.segments.clustering import cluster_states
 from htkwrap.engines.builtin.segments.viterbi import Tallies, estimate, realign, tally
-from htkwrap.engines.builtin.training import Statistics, accumulate, updated
+from htkwrap.engines.builtin.training import updated
 from htkwrap.engines.builtin.trellis import Trellises
 from htkwrap.engines.protocol import Rounds
 from htkwrap.hmm.edits import flat_start
@@ -74,15 +75,14 @@ class _Fit:
 
     def reestimate(self, rounds: int) -> None:
         """HRest: Baum-Welch."""
-        trellises, frames = self._trellises, self._frames
+        trellises, bands = self._trellises, Bands(self._frames)
         active, last = self.sound.copy(), np.full(self._count, -np.inf)
         for _ in range(rounds):
             if not active.any():
                 return
             trellises.weigh(Topology.of(self.models))
             gaussians = Gaussians.of(self.models)
-            statistics = Statistics.empty(trellises, gaussians, frames)
-            accumulate(trellises, trellises.full, active[self._labels], gaussians, frames, statistics)
+            statistics = bands.accumulate(trellises, gaussians, active[self._labels])
             self.models = updated(self.models, trellises, gaussians, statistics, active)
             active &= self._moved(statistics.log_likelihoods, active, last)
 
