@@ -17,6 +17,7 @@ ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
 MAX_BYTES = 1 << 31
 MIN_SIDE = 5
 """A shorter axis of a picture would be taken for its colours."""
+_MAX_VALUE = 1e15
 _USUAL_NAMES = ("data", "video", "vid", "frames")
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -106,7 +107,7 @@ def grey_frames(frames: Iterable[Any], path: Path) -> Iterator[NDArray[np.float3
                 f"has a frame of shape {np.shape(frame)}, which is not a grey or colour picture of at least "
                 f"{MIN_SIDE}x{MIN_SIDE} pixels",
             )
-        if not (np.abs(picture, dtype=np.float64) < 1e15).all():
+        if not -_MAX_VALUE < float(picture.min()) <= float(picture.max()) < _MAX_VALUE:  # false for a NaN too
             raise VideoError(path, f"has a value in frame {number} that is not a finite number")
         yield np.ascontiguousarray(picture, np.float32)
 
@@ -118,11 +119,12 @@ def _read_npy(path: Path) -> Pictures:
 def _read_npz(path: Path) -> Pictures:
     with zipfile.ZipFile(path) as archive:
         _check_size(path, sum(member.file_size for member in archive.infolist()))
-    with np.load(path, allow_pickle=False) as arrays:
-        numbered = [re.fullmatch(r"(\D*)(\d+)", name) for name in arrays]
-        if len(numbered) > 1 and all(numbered) and len({found[1] for found in numbered if found}) == 1:
-            return [arrays[name] for _, name in sorted((int(found[2]), found[0]) for found in numbered if found)]
-        return arrays[_the_pictures(path, {name: arrays[name].shape for name in arrays})]
+    with np.load(path, allow_pickle=False) as members:
+        arrays = dict(members)  # each look-up in the file would unpack the array again
+    numbered = [re.fullmatch(r"(\D*)(\d+)", name) for name in arrays]
+    if len(numbered) > 1 and all(numbered) and len({found[1] for found in numbered if found}) == 1:
+        return [arrays[name] for _, name in sorted((int(found[2]), found[0]) for found in numbered if found)]
+    return arrays[_the_pictures(path, {name: array.shape for name, array in arrays.items()})]
 
 
 def _read_mat(path: Path) -> Pictures:

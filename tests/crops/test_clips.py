@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.fft import dctn
 from scipy.io import savemat
 
@@ -32,6 +33,13 @@ def test_the_coefficients_are_scipys_of_even_horizontal_frequency():
     expected = dctn((pictures - pictures.mean()) / pictures.std(), axes=(1, 2), norm="ortho") / 8
     found = measure(pictures, CropSettings(resolution=8, coefficients=5))
     np.testing.assert_allclose(found, expected[:, [0, 1, 0, 2, 1], [0, 0, 2, 0, 2]], atol=1e-6)
+
+
+def test_pictures_are_scaled_exactly_as_they_would_be_one_by_one():
+    sizes = [(60, 80)] * 30 + [(7, 9)] * 3 + [(300, 300), (32, 50), (32, 32)]
+    pictures = [np.random.default_rng(seed).random(size, np.float32) for seed, size in enumerate(sizes)]
+    scaled = [np.asarray(Image.fromarray(each).resize((32, 32), Image.Resampling.BILINEAR)) for each in pictures]
+    np.testing.assert_array_equal(measure(pictures, CropSettings()), measure(scaled, CropSettings()))
 
 
 @pytest.mark.parametrize("features", ["dct", "pca"])
