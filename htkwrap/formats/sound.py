@@ -126,11 +126,8 @@ def _runs(path: Path, frames: Iterable[Any], rate: int) -> Iterator[tuple[float,
 
     for (stamp, *_), run in groupby(frames, run_of):
         resampler = av.AudioResampler("flt", rate=rate)
-        parts = [part for frame in chain(_joined(run), [None]) for part in resampler.resample(frame)]
-        if parts:
-            values = np.concatenate([*map(_values, parts)])
-            channels = parts[0].layout.nb_channels
-            yield stamp, values.reshape(-1, channels) @ np.full(channels, 1 / channels, np.float32)
+        if len(samples := _mono(part for frame in chain(_joined(run), [None]) for part in resampler.resample(frame))):
+            yield stamp, samples
 
 
 def _joined(frames: Iterable[Any]) -> Iterator[Any]:
@@ -145,8 +142,13 @@ def _joined(frames: Iterable[Any]) -> Iterator[Any]:
         yield waiting.read()
 
 
-def _values(frame: Any) -> Samples:
-    return np.frombuffer(frame.planes[0], np.float32, frame.samples * frame.layout.nb_channels)
+def _mono(frames: Iterable[Any]) -> Samples:
+    """The mean of the channels of frames that hold interleaved floats."""
+    values, channels = bytearray(), 1
+    for frame in frames:
+        channels = frame.layout.nb_channels
+        values += np.frombuffer(frame.planes[0], np.float32, frame.samples * channels).data
+    return np.frombuffer(values, np.float32).reshape(-1, channels) @ np.full(channels, 1 / channels, np.float32)
 
 
 def _placed(

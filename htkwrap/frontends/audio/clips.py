@@ -70,5 +70,5 @@ def _filled(track: SoundTrack, frames: int) -> NDArray[np.int16]:
         quietest = stretches[np.argsort(stretches.var(axis=1))[len(stretches) // 10]]  # not a fade or a codec's zeros
         for first, end in gaps:
             samples[first:end] = np.resize(quietest, end - first)
-    scale = (FULL_SCALE - 1) / max(float(np.abs(samples).max()), 1)  # files of floats may go beyond 1
-    return (samples[:count] * scale).round().astype(np.int16).reshape(frames, FRAME_SAMPLES)
+    samples *= (FULL_SCALE - 1) / max(float(samples.max()), -float(samples.min()), 1)  # floats may go beyond 1
+    return samples.round(out=samples)[:count].astype(np.int16).reshape(frames, FRAME_SAMPLES)

@@ -21,9 +21,10 @@ def mfccs(samples: NDArray) -> NDArray[np.float32]:
     options = kaldi.MfccOptions()
     options.use_energy, options.frame_opts.snip_edges, options.frame_opts.dither = False, False, 0
     wave = np.array(samples, np.float32).ravel()
-    wave += 2 * np.random.default_rng(zlib.crc32(wave.data)).random(len(wave), np.float32) - 1
-    computer = kaldi.OnlineMfcc(options)
-    for start in range(0, len(wave), 60 * SAMPLE_RATE):  # the library copies what it is given, value by value
-        computer.accept_waveform(SAMPLE_RATE, wave[start : start + 60 * SAMPLE_RATE].data)
+    computer, random = kaldi.OnlineMfcc(options), np.random.default_rng(zlib.crc32(wave.data))
+    for start in range(0, len(wave), 60 * SAMPLE_RATE):  # a minute at a time, since the library copies its input
+        minute = wave[start : start + 60 * SAMPLE_RATE]
+        minute += 2 * random.random(len(minute), np.float32) - 1
+        computer.accept_waveform(SAMPLE_RATE, minute.data)
     computer.input_finished()
     return np.array([computer.get_frame(frame) for frame in range(computer.num_frames_ready)], np.float32)
