@@ -45,19 +45,19 @@ def features(
 
     Under ``streams: both`` they are the pictures' features. Sound is written without noise.
     """
-    from htkwrap.corpus.listing import list_corpus
+    from htkwrap.experiment.times import list_timed
     from htkwrap.formats.text import files_read
     from htkwrap.frontends.aam.front_end import AamFrontEnd
     from htkwrap.frontends.export import export_features
     from htkwrap.frontends.loading import make_front_end, with_features
+    from htkwrap.recipe.studies import WORDS
     from htkwrap.runner.folder import RunFolder
     from htkwrap.runner.manifest import VIDEO_CACHE, folder_outputs
 
     (settings, files), out = recipe_for(None, recipe, overrides), Path(out)
     with files_read() as inputs:
-        listed = list_corpus(
-            settings.corpus, settings.seed, needs_transcripts=False, sound_only=settings.streams == "audio"
-        )
+        # Whatever the study, features need no times but those that cut words.
+        listed = list_timed(settings.model_copy(update={"study": WORDS}), as_workers(jobs), needs_transcripts=False)
         if not listed.recorded:
             raise HtkwrapError(
                 f"{files[0] if files else 'recipe'}: has no video to track. Set corpus.video or corpus.crops, "
@@ -111,7 +111,7 @@ def modes(model: str | Path, out: str | Path, overrides: Overrides = (), *, forc
 
 
 def _check_picture(out: Path, suffixes: list[str], force: bool, model: Path, *clips: Path) -> list[Path]:
-    """Returns the command's inputs."""
+    """Refuse a picture that can't be written, before any work. Returns the command's inputs."""
     from htkwrap.formats.landmarks import labelled_files
     from htkwrap.formats.outputs import check_output
 

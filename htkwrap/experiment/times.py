@@ -29,18 +29,29 @@ _MADE = "The times of words and phones are model-labelled: they were found in th
 
 def list_timed(recipe: Recipe, workers: int | None = None, **needs: Any) -> Corpus:
     """The recipe's corpus, without features. ``cut_words`` and ``segmented-phones`` get any times that they lack."""
-    settings, sound_only = recipe.corpus, recipe.streams == "audio"
-    may_lack_times = settings.cut_words or (recipe.study == PHONES and not settings.labels)
-    if not (may_lack_times and _lacks_times(recipe)):
-        return list_corpus(settings, recipe.seed, sound_only=sound_only, **needs)
+    try:
+        corpus = list_corpus(recipe.corpus, recipe.seed, sound_only=recipe.streams == "audio", **needs)
+    except HtkwrapError:  # it refuses to cut words that have no times
+        if not _lacks_times(recipe):
+            raise
+    else:
+        lacks_phones = recipe.study == PHONES and not any(clip.phone_marks for clip in corpus.utterances)
+        if not (lacks_phones and _lacks_times(recipe)):
+            return corpus
+    return _timed_by_sound(recipe, workers, needs.get("needs_classes", True))
+
+
+def _timed_by_sound(recipe: Recipe, workers: int | None, needs_classes: bool) -> Corpus:
+    """The whole clips are aligned, and then any words are cut from them. Times that the user gave are kept."""
+    settings = recipe.corpus
     if not settings.dictionary:
         raise HtkwrapError("The corpus has no times. Give it some, or corpus.dictionary to find them in its sound.")
-    corpus = whole_clips(recipe, sound_only=sound_only, needs_classes=needs.get("needs_classes", True))
+    corpus = whole_clips(recipe, sound_only=recipe.streams == "audio", needs_classes=needs_classes)
     found = times_from_sound(replace(corpus, clips="audio"), recipe, workers)
     times = {clip: found[clip.speaker, clip.name] for clip in corpus.utterances}
     corpus = corpus.without({clip: own for clip, own in times.items() if isinstance(own, str)})
     clips = [
-        replace(clip, word_marks=clip.word_marks or tuple(own.words), phone_marks=tuple(own.phones))
+        replace(clip, word_marks=clip.word_marks or tuple(own.words), phone_marks=clip.phone_marks or tuple(own.phones))
         for clip, own in times.items()
         if isinstance(own, Alignment)
     ]
@@ -59,7 +70,7 @@ def whole_clips(recipe: Recipe, **options: bool) -> Corpus:
 
 
 def times_from_sound(corpus: Corpus, recipe: Recipe, workers: int | None = None) -> Found:
-    """All the speakers of a corpus of sound train one set of phonemes, without any noise."""
+    """Train one set of phonemes on the clean sound of all the speakers, and align each transcript with them."""
     clean = recipe.audio.model_copy(update={"snr_db": None})
     with TemporaryDirectory(prefix="htkwrap-") as cache:
         (front_end := AudioFrontEnd(corpus, clean, Path(cache), workers)).check()
@@ -75,7 +86,9 @@ def times_from_sound(corpus: Corpus, recipe: Recipe, workers: int | None = None)
 
 
 def _lacks_times(recipe: Recipe) -> bool:
-    """Whether the corpus has none of the times that it needs, but the words and the sound to find them."""
+    """Whether the corpus has none of the times that it needs, but does have the words and the sound to find them."""
+    if not (recipe.corpus.cut_words or recipe.study == PHONES):
+        return False
     corpus = whole_clips(recipe, needs_transcripts=False)
     clips = corpus.utterances
     lacks_words = bool(recipe.corpus.cut_words) and not any(clip.word_marks for clip in clips)

@@ -147,3 +147,16 @@ def test_phones_without_words_are_dealt_out_to_them():
     phones = [Mark(name, start, start + 1) for start, name in enumerate(["sil", "a", "b", "sil", "c", "d", "e"])]
     assert [edges.tolist() for edges in word_times([], phones, [2, 3])] == [[1, 2, 3], [4, 5, 6, 7]]
     assert word_times([], phones[:2], [2, 3]) == ()
+
+
+def test_words_that_are_cut_at_the_sounds_times_keep_the_users_own_phone_labels(folder, tmp_path):
+    for name in SENTENCES:
+        (tmp_path / f"{name}.lab").write_text("".join(f"{n * 400_000} {(n + 1) * 400_000} iy\n" for n in range(28)))
+    words = htkwrap.read_corpus(recipe_of(folder, corpus={"cut_words": ["MA"], "labels": tmp_path / "{utterance}.lab"}))
+    assert {mark.name for word in words.utterances for mark in word.phone_marks} == {"iy"}
+
+
+def test_features_are_exported_of_words_that_are_cut_at_the_sounds_times(folder, tmp_path):
+    recipe = recipe_of(folder, streams="audio", corpus={"cut_words": ["MA"]})
+    words = htkwrap.features(recipe, tmp_path).corpus
+    assert len(words) == len(list(tmp_path.rglob("*.htk"))) == sum(said.count("MA") for said in SENTENCES.values())
