@@ -110,6 +110,13 @@ def test_modes_draws_only_the_kinds_in_use(labelled, tmp_path):
         assert image.size == (1400, 420)
 
 
+def test_labelling_refuses_wrong_paths_before_any_work(corpus):
+    with pytest.raises(HtkwrapError, match="absent: doesn't exist"):
+        find_videos([corpus / "absent"])
+    with pytest.raises(HtkwrapError, match="text: is a file"):
+        label_videos(find_videos([corpus / "video"]), corpus / "text", landmarker=None)
+
+
 def test_labelling_picks_every_mouth_and_never_touches_a_correction(aam, corpus, tmp_path):
     landmarker = faces.landmarker(aam)
     clips = find_videos([corpus / "video"])

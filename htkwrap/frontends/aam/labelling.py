@@ -24,7 +24,7 @@ from htkwrap.frontends.aam.talker import SEVERAL_FACES, talker
 
 FRAMES = 30
 SAMPLED_CLIPS, SAMPLED_FRAMES = 40, 600
-SEARCHES = 4  # of the whole picture, in a clip that has shown no face so far; they are slow
+SEARCHES = 4  # the most times that a clip's whole picture is searched for faces, which is slow
 HOPELESS_CLIPS = 10  # if this many in a row have no face, and none has had one, the rest are not tried
 ODDITY = 3.0  # a frame whose texture fits this many times worse than the median is damaged or mislabelled
 
@@ -65,6 +65,8 @@ def find_videos(paths: Sequence[Path]) -> list[Path]:
     """The files given, and the clips directly inside the folders given. A folder of numbered frames is a clip."""
     clips = []
     for path in paths:
+        if not path.exists():
+            raise HtkwrapError(f"{path}: doesn't exist. Give one speaker's clips, or their folder.")
         found = [path]
         if not (path.is_file() or is_frame_folder(path)):
             found = [inside for inside in path.iterdir() if inside.suffix.lower() in VIDEO_SUFFIXES]
@@ -79,6 +81,8 @@ def label_videos(
     clips: Sequence[Path], folder: Path, landmarker: Landmarker, count: int = FRAMES, add: bool = False
 ) -> Labelled:
     """Write up to ``count`` frames with ``.pts`` files, never over a file."""
+    if folder.is_file():
+        raise HtkwrapError(f"{folder}: is a file. Give a folder for the labelled frames.")
     taken = {path.stem for path in folder.glob("*")}
     if taken and not add:
         raise HtkwrapError(f"{folder}: is not empty. Give a new folder, or --add to put more frames beside its files.")
@@ -102,7 +106,7 @@ def label_videos(
 
 
 def labelled_frames(clip: Path, landmarker: Landmarker) -> list[LabelledFrame]:
-    """Varied frames of one clip, in memory."""
+    """Label varied frames of one clip, without writing them."""
     candidates, faults = _survey([clip], landmarker)
     if faults and faults[0].reason == SEVERAL_FACES:
         raise faults[0]

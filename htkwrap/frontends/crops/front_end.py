@@ -20,7 +20,10 @@ from htkwrap.frontends.new_clips import ClipReader
 from htkwrap.recipe.schema import Recipe
 from htkwrap.runner.keys import digest
 
-_SOURCES = ("frontends/crops/clips", "frontends/crops/features", "formats/frame_folders", "formats/video")
+_SOURCES = (
+    *(f"frontends/crops/{name}" for name in ("clips", "features")),
+    *(f"formats/{name}" for name in ("containers", "frame_folders", "picture_arrays", "video")),
+)
 
 
 class CropFrontEnd:
