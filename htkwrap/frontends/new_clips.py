@@ -13,9 +13,12 @@ from htkwrap.corpus.records import ClipKind, Features, Sound, Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.frame_folders import VideoError, numbered_frames
 from htkwrap.formats.picture_arrays import ARRAY_SUFFIXES, NoPictures
+from htkwrap.formats.sound import SOUND_SUFFIXES
+from htkwrap.formats.video import VIDEO_SUFFIXES, estimated_seconds
 from htkwrap.frontends.aam.model import Aam
 from htkwrap.frontends.crops.clips import CropReader
 from htkwrap.frontends.feature_files import read_like
+from htkwrap.frontends.resampling import resampled
 from htkwrap.recipe.aam import AamSettings
 from htkwrap.recipe.audio import AudioSettings
 
@@ -23,13 +26,13 @@ MAX_SECONDS = 600
 _SAME_RATE = 1e-3
 
 Clip = str | Path | NDArray | list[NDArray] | Utterance
-"""A video, a sound file, a folder of frames, an array file, an utterance, or an array: (frames, columns) features
-as they were before the recipe's transforms or, for a model of crops, their pictures."""
+"""A file, a folder of frames, an utterance or an array. An array holds (frames, columns) features as they were before
+the recipe's transforms. For a model of crops, it may hold the pictures instead."""
 
 
 @dataclass(frozen=True, eq=False)
 class ClipReader:
-    """It takes ``columns`` features at ``frame_rate``, and keeps the first ``kept``.
+    """Gives a clip ``columns`` features at ``frame_rate``, of which the first ``kept`` are used.
 
     With an ``aam`` it makes them from video of a whole face, and with ``crops`` from pictures of the mouth.
     A model of pooled speakers has one of their AAMs as ``aam``, and the rest as ``other_aams``.
@@ -69,14 +72,11 @@ class ClipReader:
                 "Check the rate, or cut it into sentences."
             )
         if abs(rate / self.frame_rate - 1) > _SAME_RATE:
-            from htkwrap.formats.video import ticks
-
-            at = ticks((len(frames) - 1) / rate, self.frame_rate) * rate
-            frames = np.column_stack([np.interp(at, np.arange(len(frames)), column) for column in frames.T])
+            frames = resampled(frames, np.arange(len(frames)) / rate, self.frame_rate)
         return frames[:, : self.kept]
 
     def sound(self, clip: Clip, seconds: float | None = None) -> Sound:
-        """The MFCCs of a sound file, or of a video from its first picture to its last. ``seconds`` is the pictures'."""
+        """The MFCCs of a sound file or a video. ``seconds`` is the length of pictures that are in another file."""
         from htkwrap.frontends.audio.clips import hear
 
         if isinstance(clip, Utterance) and (sound := clip.sound or clip.features) and isinstance(sound, Sound):
@@ -99,9 +99,6 @@ class ClipReader:
         return Features(checked_array(clip, title(clip)), frame_rate)
 
     def _read(self, clip: Path, frame_rate: float) -> Features:
-        from htkwrap.formats.sound import SOUND_SUFFIXES
-        from htkwrap.formats.video import VIDEO_SUFFIXES
-
         if self.hears and (clip.is_dir() or clip.suffix.lower() in SOUND_SUFFIXES | VIDEO_SUFFIXES):
             return self.sound(clip)
         if clip.suffix.lower() in SOUND_SUFFIXES:
@@ -123,8 +120,6 @@ class ClipReader:
 
 
 def _check_length(clip: Path, frame_rate: float) -> None:
-    from htkwrap.formats.video import estimated_seconds
-
     seconds = numbered_frames(clip)[-1][0] / frame_rate if clip.is_dir() else estimated_seconds(clip)
     if seconds > MAX_SECONDS:
         raise HtkwrapError(f"{clip}: lasts {seconds:,.0f} s; the limit is {MAX_SECONDS} s. Cut it into sentences.")
