@@ -40,6 +40,7 @@ def as_heard(experiment: Experiment, keyed: KeyedExamples, split: Split) -> Keye
 
 
 def _of_sound(examples: Examples, sounds: Sequence[Features], max_mismatch_seconds: float) -> Examples:
+    """The same examples with the sound's frames, and with their segments counted in those frames."""
     frames = tuple(sound.frames for sound in sounds)
     segments = tuple(
         tuple((label, start * ratio, end * ratio) for label, start, end in own)
@@ -51,7 +52,7 @@ def _of_sound(examples: Examples, sounds: Sequence[Features], max_mismatch_secon
 
 
 def _with_times(examples: Examples, utterances: Sequence[Utterance]) -> Examples:
-    """The user's own times if the corpus has any, and otherwise the clean sound that they are to come from."""
+    """The examples with the user's own times or, if the corpus has none, with the clean sound to find them in."""
     vocabulary = examples.vocabulary
     phonemes = vocabulary.pronunciations.lengths[vocabulary.first[:-1]]
     times = tuple(

@@ -89,7 +89,7 @@ def read_frame(path: Path, colour: bool = False) -> NDArray[Any]:
 
 
 def as_bytes(brightness: NDArray[Any]) -> NDArray[np.uint8]:
-    """16-bit images are scaled."""
+    """Values above 255, as in a 16-bit image, are scaled down to fit."""
     return np.rint(brightness * (255 / max(255, brightness.max()))).astype(np.uint8)
 
 

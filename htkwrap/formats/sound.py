@@ -69,9 +69,9 @@ def picture_seconds(path: Path) -> float | None:
 
 
 def _opened(path: Path) -> AbstractContextManager[Any]:
-    """To describe a file, FFmpeg would decode pictures, and search plain samples for compressed sound.
+    """Open a file without FFmpeg's usual probing, which takes longer than making the features.
 
-    Either takes longer than making the features.
+    Left alone, it would decode some pictures, and search a WAV file's plain samples for compressed sound.
     """
     search = {"max_probe_packets": "0", "probesize": "4096"} if path.suffix.lower() == ".wav" else {}
     return opened(path, "sound or video", {"codec_whitelist": "none", **search})
@@ -89,7 +89,7 @@ class _Pictures:
 
     def passing(self, *others: Any) -> Iterator[Any]:
         """The packets of the other streams. The pictures' are noted on the way."""
-        in_order = self._container.format.name == "avi"  # it stores no times to show at, and FFmpeg's guesses are late
+        in_order = self._container.format.name == "avi"  # AVI stores no display times, and FFmpeg guesses late ones
         for packet in self._container.demux(*others, *[self._stream] * (self._stream is not None)):
             if packet.stream.type != "video":
                 yield packet
@@ -154,7 +154,7 @@ def _mono(frames: Iterable[Any]) -> Samples:
 def _placed(
     path: Path, runs: list[tuple[float, Samples]], origin: float, rate: int
 ) -> tuple[Samples, tuple[tuple[int, int], ...]]:
-    """The runs at their times from ``origin``, and the gaps between. A run that steps back follows the one before."""
+    """The runs placed at their times from ``origin``, and the gaps. A run that starts too early follows the last."""
     parts, gaps, end = [], [], min(round((runs[0][0] - origin) * rate), 0)
     early = -end
     for stamp, samples in runs:

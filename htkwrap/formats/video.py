@@ -214,7 +214,7 @@ def _stated_seconds(container: Any, stream: Any, first_stamp: float) -> float:
 
 
 def _in_time_order(frames: Iterable[Any]) -> Iterator[tuple[float | None, Any]]:
-    """Frames leave a decoder in display order, so stamps that are slightly out of order are dealt out again."""
+    """Frames leave a decoder in display order, so stamps that are slightly out of order are sorted among them."""
     waiting: deque[Any] = deque()
     stamps: list[float] = []
     for frame in chain(frames, [None]):

@@ -1,4 +1,4 @@
-"""Reading a corpus's clips on every core, and what is said of them all."""
+"""Reading a corpus's clips on every core, and summing up how that went."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -30,7 +30,7 @@ def spread(clips: Sequence[Path]) -> Sequence[Path]:
 
 
 def commonest_rate(rates: Iterable[float]) -> float:
-    """The higher wins a tie. It is 0 if there are none."""
+    """The rate that most clips have, or the higher of two that tie. It is 0 if there are no clips."""
     counts = Counter(rates)
     return max(counts, key=lambda rate: (counts[rate], rate), default=0.0)
 

@@ -1,4 +1,4 @@
-"""What front ends are slow to make, kept under keys of its content."""
+"""A cache of what front ends are slow to make. Each key is a hash of the inputs and of the code."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,7 +20,7 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Cache:
-    """Dataclasses, in a folder for each class."""
+    """It stores dataclasses, in a folder for each class."""
 
     folder: Path
 
@@ -43,7 +43,7 @@ class Cache:
 
 
 def clip_digest(clip: Path) -> str:
-    """Of a file's bytes, or of a folder's frames with their names. Raises VideoError."""
+    """A hash of a file's bytes, or of a folder's frames with their names. Raises VideoError."""
     try:
         return digest([(f.name, file_digest(f)) for f in files_of(clip)]) if clip.is_dir() else file_digest(clip)
     except OSError as error:
@@ -52,6 +52,6 @@ def clip_digest(clip: Path) -> str:
 
 @cache
 def code_digest(*modules: str) -> str:
-    """Of the decoder's version and these modules of htkwrap, such as ``formats/video``."""
+    """A hash of the decoder's version and of these modules of htkwrap, such as ``formats/video``."""
     package = Path(__file__).parent.parent
     return digest(av.__version__, *(file_digest(package / f"{name}.py") for name in modules))

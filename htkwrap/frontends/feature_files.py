@@ -1,4 +1,4 @@
-"""The front end of feature files, which gives the same feature in the same column of each."""
+"""The front end of feature files. Columns that have names are put in the same order in every file."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class FeatureFiles:
-    """Utterances that have their features already, as synthetic ones do, keep them."""
+    """Reads each utterance's file, unless the corpus has its features already, as a synthetic one does."""
 
     settings: CorpusSettings
     _notes: list[str] = field(default_factory=list, compare=False)
@@ -61,7 +61,7 @@ class FeatureFiles:
 
 
 def _read_files(speakers: Sequence[Speaker], frame_rate: float | None) -> dict[Path, FeatureFile | str]:
-    """Each file's features, or why it is unusable. Tables with the same columns keep the same ones."""
+    """Each file's features, or why it is unusable. Tables that have the same header use the same columns."""
     files: dict[Path, FeatureFile | str] = {}
     tables: dict[frozenset[str], list[FrameTable]] = defaultdict(list)
     for path in dict.fromkeys(path for speaker in speakers for path in speaker.sources):
@@ -102,7 +102,7 @@ def _in_usual_order(files: Mapping[Path, FeatureFile | str]) -> dict[Path, Featu
 
 
 def _describe(files: Mapping[Path, FeatureFile]) -> list[str]:
-    """The columns used and left out, and the frames that were not taken as they came."""
+    """Notes on the columns that were used or left out, and on frames that were bridged, repeated or resampled."""
     notes = []
     for title, columns in {
         "used": [f.names for f in files.values()],
@@ -128,7 +128,7 @@ def _describe(files: Mapping[Path, FeatureFile]) -> list[str]:
 
 
 def read_like(path: Path, frame_rate: float, usual: tuple[str, ...]) -> Features:
-    """One more file, with the columns of a corpus's, in their order."""
+    """Read a new file with the columns that the training files had, which are named in ``usual``, in that order."""
     frames, rate, names = read_features(path, frame_rate, usual)
     if not (usual and set(usual) <= set(names)):
         _check_names(path, names, frozenset(usual))

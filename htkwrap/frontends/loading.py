@@ -65,7 +65,7 @@ def with_features(corpus: Corpus, front_end: "FrontEnd") -> Corpus:
             raise HtkwrapError(f"None of speaker {speaker.name}'s clips is usable. {first.name}: {found[first.source]}")
         _check_alike(speaker.name, usable)
         _check_varied(speaker.name, usable)
-        utterances += [_with(each, usable[each.source]) for each in speaker.utterances if each.source in usable]
+        utterances += [_given(each, usable[each.source]) for each in speaker.utterances if each.source in usable]
         unusable |= {each: str(found[each.source]) for each in speaker.utterances if each.source not in usable}
     corpus = replace(corpus.without(unusable), utterances=tuple(utterances))
     check_not_swapped(corpus.speakers)
@@ -82,7 +82,7 @@ def has_sound(corpus: Corpus) -> bool:
 
 
 def with_sound(corpus: Corpus, recipe: Recipe, cache: Path, workers: int | None = None) -> Corpus:
-    """A corpus that has its features, with each utterance's clean ``sound``, which lasts as long as those.
+    """Give each utterance its clean ``sound``, cut to the length of the features that it has already.
 
     An utterance with no usable sound is left out if the recipe recognises both streams. Otherwise it is only named
     in the corpus's notes.
@@ -111,7 +111,7 @@ def with_sound(corpus: Corpus, recipe: Recipe, cache: Path, workers: int | None 
 
 
 def _beside(sound: Sound, pictures: Features) -> Sound:
-    """The part of a clip's sound that these of its pictures show."""
+    """The part of a whole clip's sound that goes with ``pictures``, which may have been cut from that clip."""
     ratio, last = sound.frame_rate / pictures.frame_rate, len(sound.frames) - 1
     first = min(round(pictures.before * ratio), last)
     return sound.cut(first, first + max(round(len(pictures.frames) * ratio), 1))
@@ -136,7 +136,10 @@ def _check_alike(speaker: str, files: Mapping[Path, Features]) -> None:
 
 
 def _check_varied(speaker: str, files: Mapping[Path, Features]) -> None:
-    """A column with no variance would give infinite likelihoods. An encoder's wide features often have a few."""
+    """Refuse a constant column, which would give infinite likelihoods, and a file in which nothing changes.
+
+    Wide features may have constant columns, since those from a neural encoder often do.
+    """
     constant = {
         path: (features.frames == features.frames[0]).all(axis=0)
         for path, features in files.items()
@@ -155,7 +158,8 @@ def _check_varied(speaker: str, files: Mapping[Path, Features]) -> None:
             raise HtkwrapError(f"{path}: every column is constant, as if nothing was tracked. Mend or remove the file.")
 
 
-def _with(clip: Utterance, features: Features) -> Utterance:
+def _given(clip: Utterance, features: Features) -> Utterance:
+    """The utterance with its part of its file's features, after checking that its labels fit within them."""
     rate, count = features.frame_rate, len(features.frames)
     seconds, slack = count / rate, max(_SLACK_FRAMES / rate, _SLACK_SECONDS)
     start, end = clip.span_seconds or (0, seconds)

@@ -83,7 +83,7 @@ class KindReader(ClipReader):
         return self._of_kind(found, title(clip)), frame_rate
 
     def _of_kind(self, found: FeatureFile, place: str) -> NDArray[np.float32]:
-        """Features that state no kind are either all that the models take, or their statics."""
+        """A file that states no kind must hold either all the columns that the models take, or only the statics."""
         wanted, width = ParameterKind(self.parameter_kind), found.frames.shape[1]
         given = ParameterKind(found.kind or "_".join([wanted.base, *wanted.energies]))
         same = set(given.name.split("_")) == set(wanted.name.split("_"))

@@ -17,11 +17,11 @@ class FrontEnd(Protocol):
         ...
 
     def write_summary(self, outputs: Outputs) -> None:
-        """Leave in a run folder how ``read`` went."""
+        """Write files in a run folder that show how ``read`` went."""
         ...
 
     def notes(self) -> list[str]:
-        """The same in a few lines, for the terminal."""
+        """A few lines for the terminal that say how ``read`` went."""
         ...
 
     def read(self, speakers: Sequence[Speaker]) -> Iterable[Mapping[Path, Features | str]]:

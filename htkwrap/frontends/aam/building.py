@@ -20,7 +20,8 @@ SHAPE_MODES = 12
 APPEARANCE_MODES = (8, 15, 30)  # a coarse level has too few pixels to spare more
 PRIOR_WEIGHT = 25.0  # neighbouring pixels' errors are not independent, so the shape prior counts this many times over
 EXAMPLES = 4
-# Limits: labelled frames may be cleaner than any video, and a poor model must still tell a face from a wall.
+# The usual residual is held within these limits, because labelled frames may be cleaner than any video, and a poor
+# model must still tell a face from a wall.
 USUAL_RESIDUAL = (0.015, 0.05)
 LEAST_NOISE = 0.01  # a pixel's variance about the model, as a share of the face's
 EMPHASIS_RADIUS = 4.0  # reference pixels around each landmark

@@ -20,7 +20,7 @@ from htkwrap.recipe.aam import AamSettings
 
 _MIN_FRAME_SIDE = 16
 _MIN_FRAME_RATE = 1.0
-_LOOK_FRAMES = 100  # between looks for another face
+_LOOK_FRAMES = 100  # another face is looked for once in this many frames
 _MOST_FACES = 6
 _HOLE_SECONDS = 0.125  # frames closer than this are a variable rate, which is no fault
 

@@ -22,7 +22,7 @@ def is_known_layout(points: int) -> bool:
 
 
 def outer_lip(points: int) -> Indices:
-    """Of a known layout: clockwise from the corner on the picture's left."""
+    """The outer lip's points in a known layout, clockwise from the corner on the picture's left."""
     return _LIP_RINGS[points][0] + np.arange(12)
 
 

@@ -19,7 +19,7 @@ from htkwrap.recipe.aam import FeatureModelSettings
 SHAPE_MODES, APPEARANCE_MODES = 8, 20
 LIPS_BOX = (1.8, 1.6)  # width and height, in mouth widths
 NECK_BOX = (1.1, 1.7)  # in widths and heights of the lower face, from its top
-# By the number of landmarks: htkwrap's own layout, lips alone, and iBUG's with and without jaw and inner corners.
+# The lips' points, by the number of landmarks. The layouts are htkwrap's own, lips alone, and iBUG's four.
 _LIPS = {38: range(20), 20: range(20), 68: range(48, 68), 66: range(48, 66), 51: range(31, 51), 49: range(31, 49)}
 _LOWER_FACE = {count: [*range(2, 15), *range(29, 36), *_LIPS[count]] for count in (66, 68)} | {
     count: [*range(12, 19), *_LIPS[count]] for count in (49, 51)
@@ -49,7 +49,7 @@ def build_aam(landmarks: Path, settings: FeatureModelSettings) -> Aam:
 def build_feature_model(
     frames: Sequence[LabelledFrame], tracking: TrackingModel, settings: FeatureModelSettings
 ) -> FeatureModel:
-    """Fitted on the labelled frames alone, so it is the same for every fold."""
+    """The model is fitted on the labelled frames alone, so it is the same for every fold."""
     shapes = to_complex(np.array([frame.points for frame in frames]))
     if settings.space == "common":
         return _common_model(frames, shapes, tracking.mean, settings)
@@ -94,7 +94,7 @@ def build_feature_model(
 def _common_model(
     frames: Sequence[LabelledFrame], shapes: Shape, mean: Shape, settings: FeatureModelSettings
 ) -> FeatureModel:
-    """The labelled frames give only the size and tilt of the mouth, and what the picture of the modes shows."""
+    """The model of the common space. The labelled frames give only the mouth's size and tilt, and what is drawn."""
     known = common_space.is_known_layout(len(mean)) and not settings.lip_points
     lips = common_space.outer_lip(len(mean)) if known else _lips(frames[0], settings)
     axis, corners = common_space.mouth_axis(mean[lips]), common_space.box_corners(settings.region or "lips")

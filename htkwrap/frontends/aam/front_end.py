@@ -34,7 +34,7 @@ _Tracked = tuple[Outcome, Floats | None]
 class AamFrontEnd:
     """It keeps each speaker's AAM and every clip's outcome, for the summary.
 
-    like: a saved recogniser's reader, whose features these are to be.
+    With ``like``, a saved recogniser's reader, the clips are measured as that recogniser's were.
     """
 
     def __init__(
@@ -127,7 +127,10 @@ class AamFrontEnd:
 
 
 def _is_unlabelled(settings: CorpusSettings, speaker: str) -> bool:
-    """Whether the recipe names no frames, or only other speakers'. A path that fits nobody is more likely a mistake."""
+    """Whether the run must label this speaker's frames, because the recipe gives none, or only other speakers'.
+
+    A pattern that fits no speaker at all is more likely a mistake, so it is left to be refused.
+    """
     if not (pattern := settings.landmarks):
         return True
     if SPEAKER not in str(pattern) or for_speaker(pattern, speaker).exists():

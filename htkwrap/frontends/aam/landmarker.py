@@ -94,9 +94,8 @@ def _near(detector: Any, image: Image.Image, face: Shape) -> list[tuple[complex,
     width = 2 * np.abs(face - face.mean()).max()
     patch, corner, step = _patch(image, face.mean(), 2.4 * width, 3 * _DETECTED_PIXELS)
     found = [(corner + centre * step, side * step) for centre, side in _detect(detector, patch)]
-    return sorted((box for box in found if abs(box[0] - face.mean()) < width), key=lambda b: abs(b[0] - face.mean()))[
-        :1
-    ]
+    found.sort(key=lambda box: abs(box[0] - face.mean()))
+    return [box for box in found[:1] if abs(box[0] - face.mean()) < width]
 
 
 def _detect(detector: Any, picture: Picture) -> list[tuple[complex, float]]:

@@ -26,9 +26,10 @@ _LOG = logging.getLogger("htkwrap")
 def features_of_any_face(
     aams: Sequence[Aam], clip: Path, settings: AamSettings, frame_rate: float, folder_rate: float
 ) -> Features:
-    """Several ``aams`` must share the common space. Only that space can take a new face. Raises VideoError.
+    """The clip's features, tracked with the stored AAM that fits it best. Raises VideoError.
 
-    If the clip can't be labelled, the stored model's track is judged as usual.
+    If none fits and the features are in the common space, a new AAM is built from frames of the clip. If those can't
+    be labelled, the stored AAM's track is judged as usual. Several ``aams`` must all be in the common space.
     """
     aam = _likeliest(aams, clip)
     track, measurements = track_clip(aam, clip)

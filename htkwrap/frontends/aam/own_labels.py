@@ -21,13 +21,13 @@ _SOURCES = ".sources"  # the hashes of the clips that the frames came from, writ
 
 
 def own_folder(cache: Path, speaker: str) -> Path:
-    """It is in the run folder, if the cache is a run folder's."""
+    """Where a speaker's frames are kept: in the run folder if ``cache`` is part of one, and otherwise in the cache."""
     depth = len(Path(VIDEO_CACHE).parts)
     return (cache.parents[depth - 1] if cache.match(VIDEO_CACHE) else cache) / LABELS / file_name(speaker)
 
 
 def label_once(folder: Path, speaker: str, clips: Sequence[Path]) -> None:
-    """Label the clips, unless the folder has frames of one of them, or any file that the user has changed or added."""
+    """Label frames of the clips, unless the folder has some already, or the user has changed or added a file there."""
     outputs = Outputs(folder, "labelled frames")
     files = [path for path in folder.glob("*") if not path.name.startswith(".")]
     if files and (not all(map(outputs.is_ours, files)) or _came_from(folder, clips)):

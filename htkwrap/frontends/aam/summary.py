@@ -69,7 +69,7 @@ def worst_first(outcomes: Sequence[Outcome]) -> list[Outcome]:
 
 
 def _worst_frames(outcomes: Sequence[Outcome]) -> list[Any]:
-    """Each of the worst clips at its highest residual; for a usable clip, among the frames that were kept."""
+    """The frame with the highest residual in each of the worst clips. In a usable clip, only kept frames count."""
     from htkwrap.frontends.aam.pictures import face_tile
 
     tiles: list[Any] = []

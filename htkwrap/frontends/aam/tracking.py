@@ -111,7 +111,7 @@ def search(model: TrackingModel, picture: Picture, scales: Iterable[float] | Non
 
 
 def _scales(model: TrackingModel, home_scale: float, side: int) -> Iterator[float]:
-    """Pixels to a reference unit, from a small face to one that fills the picture."""
+    """The sizes to search at, in pixels a reference unit, from a small face to one that fills the picture."""
     extent = max(np.ptp(model.mean.real), np.ptp(model.mean.imag))
     scale = max(min(_SMALLEST_FACE * side / extent, home_scale * side / model.home_height), side / 2000, 0.3)
     while scale * extent < side * SEARCH_STEP:

@@ -61,14 +61,15 @@ def hear(path: Path, picture_seconds: float | None = None, keep_samples: bool = 
 
 
 def _filled(track: SoundTrack, frames: int) -> NDArray[np.int16]:
-    """(frames, samples a frame). What is missing is filled with the quietest stretch: zeros would be outliers."""
+    """(frames, samples a frame). What is missing is filled with a quiet stretch, since zeros would be outliers."""
     count, size = frames * FRAME_SAMPLES, _QUIET_FRAMES * FRAME_SAMPLES
     samples = np.pad(track.samples, (0, max(count - len(track.samples), 0)))
     if gaps := [(first, end) for first, end in (*track.gaps, (len(track.samples), count)) if first < end]:
         present = np.delete(samples, np.concatenate([np.arange(*gap) for gap in gaps]))
         stretches = np.resize(present, (max(len(present) // size, 1), size))
-        quietest = stretches[np.argsort(stretches.var(axis=1))[len(stretches) // 10]]  # not a fade or a codec's zeros
+        # The very quietest may be a fade or a codec's zeros, so the quietest tenth is passed over.
+        quiet = stretches[np.argsort(stretches.var(axis=1))[len(stretches) // 10]]
         for first, end in gaps:
-            samples[first:end] = np.resize(quietest, end - first)
+            samples[first:end] = np.resize(quiet, end - first)
     samples *= (FULL_SCALE - 1) / max(float(samples.max()), -float(samples.min()), 1)  # floats may go beyond 1
     return samples.round(out=samples)[:count].astype(np.int16).reshape(frames, FRAME_SAMPLES)

@@ -24,9 +24,9 @@ _SOURCES = ("frontends/audio/clips", "frontends/audio/mfcc", "formats/containers
 
 
 class AudioFrontEnd:
-    """A clip is known by its ``source``, which is its pictures if it has any.
+    """Clips are looked up by their ``source``, which is the file of their pictures if they have any.
 
-    A corpus that has been given its sound already keeps that.
+    Nothing is read for a corpus that has its sound already.
     """
 
     def __init__(self, corpus: Corpus, settings: AudioSettings, cache: Path, workers: int | None = None) -> None:

@@ -18,7 +18,7 @@ from htkwrap.runner.keys import digest
 
 TALKERS = 6
 _MARGIN = 10 ** (15.9 / 10)  # ITU-T P.56 counts as speech what is within 15.9 dB of the speech's own level
-_EXCERPTS = 100  # of a file of noise, tried until one is not silent
+_EXCERPTS = 100  # how many places in a file of noise are tried, to find one that is not silent
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,7 @@ class Babble:
 
 
 def _excerpt(recording: NDArray[np.int16], count: int, random: np.random.Generator) -> NDArray[np.float32]:
-    """From a random place. A recording that is too short is repeated."""
+    """``count`` samples from a random place. A recording that is too short is repeated."""
     for _ in range(_EXCERPTS):
         start = random.integers(len(recording) - count + 1 if len(recording) > 2 * count else len(recording))
         if np.ptp(excerpt := recording.take(np.arange(start, start + count), mode="wrap").astype(np.float32)):

@@ -24,7 +24,7 @@ from htkwrap.frontends.resampling import resampled
 from htkwrap.recipe.aam import CropSettings
 
 MAX_FRAMES, MAX_SECONDS = 100_000, 3600
-_MOST_FILLED = 4  # times as many frames as a clip has, at its own rate
+_MOST_FILLED = 4  # filling the gaps in a clip's time stamps may give it this many times as many frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Measured:
 
 @dataclass(frozen=True)
 class CropReader:
-    """``frames_first`` and ``frames_last`` are the suffixes of the corpus's arrays, by where they have their frames."""
+    """``frames_first`` and ``frames_last`` list the suffixes of the array files that have their frames on that axis."""
 
     settings: CropSettings
     frames_first: tuple[str, ...] = ()
@@ -83,7 +83,7 @@ class CropReader:
         return Measured(measure(grey_frames(frames, clip), self.settings), np.arange(float(len(frames))), False)
 
     def features(self, measured: Measured, rate: float, untimed_rate: float) -> Features:
-        """DCT columns are in order of frequency, which a count of shape columns tells. Pixels are in no order."""
+        """DCT features get 0 shape columns, not None. That marks them as ordered, so that the first few may be kept."""
         return Features(measured.at_rate(rate, untimed_rate), rate, 0 if self.settings.features == "dct" else None)
 
     def _are_last(self, array: NDArray, suffix: str) -> bool:

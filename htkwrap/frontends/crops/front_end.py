@@ -27,7 +27,7 @@ _SOURCES = (
 
 
 class CropFrontEnd:
-    """like: a saved recogniser's reader, whose features these are to be."""
+    """With ``like``, a saved recogniser's reader, the clips are measured as that recogniser's were."""
 
     def __init__(
         self, corpus: Corpus, recipe: Recipe, cache: Path, workers: int | None = None, like: ClipReader | None = None
@@ -106,7 +106,7 @@ class CropFrontEnd:
 def _frames_last(clips: Sequence[Path]) -> bool | None:
     """Whether these arrays have their frames last, or None if their layout leaves no doubt.
 
-    The axis of frames is the one whose length varies from clip to clip. Failing that, the pictures vote.
+    The axis of frames is the one whose length varies from clip to clip. If that is not clear, the pictures decide.
     """
     shapes, votes = [], 0
     for clip in spread(clips):
