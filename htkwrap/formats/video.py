@@ -59,7 +59,8 @@ class Frame:
         return self._upright(self._decoded.to_ndarray(format="rgb24"))
 
     def _upright(self, picture: Picture) -> Picture:
-        return np.rot90(picture[:, ::-1] if self._mirrored else picture, self._quarter_turns).copy()
+        picture = picture[:, ::-1] if self._mirrored else picture
+        return (np.rot90(picture, self._quarter_turns) if self._quarter_turns else picture).copy()
 
 
 def read_frames(path: Path) -> Iterator[Frame]:
