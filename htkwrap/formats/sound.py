@@ -69,9 +69,9 @@ def picture_seconds(path: Path) -> float | None:
 
 
 def _opened(path: Path) -> AbstractContextManager[Any]:
-    """To describe a file, FFmpeg would decode pictures, and search plain samples for compressed sound.
+    """Open a file without FFmpeg's usual probing, which takes longer than making the features.
 
-    Either takes longer than making the features.
+    Left alone, it would decode some pictures, and search a WAV file's plain samples for compressed sound.
     """
     search = {"max_probe_packets": "0", "probesize": "4096"} if path.suffix.lower() == ".wav" else {}
     return opened(path, "sound or video", {"codec_whitelist": "none", **search})
@@ -89,7 +89,7 @@ class _Pictures:
 
     def passing(self, *others: Any) -> Iterator[Any]:
         """The packets of the other streams. The pictures' are noted on the way."""
-        in_order = self._container.format.name == "avi"  # it stores no times to show at, and FFmpeg's guesses are late
+        in_order = self._container.format.name == "avi"  # AVI stores no display times, and FFmpeg guesses late ones
         for packet in self._container.demux(*others, *[self._stream] * (self._stream is not None)):
             if packet.stream.type != "video":
                 yield packet
@@ -126,11 +126,8 @@ def _runs(path: Path, frames: Iterable[Any], rate: int) -> Iterator[tuple[float,
 
     for (stamp, *_), run in groupby(frames, run_of):
         resampler = av.AudioResampler("flt", rate=rate)
-        parts = [part for frame in chain(_joined(run), [None]) for part in resampler.resample(frame)]
-        if parts:
-            values = np.concatenate([*map(_values, parts)])
-            channels = parts[0].layout.nb_channels
-            yield stamp, values.reshape(-1, channels) @ np.full(channels, 1 / channels, np.float32)
+        if len(samples := _mono(part for frame in chain(_joined(run), [None]) for part in resampler.resample(frame))):
+            yield stamp, samples
 
 
 def _joined(frames: Iterable[Any]) -> Iterator[Any]:
@@ -145,14 +142,19 @@ def _joined(frames: Iterable[Any]) -> Iterator[Any]:
         yield waiting.read()
 
 
-def _values(frame: Any) -> Samples:
-    return np.frombuffer(frame.planes[0], np.float32, frame.samples * frame.layout.nb_channels)
+def _mono(frames: Iterable[Any]) -> Samples:
+    """The mean of the channels of frames that hold interleaved floats."""
+    values, channels = bytearray(), 1
+    for frame in frames:
+        channels = frame.layout.nb_channels
+        values += np.frombuffer(frame.planes[0], np.float32, frame.samples * channels).data
+    return np.frombuffer(values, np.float32).reshape(-1, channels) @ np.full(channels, 1 / channels, np.float32)
 
 
 def _placed(
     path: Path, runs: list[tuple[float, Samples]], origin: float, rate: int
 ) -> tuple[Samples, tuple[tuple[int, int], ...]]:
-    """The runs at their times from ``origin``, and the gaps between. A run that steps back follows the one before."""
+    """The runs placed at their times from ``origin``, and the gaps. A run that starts too early follows the last."""
     parts, gaps, end = [], [], min(round((runs[0][0] - origin) * rate), 0)
     early = -end
     for stamp, samples in runs:

@@ -59,7 +59,8 @@ class Frame:
         return self._upright(self._decoded.to_ndarray(format="rgb24"))
 
     def _upright(self, picture: Picture) -> Picture:
-        return np.rot90(picture[:, ::-1] if self._mirrored else picture, self._quarter_turns).copy()
+        picture = picture[:, ::-1] if self._mirrored else picture
+        return (np.rot90(picture, self._quarter_turns) if self._quarter_turns else picture).copy()
 
 
 def read_frames(path: Path) -> Iterator[Frame]:
@@ -214,7 +215,7 @@ def _stated_seconds(container: Any, stream: Any, first_stamp: float) -> float:
 
 
 def _in_time_order(frames: Iterable[Any]) -> Iterator[tuple[float | None, Any]]:
-    """Frames leave a decoder in display order, so stamps that are slightly out of order are dealt out again."""
+    """Frames leave a decoder in display order, so stamps that are slightly out of order are sorted among them."""
     waiting: deque[Any] = deque()
     stamps: list[float] = []
     for frame in chain(frames, [None]):
