@@ -8,7 +8,8 @@ from htkwrap.api.arguments import Labels, as_labels
 from htkwrap.api.collecting import rarely_collecting
 
 if TYPE_CHECKING:
-    from htkwrap.evaluation.score_files import Score, Transcripts
+    from htkwrap.evaluation.pairing import Transcripts
+    from htkwrap.evaluation.score_files import Score
     from htkwrap.visemes.cluster_files import Clustering
 
 

@@ -83,14 +83,15 @@ class Speller:
 
     def spell(self, words: Sequence[str]) -> list[str | None]:
         """Each word's spelling: empty for silence or stray punctuation, and None where it is unknown."""
-        spelt = [self._spell(_forms(word)) for word in words]
+        spelt = [*map(self.spell_word, words)]
         # Dictionaries hold abbreviations such as "IN.", but in prose a last full stop ends the sentence.
         if words and words[-1].endswith(".") and any(word != word.upper() for word in words):
-            spelt[-1] = self._spell(_forms(words[-1].rstrip("."))) or spelt[-1]
+            spelt[-1] = self.spell_word(words[-1].rstrip(".")) or spelt[-1]
         return spelt
 
-    def _spell(self, forms: tuple[str, ...]) -> str | None:
-        for form in forms:
+    def spell_word(self, typed: str) -> str | None:
+        """``spell`` for a word that is not the last of a sentence."""
+        for form in (forms := _forms(typed)):
             if form.lower() in SILENCES:
                 return ""
             if word := form if form in self.known else self.by_key.get(word_key(form)):

@@ -4,7 +4,8 @@ A substitution costs 10, an insertion or a deletion 7. Tracing back from the end
 substitution, then to a deletion. The work is whole-array NumPy across utterances, so nothing is compiled.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from math import isqrt
 
@@ -78,13 +79,19 @@ def align_words(
 
 def number_words(references: Sentences, hypotheses: Sentences) -> tuple[Ragged, Ragged, list]:
     """Both sides as numbers, and the word that each number stands for."""
-    words = list(dict.fromkeys(chain(*map(chain.from_iterable, (references, hypotheses)))))
-    number = {word: index for index, word in enumerate(words)}.__getitem__
-    said, read = (
-        Ragged.from_lengths(np.fromiter(map(number, chain.from_iterable(side)), np.int32), list(map(len, side)))
-        for side in (references, hypotheses)
-    )
-    return said, read, words
+    rows, words = number_sentences(chain(references, hypotheses))
+    first, second = rows.offsets[: len(references) + 1], rows.offsets[len(references) :]
+    return Ragged(rows.values[: second[0]], first), Ragged(rows.values[second[0] :], second - second[0]), words
+
+
+def number_sentences(sentences: Iterable[Iterable[Hashable]]) -> tuple[Ragged, list]:
+    """Rows of numbers, and the word that each number stands for."""
+    numbers: defaultdict[Hashable, int] = defaultdict(lambda: len(numbers))
+    number, values, offsets = numbers.__getitem__, list[int](), [0]
+    for words in sentences:
+        values += map(number, words)
+        offsets.append(len(values))
+    return Ragged(np.fromiter(values, np.int32, len(values)), np.array(offsets, np.int64)), list(numbers)
 
 
 def _batches(references: Ragged, hypotheses: Ragged) -> Iterator[tuple[NDArray[np.int64], NDArray[np.uint8]]]:

@@ -55,6 +55,14 @@ class Transcript:
     phone_marks: tuple[Mark, ...] = ()
 
 
+Sentence = str | Transcript
+"""An utterance's words. Plain ones stay as text until they are needed, which reads a large file much sooner."""
+
+
+def words_of(sentence: Sentence) -> Sequence[str]:
+    return sentence.split() if isinstance(sentence, str) else sentence.words
+
+
 def unescape(token: str) -> str:
     """The name that one of HTK's strings stands for. A quote that is never closed, as in 'EM, is kept."""
     if len(token) > 2 and token[0] == token[-1] and token[0] in "\"'":

@@ -5,16 +5,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.labels import HTK_TICKS, Mark, escape, phrases, quoted, split_labels, unescape
+from htkwrap.formats.labels import (
+    HTK_TICKS,
+    Mark,
+    Sentence,
+    Transcript,
+    escape,
+    phrases,
+    quoted,
+    split_labels,
+    unescape,
+)
 from htkwrap.formats.text import write_text
 
 HEADER = "#!MLF!#"
 _HEADER = re.compile(r"\s*#!MLF!#", re.IGNORECASE)
 _PATTERN_IN_BODY = re.compile(r'^"[^\n]+\.(?:lab|rec)"$', re.MULTILINE)
+_PADDED_DOT = re.compile(r"\.(?: |(?<= \.)\n)")
 _SPACE_BY_DOT = re.compile(r"\n[ \t]*+\.[ \t]*+(?=\n)")
+_OPENING_QUOTE = re.compile(r"(?<![^\n ])'")
 # Bodies in which every line has the same layout and no name is quoted or escaped.
-_TIMED = re.compile(r"(?:\d++ \d++ \S++\n)++")
-_SCORED = re.compile(r"(?:\d++ \d++ \S++ -?\d++(?:\.\d++)?\n)++")
+_TIMED = re.compile(r"(?:[0-9]++ [0-9]++ \S++\n)++")
+_SCORED = re.compile(r"(?:[0-9]++ [0-9]++ \S++ -?+[0-9]++\.?+[0-9]*+\n)++")
 
 
 def is_mlf(text: str) -> bool:
@@ -27,7 +39,7 @@ def entries(text: str, path: Path) -> Iterator[tuple[str, int, str]]:
     The name is the pattern without its extension or a leading ``*/``.
     """
     text += "\n"
-    if ". " in text or " .\n" in text or "\t" in text:
+    if "\t" in text or _PADDED_DOT.search(text):
         text = _SPACE_BY_DOT.sub("\n.", text)
     *chunks, rest = text.split("\n.\n")
     line = 1
@@ -80,17 +92,17 @@ def _name(pattern: str) -> str:
     return (stem if dot and "/" not in extension else name).removeprefix("*/")
 
 
-def first_level(body: str) -> list[str]:
+def first_level(body: str) -> Sentence:
     """The first name on each line of an entry's first alternative: what HResults scores. Phrases stay whole."""
-    if not ('"' in body or "\\" in body or "/" in body or "\n'" in body or " '" in body or body[:1] == "'"):
+    if not ('"' in body or "\\" in body or "/" in body or ("'" in body and _OPENING_QUOTE.search(body))):
         if " " not in body and "\t" not in body:
-            return body.split()
+            return body
         if _SCORED.fullmatch(body + "\n"):
-            return body.split()[2::4]
+            return " ".join(body.split()[2::4])
         if _TIMED.fullmatch(body + "\n"):
-            return body.split()[2::3]
+            return " ".join(body.split()[2::3])
     labels = split_labels(body).values()
-    return phrases(labels) or [label.names[0] for label in labels]
+    return Transcript("", tuple(phrases(labels) or [label.names[0] for label in labels]))
 
 
 def write_mlf(path: Path, transcripts: Iterable[tuple[str, Sequence[str | Mark]]]) -> None:

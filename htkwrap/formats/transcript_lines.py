@@ -2,17 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.labels import Mark, Transcript
+from htkwrap.formats.labels import Mark, Sentence, Transcript
 from htkwrap.formats.layouts import refuse_other_layouts
-
-Named = list[tuple[str, int, Transcript]]
-"""Each utterance's name, its line and its transcript."""
-_Rows = list[tuple[int, re.Match[str]]]
 
 ALIASES = {
     **dict.fromkeys(("id", "utt", "utteranceid", "uttid"), "utterance"),
@@ -37,40 +33,52 @@ _JOINED = re.compile(
     r'"?(?P<id>[^\s,;|:="]++|[^\t|"]++(?=[\t|]))"?'
     r"(?P<mark> *+(?:[-=]++>|\|\||::|[\t,;|=]|:(?![^\s\d]+\d))|$)(?P<words>.*)"
 )
-_SAMPLE = 2000  # lines whose words are enough to judge by
-_SPACED = re.compile(r"(?P<id>\S++)(?P<words>.*)")
+_SAMPLE = 2000  # The words of this many lines are enough to judge a file by.
 
 
-def parse_lines(text: str, path: Path, ids: bool | None = None) -> Named | None:
-    """The named transcripts, or None if the lines are sentences with no ids.
+class Rows(NamedTuple):
+    """Each utterance's line number, name and sentence."""
+
+    lines: list[int]
+    names: list[str]
+    sentences: Sequence[Sentence]
+
+
+def parse_lines(text: str, path: Path, ids: bool | None = None) -> Rows | None:
+    """The named sentences, or None if the lines are sentences with no ids.
 
     ``ids`` says whether plain lines start with an id. Without it, they do if their first words look like ids.
     """
     refuse_other_layouts(path, text, "transcripts")
-    lines = [
-        (n, line) for n, raw in enumerate(text.split("\n"), 1) if (line := raw.strip()) and not _COMMENT.match(line)
-    ]
     if ids is False:
         return None
-    if lines and _is_table(path, lines[0][1]):
+    every = [line.strip() for line in text.split("\n")]
+    numbers = [n for n, line in enumerate(every, 1) if line and not (line[0] in "#;" and _COMMENT.match(line))]
+    lines = [every[number - 1] for number in numbers]
+    if lines and _is_table(path, lines[0]):
         return _table(text, path)
-    lines = lines[1:] if lines and _HEADER.fullmatch(lines[0][1]) else lines
-    for suffix, name, sign, pattern, read in _LAYOUTS:
-        fitting = sum(bool(sign.fullmatch(line)) for _, line in lines[:100])
-        if path.suffix.lower() == suffix or 2 * fitting >= len(lines[:100]) > 0:
-            return read([(n, pattern.fullmatch(line) or _misfit(path, n, line, name)) for n, line in lines], path)
-    rows = _joined(lines, path) or [(n, found) for n, line in lines if (found := _SPACED.fullmatch(line))]
-    return _named(rows, path) if ids or _are_ids(rows) else None
+    if lines and _HEADER.fullmatch(lines[0]):
+        del numbers[0], lines[0]
 
+    def mostly(pattern: re.Pattern[str]) -> bool:
+        return 2 * sum(bool(pattern.fullmatch(line)) for line in lines[:100]) >= len(lines[:100]) > 0
 
-def parse_sentences(text: str, path: Path) -> list[Transcript]:
-    """A transcript for every line. An empty line is an empty transcript."""
-    lines = text.removesuffix("\n").split("\n")
-    return [Transcript(f"{path}, line {number}", tuple(line.split())) for number, line in enumerate(lines, 1)]
+    def fields(pattern: re.Pattern[str], layout: str) -> Iterator[tuple[int, re.Match[str]]]:
+        for number, line in zip(numbers, lines, strict=True):
+            if not (found := pattern.fullmatch(line)):
+                raise HtkwrapError(
+                    f"{path}, line {number}: the file is {layout}, but this line is {line!r:.80}. Correct it."
+                )
+            yield number, found
 
-
-def _misfit(path: Path, number: int, line: str, layout: str) -> re.Match[str]:
-    raise HtkwrapError(f"{path}, line {number}: the file is {layout}, but this line is {line!r:.80}. Correct it.")
+    if path.suffix.lower() == ".ctm" or mostly(CTM):
+        return _ctm(fields(_CTM_LINE, "CTM, `id channel start duration word`"), path)
+    if mostly(_TRN):
+        return _trn(fields(_TRN, "sclite's trn, `words (id)`"), path)
+    if mostly(_FESTIVAL):
+        prompts = [found for _, found in fields(_FESTIVAL, 'Festival\'s prompts, `( id "words" )`')]
+        return Rows(numbers, [found["id"] for found in prompts], [found["words"] for found in prompts])
+    return _id_and_words(numbers, lines, path, bool(ids))
 
 
 def _is_table(path: Path, line: str) -> bool:
@@ -81,97 +89,106 @@ def _is_table(path: Path, line: str) -> bool:
     return path.suffix.lower() in (".csv", ".tsv") and not (re.fullmatch(r"\S*\d\S*", first[0]) and any(first[1:]))
 
 
-def _table(text: str, path: Path) -> Named:
+def _table(text: str, path: Path) -> Rows:
     from htkwrap.formats.tables import read_table
 
-    return [
-        ("/".join(filter(None, [row["speaker"], row.text("utterance")])), row.line, Transcript(row.place, words))
-        for row in read_table(path, ["utterance", "text"], _TABLE_ALIASES, text)
-        for words in [tuple(row["text"].split())]
-    ]
+    rows = read_table(path, ["utterance", "text"], _TABLE_ALIASES, text)
+    names = ["/".join(filter(None, [row["speaker"], row.text("utterance")])) for row in rows]
+    return Rows([row.line for row in rows], names, [row["text"] for row in rows])
 
 
-def _joined(lines: list[tuple[int, str]], path: Path) -> _Rows:
-    """The lines, if one separator other than a space follows the id on each."""
-    rows = []
-    for number, line in lines:
+def _id_and_words(numbers: list[int], lines: list[str], path: Path, has_ids: bool) -> Rows | None:
+    """Lines that start with an id, which a space or another separator follows. None if they don't seem to."""
+    if joined := _joined(numbers, lines, path):
+        firsts, marks, rests = joined
+        if not (has_ids or _are_ids(firsts, rests, all(mark.strip(" ,") for mark in set(marks)))):
+            return None
+        unquoted = [rest[1:-1] if rest[:1] == '"' == rest[1:][-1:] else rest for rest in map(str.strip, rests)]
+        return Rows(numbers, [first.strip() for first in firsts], unquoted)
+    firsts = [line.split(None, 1)[0] for line in lines]
+    rests = [*map(str.removeprefix, lines, firsts)]
+    return Rows(numbers, firsts, rests) if has_ids or _are_ids(firsts, rests, False) else None
+
+
+def _joined(numbers: list[int], lines: list[str], path: Path) -> tuple[list[str], list[str], list[str]] | None:
+    """Each line's first cell, its separator and the rest, if all have the same separator and it is not a space."""
+    firsts, marks, rests = [], [], []
+    for line in lines:
         if not (found := _JOINED.fullmatch(line)):
-            return []
-        rows.append((number, found))
-    marks = {found["mark"].strip(" ") for _, found in rows} - {""}
-    if len(marks) != 1:
-        return []
-    mark = marks.pop()
+            return None
+        first, mark, rest = found.groups()
+        firsts.append(first)
+        marks.append(mark)
+        rests.append(rest)
+    if len(separators := {mark.strip(" ") for mark in set(marks)} - {""}) != 1:
+        return None
+    mark = separators.pop()
     # Commas and semicolons also stand in sentences, where a space follows them.
     further = re.compile(rf"^[^\s\"]*[^\s\d\"]{mark}\S|^[\d.]+{mark}\S" if mark in ",;" else r"\|| .*\t|\t.* ")
-    if all(further.search(found["words"].strip()) for _, found in rows):
+    if all(further.search(rest.strip()) for rest in rests):
         raise HtkwrapError(
-            f"{path}, line {rows[0][0]}: has more columns than an id and its words. Add a header that names the "
+            f"{path}, line {numbers[0]}: has more columns than an id and its words. Add a header that names the "
             "columns utterance and text."
         )
-    return rows
+    return firsts, marks, rests
 
 
-def _are_ids(rows: _Rows) -> bool:
-    """Ids have digits, slashes or underscores, or count the lines, or stand apart from the words by a mark or case."""
-    firsts, sample = [found["id"] for _, found in rows], rows[:: len(rows) // _SAMPLE + 1]
-    rests = " ".join(found["words"] for _, found in sample)
-    numbers = [word for word in rests.split() if word.isdigit()]
+def _are_ids(firsts: list[str], rests: list[str], set_apart: bool) -> bool:
+    """Whether the lines' first words are ids.
+
+    They are if they have digits, slashes or underscores, or count the lines, or are single letters, or are in lower
+    case before words in capitals, or are ``set_apart`` by a separator that a sentence would not have there.
+    """
+    sample = rests[:: len(rests) // _SAMPLE + 1]
+    text = " ".join(sample)
+    words = text.split()
+    numbers = [word for word in words if word.isdigit()]
     # In sentences of digits, a number that is no longer than the others is one of the words.
-    longest = max(map(len, numbers)) if 2 * len(numbers) > len(rests.split()) else 0
-    marked = sum(bool(_ID_MARK.search(first)) and not (first.isdigit() and len(first) <= longest) for first in firsts)
+    longest = max(map(len, numbers)) if 2 * len(numbers) > len(words) else 0
+    marked = sum(not (len(first) <= longest and first.isdigit()) for first in filter(_ID_MARK.search, firsts))
+    if 2 * marked > len(firsts):
+        return True
     if len(set(firsts)) < len(firsts):
-        return 2 * marked > len(firsts)
+        return False
     counted = len(firsts) > 1 and firsts in ([str(n + start) for n in range(len(firsts))] for start in (0, 1))
     # Small letters are ids too, unless they are English words or the sentences are spelt out.
-    spelt = len(sample) < len(rests.split()) == len(rests.replace(" ", ""))
+    spelt = len(sample) < len(words) == len(text.replace(" ", ""))
     lettered = re.fullmatch("[a-z]( [a-z])*", " ".join(firsts)) and not ({*firsts} <= {"a", "i"} or spelt)
     return (
-        2 * marked >= len(firsts)
-        or bool(rests.strip() and (counted or lettered))
-        or all(found.groupdict().get("mark", "").strip(" ,") for _, found in rows)
-        or (rests.isupper() and "".join(firsts).islower())
+        2 * marked == len(firsts)
+        or bool(words and (counted or lettered))
+        or set_apart
+        or (text.isupper() and "".join(firsts).islower())
     )
 
 
-def _named(rows: _Rows, path: Path) -> Named:
-    def words(found: re.Match[str]) -> tuple[str, ...]:
-        typed = found["words"].strip()
-        quoted = found.re is _JOINED and re.fullmatch(r'".*"', typed)
-        return tuple((typed[1:-1] if quoted else typed).split())
-
-    return [(found["id"].strip(), n, Transcript(f"{path}, line {n}", words(found))) for n, found in rows]
-
-
-def _trn(rows: _Rows, path: Path) -> Named:
-    if line := next((n for n, found in rows if re.search(r"\{.* / .*\}", found["words"])), 0):
-        raise HtkwrapError(f"{path}, line {line}: sclite's alternatives, {{ a / b }}, are not supported. Keep one.")
-    return [
-        (name, line, replace(said, words=tuple(_VARIANT.sub("", word) for word in said.words)))
-        for name, line, said in _named(rows, path)
-    ]
+def _trn(lines: Iterator[tuple[int, re.Match[str]]], path: Path) -> Rows:
+    numbers, names, sentences = [], [], []
+    for number, found in lines:
+        words, name = found.groups()
+        if "{" in words and re.search(r"\{.* / .*\}", words):
+            raise HtkwrapError(
+                f"{path}, line {number}: sclite's alternatives, {{ a / b }}, are not supported. Keep one."
+            )
+        numbers.append(number)
+        names.append(name)
+        sentences.append(_VARIANT.sub("", words) if "(" in words else words)
+    return Rows(numbers, names, sentences)
 
 
-def _ctm(rows: _Rows, path: Path) -> Named:
+def _ctm(lines: Iterator[tuple[int, re.Match[str]]], path: Path) -> Rows:
     """A recording with several channels has an utterance for each, such as ``call-A``."""
     marks: dict[str, dict[str, list[Mark]]] = defaultdict(lambda: defaultdict(list))
-    lines: dict[str, int] = {}
-    for number, found in rows:
+    first_line: dict[str, int] = {}
+    for number, found in lines:
         name, channel, start, duration, word = found.groups()
         marks[name][channel].append(Mark(word, float(start), round(float(start) + float(duration), 9)))
-        lines.setdefault(name, number)
-    named = []
+        first_line.setdefault(name, number)
+    numbers, names, sentences = [], [], []
     for name, channels in marks.items():
         for channel, own in channels.items():
             own.sort(key=lambda mark: mark.start_seconds)
-            transcript = Transcript(f"{path}, line {lines[name]}", tuple(mark.name for mark in own), tuple(own))
-            named.append((f"{name}-{channel}" if len(channels) > 1 else name, lines[name], transcript))
-    return named
-
-
-# Each row has a layout's own suffix, its name, what most of its lines look like, what all must, and its reader.
-_LAYOUTS: tuple[tuple[str | None, str, re.Pattern[str], re.Pattern[str], Callable[[_Rows, Path], Named]], ...] = (
-    (".ctm", "CTM, `id channel start duration word`", CTM, _CTM_LINE, _ctm),
-    (None, "sclite's trn, `words (id)`", _TRN, _TRN, _trn),
-    (None, 'Festival\'s prompts, `( id "words" )`', _FESTIVAL, _FESTIVAL, _named),
-)
+            numbers.append(line := first_line[name])
+            names.append(f"{name}-{channel}" if len(channels) > 1 else name)
+            sentences.append(Transcript(f"{path}, line {line}", tuple(mark.name for mark in own), tuple(own)))
+    return Rows(numbers, names, sentences)

@@ -1,16 +1,17 @@
 """Transcripts: many in one file, or one in a label, text, .align or TextGrid file."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats import mlf
-from htkwrap.formats.labels import HTK_TICKS, MAX_UTTERANCE_BYTES, SILENCES, Mark, Transcript, parse_labels
+from htkwrap.formats.labels import HTK_TICKS, MAX_UTTERANCE_BYTES, SILENCES, Mark, Sentence, Transcript, parse_labels
 from htkwrap.formats.layouts import refuse_other_layouts
 from htkwrap.formats.text import read_text
 from htkwrap.formats.textgrid import read_textgrid
-from htkwrap.formats.transcript_lines import CTM, Named, parse_lines, parse_sentences
+from htkwrap.formats.transcript_lines import CTM, Rows, parse_lines
 
 _TICKS = {".align": 25_000, ".wrd": 16_000, ".phn": 16_000}  # GRID's and TIMIT's units of time a second.
 # Two lines of times and a label, or one whose end can only be a time: "4 2 NOW" is a sentence.
@@ -21,34 +22,44 @@ _LRS_WORD = re.compile(r"^(\S+)[ \t]+(\d+\.?\d*)[ \t]+(\d+\.?\d*)(?:[ \t]+\S+)?[
 
 @dataclass(frozen=True)
 class TranscriptFile:
-    """Transcripts by name. If the file has no ``ids``, their names are their line numbers."""
+    """Sentences by name, and the line of each. If the file has no ``ids``, their names are their line numbers."""
 
-    transcripts: dict[str, Transcript]
+    path: Path
+    sentences: dict[str, Sentence]
+    lines: Sequence[int]
     ids: bool = True
     is_mlf: bool = False
 
+    @property
+    def transcripts(self) -> dict[str, Transcript]:
+        source = str(self.path)
+        return {
+            name: Transcript(f"{source}, line {line}", tuple(said.split())) if isinstance(said, str) else said
+            for (name, said), line in zip(self.sentences.items(), self.lines, strict=True)
+        }
+
 
 def read_transcript_file(path: Path, ids: bool | None = None, *, raw: bool = False) -> TranscriptFile:
+    return parse_transcripts(read_text(path), path, ids, raw=raw)
+
+
+def parse_transcripts(text: str, path: Path, ids: bool | None = None, *, raw: bool = False) -> TranscriptFile:
     """Each utterance's labels as written, with their times where the file has them.
 
     An MLF's names keep the folders of their patterns. With ``raw`` its labels are only those that HResults reads.
     ``ids`` says whether plain lines start with an id, where that is known.
     """
-    text = read_text(path)
     if mlf.is_mlf(text):
-        place = str(path)
-        labels = [
-            (
-                name,
-                line - 1,
-                Transcript(place, tuple(mlf.first_level(body))) if raw else parse_labels(body, place, line),
-            )
-            for name, line, body in mlf.entries(text, path)
-        ]
-        return TranscriptFile(_by_name(labels, path), is_mlf=True)
-    if (named := parse_lines(text, path, ids)) is not None:
-        return TranscriptFile(_by_name(named, path))
-    return TranscriptFile({str(line): each for line, each in enumerate(parse_sentences(text, path), 1)}, ids=False)
+        source, lines, names, sentences = str(path), [], [], []
+        for name, line, body in mlf.entries(text, path):
+            lines.append(line - 1)
+            names.append(name)
+            sentences.append(mlf.first_level(body) if raw else parse_labels(body, source, line))
+        return TranscriptFile(path, _by_name(Rows(lines, names, sentences), path), lines, is_mlf=True)
+    if rows := parse_lines(text, path, ids):
+        return TranscriptFile(path, _by_name(rows, path), rows.lines)
+    numbered: dict[str, Sentence] = {str(n): line for n, line in enumerate(text.removesuffix("\n").split("\n"), 1)}
+    return TranscriptFile(path, numbered, range(1, len(numbered) + 1), ids=False)
 
 
 def read_transcripts(path: Path, *, raw: bool = False) -> dict[str, tuple[str, ...]]:
@@ -68,7 +79,7 @@ def read_transcript(path: Path, speaker: str = "") -> Transcript:
     refuse_other_layouts(path, text, "labels")
     first = text.strip().partition("\n")[0]
     if suffix == ".ctm" or mlf.is_mlf(text) or (not _TIMED.match(text) and CTM.match(first)):
-        found = list(read_transcript_file(path).transcripts.values())
+        found = list(parse_transcripts(text, path).transcripts.values())
         if len(found) != 1:
             raise HtkwrapError(f"{path}: holds {len(found)} transcripts, but its pattern says it is one utterance's.")
         return found[0]
@@ -104,11 +115,11 @@ def spoken(name: str, transcript: Transcript) -> Transcript:
     return Transcript(transcript.place, words, marks, transcript.phone_marks)
 
 
-def _by_name(found: Named, path: Path) -> dict[str, Transcript]:
-    named = {name: value for name, _, value in found}
-    if len(named) < len(found):
+def _by_name(rows: Rows, path: Path) -> dict[str, Sentence]:
+    named = dict(zip(rows.names, rows.sentences, strict=True))
+    if len(named) < len(rows.names):
         lines: dict[str, int] = {}
-        for name, line, _ in found:
+        for name, line in zip(rows.names, rows.lines, strict=True):
             if lines.setdefault(name, line) != line:
                 raise HtkwrapError(
                     f"{path}, line {line}: {name} already has a transcript, at line {lines[name]}. Give each utterance "

@@ -53,11 +53,11 @@ def read_network(path: Path | Grammar, words: Sequence[str], silent: Collection[
     """
     known = {word: number for number, word in enumerate(words)} | dict.fromkeys(silent, SILENCE)
     speller = Speller(known, {word_key(word): word for word in reversed(known)})
-    graph = read_graph(path, lambda word: speller.spell([word, ""])[0] is not None)
-    typed = list(dict.fromkeys(graph.words))
+    graph = read_graph(path, lambda word: speller.spell_word(word) is not None)
+    spellings = {word: speller.spell_word(word) for word in dict.fromkeys(graph.words)}
     numbers = {
         word: _MARKERS.get(word_key(word), NULL if spelt == "" else known.get(spelt or ""))
-        for word, spelt in zip(typed, speller.spell([*typed, ""]), strict=False)  # no word here ends a sentence
+        for word, spelt in spellings.items()
     }
     return numbered(graph, numbers, path)
 
