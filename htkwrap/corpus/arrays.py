@@ -37,15 +37,12 @@ def corpus_from_arrays(
     arrays = dict(features) if isinstance(features, Mapping) else None
     if arrays is None:
         arrays = {f"u{number:0{len(str(len(features)))}}": array for number, array in enumerate(features, 1)}
-    if isinstance(transcripts, Mapping):
-        if missing := [name for name in arrays if name not in transcripts]:
-            raise HtkwrapError(f"transcripts has no entry {missing[0]!r}. Give it the keys that features has.")
-        transcripts = [transcripts[name] for name in arrays]
-    owners = [settings.speaker] * len(arrays) if speakers is None else list(map(str, speakers))
-    cells = {column_name(column): list(map(str, values)) for column, values in columns.items()}
-    for what, values in {"transcripts": transcripts, "speakers": owners, **cells}.items():
-        if len(values) != len(arrays) or not arrays:
-            raise HtkwrapError(f"There are {len(arrays)} arrays and {len(values)} {what}. Give one for each utterance.")
+    names = list(arrays)
+    sentences = _one_each(transcripts, names, "transcripts")
+    owners = (
+        [settings.speaker] * len(names) if speakers is None else [*map(str, _one_each(speakers, names, "speakers"))]
+    )
+    cells = {column_name(column): [*map(str, _one_each(values, names, column))] for column, values in columns.items()}
     utterances = [
         Utterance(
             owners[row],
@@ -57,7 +54,7 @@ def corpus_from_arrays(
                 checked_array(array, f"Utterance {name}"), settings.frame_rate or 0, settings.shape_columns
             ),
         )
-        for row, ((name, array), words) in enumerate(zip(arrays.items(), transcripts, strict=True))
+        for row, ((name, array), words) in enumerate(zip(arrays.items(), sentences, strict=True))
     ]
     typed, declared = {word for each in utterances for word in each.words}, {*settings.vowels, *settings.consonants}
     if dictionary is None:
@@ -72,6 +69,19 @@ def corpus_from_arrays(
         {word: said for word, said in known.items() if said},
         find_vowels(used, spelt, settings, needs_classes=False),
     )
+
+
+def _one_each(values: Sequence[Any] | Mapping[str, Any], names: list[str], what: str) -> list[Any]:
+    """A value for each utterance, from a list in their order or from a dictionary by their names."""
+    if isinstance(values, str):
+        raise HtkwrapError(f"{what} is one string, {values!r:.60}. Give a list with one for each utterance.")
+    if isinstance(values, Mapping):
+        if missing := [name for name in names if name not in values]:
+            raise HtkwrapError(f"{what} has no entry {missing[0]!r}. Give it the keys that features has.")
+        values = [values[name] for name in names]
+    if len(found := list(values)) != len(names) or not names:
+        raise HtkwrapError(f"There are {len(names)} arrays and {len(found)} {what}. Give one for each utterance.")
+    return found
 
 
 def checked_array(array: ArrayLike, title: str) -> NDArray[np.float32]:
@@ -106,9 +116,9 @@ def write_corpus(corpus: Corpus, outputs: Outputs, folder: Path) -> dict[str, An
                 write_htk(partial, each.features.frames, each.features.frame_rate)
         cells = {**each.columns, SHAPE_COLUMNS: each.features.shape_columns or "", "audio": sounds.get(each, "")}
         rows.append([each.speaker, each.name, name, " ".join(each.words), *(cells.get(c, "") for c in extra)])
-        if corpus.synthetic:
-            with outputs.writing((folder / name).with_name(MARKER)) as partial:
-                write_text(partial, "These features are synthetic, from no real speaker.\n")
+    for speaker in corpus.speakers if corpus.synthetic else ():
+        with outputs.writing(folder / file_name(speaker.name) / MARKER) as partial:
+            write_text(partial, "These features are synthetic, from no real speaker.\n")
     section: dict[str, Any] = {
         "table": folder / "utterances.csv",
         "shape_columns": shapes.pop() if len(shapes) == 1 else None,

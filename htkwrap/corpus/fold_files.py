@@ -10,12 +10,10 @@ from htkwrap.corpus.records import Corpus, Speaker, Utterance
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import Transcript
 from htkwrap.formats.names import plain_name
-from htkwrap.formats.tables import MAX_BYTES, Row, read_table
+from htkwrap.formats.tables import ALIASES, MAX_BYTES, Row, known_as, read_table
 from htkwrap.formats.text import listed, read_text
-from htkwrap.formats.transcript_lines import ALIASES
 
 _ALIASES = ALIASES | dict.fromkeys(("split", "set", "subset", "partition"), "role")
-_HEADER = re.compile(r"(?im)(^|[\s,;|\"])(utterance|role|split|set|subset|partition)\"?([\t,;| ]|$)")
 _ROLES = {"train": "train", "training": "train", "test": "test", "testing": "test"} | dict.fromkeys(
     ("val", "valid", "validation", "dev"), "unused"
 )
@@ -24,7 +22,10 @@ _WHOLE_SPEAKER = ("", "*")
 
 @dataclass
 class Roles:
-    """What a file says of one speaker in one fold. ``lists_training`` counts utterances that were not chosen too."""
+    """What a file says of one speaker in one fold.
+
+    ``lists_training`` says whether it gives any utterance for training, even one that the recipe has not chosen.
+    """
 
     by_row: dict[int, str] = field(default_factory=dict)
     lists_training: bool = False
@@ -37,7 +38,7 @@ Folds = dict[str, dict[str, Roles]]
 def read_folds(corpus: Corpus, path: Path) -> Folds:
     """A file with no header is a list, which gives one fold."""
     text = read_text(path, MAX_BYTES)
-    if _HEADER.search(text[:10_000]):
+    if any(map(_is_header, text[:10_000].split("\n"))):
         return _from_table(corpus, path, read_table(path, ["role"], _ALIASES, text))
     rows, name = _listed(corpus, path, text), path.stem.lower()
     training = "train" in name and "test" not in name
@@ -47,6 +48,13 @@ def read_folds(corpus: Corpus, path: Path) -> Folds:
             for each in corpus.speakers
         }
     }
+
+
+def _is_header(line: str) -> bool:
+    """Any words may follow a clip's name in a list, so "set" alone makes no header of a line that starts with one."""
+    headings = [known_as(word, _ALIASES) for word in re.findall(r'[^\s,;|"]+', line.lower())]
+    known = {"role", "utterance", "speaker", "fold"}.intersection(headings)
+    return bool(known & {"role", "utterance"}) and (len(known) > 1 or headings[0] in known)
 
 
 def _from_table(corpus: Corpus, path: Path, lines: list[Row]) -> Folds:

@@ -52,7 +52,7 @@ def find_all(pattern: Path, key: str, folders: bool = False) -> list[tuple[str, 
         n for n, part in enumerate(pattern.parts[:-1]) if ("*" in part or WORD in part) and UTTERANCE not in part
     ]
     files = []
-    for path, names in sorted(_walk(root, pattern.parts[fixed:], {}, folders)) if root.exists() else ():
+    for path, names in _walk(root, pattern.parts[fixed:], {}, folders) if root.exists() else ():
         word = names.get(WORD, "")
         name = path.stem if word and WORD in pattern.name else names.get(UTTERANCE, path.stem if word else "")
         files.append((names.get(SPEAKER, ""), name, Found(path, tuple(path.parts[n] for n in varying), word)))
@@ -78,7 +78,7 @@ def _walk(
     regex = _regex(parts[0], names, last=len(parts) == 1)
     with os.scandir(folder) as children:
         matches = [(child, found) for child in children if (found := regex.fullmatch(child.name))]
-    for child, found in matches:
+    for child, found in sorted(matches, key=lambda match: match[0].name):
         if (child.is_dir() == (len(parts) > 1) or (folders and child.is_dir())) and (
             child.name[0] != "." or parts[0][0] == "."
         ):

@@ -66,8 +66,7 @@ def is_ipa(symbols: Collection[str]) -> bool:
 
 def as_arpabet(symbol: str) -> list[str]:
     """The symbols of ARPAbet and BEEP that are nearest to one of the IPA, best first. Diacritics don't count."""
-    letters = unicodedata.normalize("NFD", symbol.replace("ç", "h"))
-    bare = "".join(each for each in letters if unicodedata.category(each) not in ("Lm", "Mn", "Sk") and each != ":")
+    bare = _without_diacritics(symbol.replace("ç", "h")).replace(":", "")
     return _IPA_AS_ARPABET.get(bare, [bare] if bare in CONSONANTS - {"q", "y"} else [])
 
 
@@ -78,14 +77,16 @@ def is_vowel(phoneme: str) -> bool | None:
         return plain in VOWELS
     if re.fullmatch("[b-df-hj-np-tv-z]{2,}", phoneme):
         return False if phoneme in _PLAIN_PAIRS else None
-    # Length marks and diacritics don't change an IPA symbol's class.
-    decomposed = unicodedata.normalize("NFD", phoneme)
-    letters = [letter for letter in decomposed if unicodedata.category(letter) not in ("Lm", "Mn", "Sk")]
-    if letters[-1:] == [":"]:
-        letters.pop()
+    letters = _without_diacritics(phoneme).removesuffix(":")
     if 1 <= len(letters) <= 3 and letters[0] in _IPA_VOWELS and _IPA_VOWELS.union("jwɹ").issuperset(letters):
         return True
     return False if 1 <= len(letters) <= 2 and _IPA_CONSONANTS.issuperset(letters) else None
+
+
+def _without_diacritics(symbol: str) -> str:
+    """An IPA symbol's letters alone. Its diacritics and length marks don't change its class."""
+    decomposed = unicodedata.normalize("NFD", symbol)
+    return "".join(letter for letter in decomposed if unicodedata.category(letter) not in ("Lm", "Mn", "Sk"))
 
 
 def without_stress(phoneme: str) -> str:

@@ -24,15 +24,14 @@ class Selection:
         self.wildcards = {
             name: re.compile(".*".join(map(re.escape, name.split("*")))) for name in self.names if "*" in name
         }
+        source = settings.features or settings.video or settings.crops or (None if settings.table else settings.audio)
+        # Clips whose pattern names no speaker are one speaker's, so other speakers' transcripts don't matter.
+        self.chosen = self.speakers if source and SPEAKER not in str(source) else set(settings.speakers)
         self.left_out: list[LeftOut] = []
         self.notes: list[str] = []
 
     def has_speaker(self, speaker: str) -> bool:
-        """Clips whose pattern names no speaker are one speaker's, and others' transcripts don't matter."""
-        source = self.settings.features or self.settings.video or self.settings.crops
-        source = source or (None if self.settings.table else self.settings.audio)
-        chosen = self.speakers if source and SPEAKER not in str(source) else self.settings.speakers
-        return not (speaker and chosen) or speaker in chosen
+        return not (speaker and self.chosen) or speaker in self.chosen
 
     def has(self, speaker: str, name: str) -> bool:
         named = not self.names or name in self.names or any(w.fullmatch(name) for w in self.wildcards.values())

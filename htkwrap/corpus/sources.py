@@ -7,9 +7,8 @@ from typing import get_args
 from htkwrap.corpus.patterns import SPEAKER, UTTERANCE, WORD, find
 from htkwrap.corpus.records import ClipKind, Corpus, Utterance
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.tables import Row, parse_number, read_table
+from htkwrap.formats.tables import ALIASES, Row, parse_number, read_table
 from htkwrap.formats.text import listed
-from htkwrap.formats.transcript_lines import ALIASES
 from htkwrap.recipe.base import beside
 
 _ALIASES = {**ALIASES, "feature": "features"} | {

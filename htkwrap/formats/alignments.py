@@ -10,6 +10,7 @@ from pathlib import Path
 from htkwrap.formats import mlf
 from htkwrap.formats.labels import SILENCES, Mark, escape
 from htkwrap.formats.text import write_text
+from htkwrap.formats.textgrid import write_textgrid
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,6 @@ class Alignment:
 
 def write_alignment_textgrid(path: Path, alignment: Alignment) -> None:
     """The tiers ``words`` and ``phones``, and ``scores`` with each word's score."""
-    from htkwrap.formats.textgrid import write_textgrid
-
     scores = [
         Mark(f"{score:.2f}", word.start_seconds, word.end_seconds)
         for word, score in zip(alignment.words, alignment.word_scores, strict=False)

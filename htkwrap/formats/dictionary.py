@@ -35,7 +35,12 @@ def read_entries(path: Path, wanted: Collection[str] | None = None) -> list[tupl
     are dropped, so a word for silence has no phonemes.
     """
     found = []
-    lines = list(_lines(path))
+    # Most lines of a large dictionary are a word that is not wanted and its phonemes, and need no closer look.
+    lines = [
+        (line, word, rest)
+        for line, word, rest in _lines(path)
+        if wanted is None or not (word.isalpha() and rest[:1].isalpha()) or "sp" in rest or word_key(word) in wanted
+    ]
     paused = any(rest.rstrip().endswith(" sp") and "[]" not in rest for _, _, rest in lines)
     for line, word, rest in lines:
         # Where entries end with a pause, a word that has only the pause has lost its phonemes.
@@ -94,21 +99,24 @@ def write_dictionary(path: Path, dictionary: Mapping[str, Sequence[Pronunciation
 def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
     """Each entry's line number, its word, and the rest of its line."""
     text = read_text(path, MAX_BYTES)
-    lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip() and not _COMMENT.match(line)]
-    if not lines:
+    # Comments become empty lines, so that the others keep their numbers.
+    lines = [
+        line if line[:1].isalpha() or (line.strip() and not _COMMENT.match(line)) else "" for line in text.split("\n")
+    ]
+    if not (entries := [*filter(None, lines)]):
         raise HtkwrapError(f"{path}: has no entries. Each line should be a word and its phonemes.")
-    if 2 * sum(line.rstrip().endswith("/") for _, line in lines) > len(lines):  # TIMIT has "; comment" and "live~v".
-        lines = [(number, re.sub(r"~\w+(?=\s)", "", line)) for number, line in lines if line[0] != ";"] or lines
-    sample = [_DELIMITED.match(line) for _, line in lines[:: max(1, len(lines) // 200)]]
+    half = len(entries) / 2
+    if text.count("/") > half and sum(line.rstrip().endswith("/") for line in entries) > half:
+        # TIMIT has "; comment" and "live~v".
+        plain = ["" if line[:1] == ";" else re.sub(r"~\w+(?=\s)", "", line) for line in lines]
+        lines, entries = (plain, [*filter(None, plain)]) if any(plain) else (lines, entries)
+    sample = [_DELIMITED.match(line) for line in entries[:: max(1, len(entries) // 200)]]
     [(delimiter, _)] = Counter(found and found[1] for found in sample).most_common(1)
     if delimiter:
-        kept = dict(lines)
-        table = "\n".join(kept.get(number, "") for number in range(1, lines[-1][0] + 1))
-        rows = (
-            (number, cells[0], "\t".join(cells[1:]).strip()) for number, cells in read_cells(path, table, delimiter)
-        )
+        table = read_cells(path, "\n".join(lines), delimiter)
+        rows = ((number, cells[0], "\t".join(cells[1:]).strip()) for number, cells in table)
     else:
-        rows = ((number, *_word_and_rest(line)) for number, line in lines)
+        rows = (_word_and_rest(number, line) for number, line in enumerate(lines, 1) if line)
     for count, (number, word, rest) in enumerate(rows):
         if not word:
             raise HtkwrapError(f"{path}, line {number}: has phonemes but no word. Add it or remove the line.")
@@ -116,11 +124,11 @@ def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
             yield number, word, rest
 
 
-def _word_and_rest(line: str) -> tuple[str, str]:
+def _word_and_rest(number: int, line: str) -> tuple[int, str, str]:
     if line[0] == '"' and (quoted := re.match(r'("(?:\\.|[^"\\])++")\s+(.*)', line)):
-        return quoted[1], quoted[2].strip()
-    word, *rest = line.split(None, 1)
-    return word, rest[0] if rest else ""
+        return number, quoted[1], quoted[2].strip()
+    parts = line.split(None, 1)
+    return number, parts[0], parts[1] if len(parts) > 1 else ""
 
 
 def _pronunciations(rest: str, entry: str) -> list[str]:
@@ -146,7 +154,9 @@ def _symbols(rest: str, entry: str) -> list[str]:
 
 
 def _one_is_a_probability(entries: list[list[str]]) -> bool:
-    """A bare 1 before the phonemes is a probability where every entry has one, and no phoneme is a number."""
+    """A bare 1 before the phonemes is a probability if no phoneme is a number, and if every entry starts with 1 or
+    some entry starts with another probability.
+    """
     spoken = [symbols for symbols in entries if symbols]
     return not any(symbol.isdigit() for symbols in spoken for symbol in symbols[1:]) and (
         any(_PROBABILITY.fullmatch(symbols[0]) for symbols in spoken)

@@ -1,6 +1,7 @@
-"""The known layouts of files that reach a reader which they are not for, and what to tell the user of each."""
+"""Kinds of file that users give by mistake: how to know each, and what to tell the user."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -66,7 +67,12 @@ _LAYOUTS: tuple[tuple[tuple[Wanted, ...], str, str, str], ...] = (
 def refuse_other_layouts(path: Path, content: str | bytes, wanted: Wanted = "bytes") -> None:
     """Raise an error that says what the file seems to be, if it starts as a known layout other than ``wanted``."""
     opening = content[:_OPENING]
-    opening = opening.lstrip() if isinstance(opening, str) else "".join(map(chr, opening[:200]))
-    for readers, start, name, remedy in _LAYOUTS:
-        if wanted in readers and re.match(start, opening):
-            raise HtkwrapError(f"{path}: seems to be {name}. {remedy}.")
+    opening = opening.lstrip() if isinstance(opening, str) else opening[:200].decode("latin-1")
+    for start, advice in _refused_by(wanted):
+        if start.match(opening):
+            raise HtkwrapError(f"{path}: seems to be {advice}")
+
+
+@cache
+def _refused_by(wanted: Wanted) -> list[tuple[re.Pattern[str], str]]:
+    return [(re.compile(start), f"{name}. {remedy}.") for readers, start, name, remedy in _LAYOUTS if wanted in readers]

@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import unescape
-from htkwrap.formats.layouts import refuse_other_layouts
-from htkwrap.formats.text import note_read
+from htkwrap.formats.text import read_bytes
 
 MAX_BYTES = 1 << 29
 MAX_COUNT = 4096
-"""Of the dimensions, of a state's Gaussians and of a model's states."""
+"""The most dimensions, Gaussians in a state, or states in a model."""
 SUM_TOLERANCE = 0.01
 """How far from 1 HTK lets a state's weights or a row of transitions add up."""
 
@@ -85,15 +84,7 @@ def read_mmf(paths: Sequence[Path]) -> Definitions:
     """The definitions in the files, each of which may use the macros of those before it."""
     definitions = Definitions()
     for path in paths:
-        try:
-            if (size := path.stat().st_size) > MAX_BYTES:
-                raise HtkwrapError(f"{path}: has {size:,} bytes; the limit for a model file is {MAX_BYTES:,}.")
-            content = path.read_bytes()
-        except OSError as error:
-            raise HtkwrapError(f"{path}: can't be read: {error.strerror}.") from None
-        note_read(path)
-        refuse_other_layouts(path, content)
-        _Parser(content.removeprefix(b"\xef\xbb\xbf"), path, definitions).file()
+        _Parser(read_bytes(path, MAX_BYTES).removeprefix(b"\xef\xbb\xbf"), path, definitions).file()
     return definitions
 
 

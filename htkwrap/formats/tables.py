@@ -15,6 +15,12 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.text import read_text, replacing
 
 MAX_BYTES = 1 << 28
+ALIASES = {
+    **dict.fromkeys(("id", "utt", "utteranceid", "uttid"), "utterance"),
+    **dict.fromkeys(("words", "transcript", "transcription"), "text"),
+    **dict.fromkeys(("speakerid", "speakername", "speakerno", "speakernumber", "spk", "spkid", "spkr"), "speaker"),
+}
+"""Other headings of the columns that tables of utterances share."""
 # In order of preference: a file with decimal commas is split by something else.
 _DELIMITERS = "\t;|, "
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 50, 1 << 18
@@ -86,7 +92,7 @@ def read_table(
 
     def names(cells: list[str]) -> list[str]:
         typed = [*map(column_name, cells)]
-        renamed = [(aliases or {}).get(re.sub(r"[\W_]", "", name), name) for name in typed]
+        renamed = [known_as(name, aliases or {}) for name in typed]
         return [name if alias in typed else alias for name, alias in zip(typed, renamed, strict=True)]
 
     headers = [
@@ -131,7 +137,11 @@ def read_cells(path: Path, text: str | None = None, delimiter: str = "") -> list
 def delimiter_of(text: str) -> str:
     """The first delimiter that splits most of the opening rows; a space if none does."""
     for delimiter in (mark for mark in _DELIMITERS[:-1] if mark in text):
-        split = [len(cells) > 1 for _, cells in _sample(text, delimiter)]
+        split = []
+        for _, cells in _sample(text, delimiter):
+            split.append(len(cells) > 1)
+            if 2 * sum(split) >= _SAMPLE_ROWS:
+                break
         if any(split) and (2 * sum(split) >= len(split) or all(split[-2:])):
             return delimiter
     return " "
@@ -139,6 +149,11 @@ def delimiter_of(text: str) -> str:
 
 def column_name(cell: str) -> str:
     return "_".join(cell.lower().split())
+
+
+def known_as(heading: str, aliases: Mapping[str, str]) -> str:
+    """The name that a heading in lower case stands for, whatever its spaces and punctuation."""
+    return aliases.get(re.sub(r"[\W_]", "", heading), heading)
 
 
 def parse_number(cell: str, place: str) -> float:
@@ -159,25 +174,22 @@ def as_float(cell: str) -> float | None:
         return None
 
 
-def _sample(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+def _sample(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """The opening rows, as far as they can be split by this delimiter."""
-    rows: list[tuple[int, list[str]]] = []
     with suppress(HtkwrapError):
-        for row in islice(_split(Path(), text[:_SAMPLE_CHARACTERS], delimiter), _SAMPLE_ROWS):
-            rows.append(row)
-    return rows
+        yield from islice(_split(Path(), text[:_SAMPLE_CHARACTERS], delimiter), _SAMPLE_ROWS)
 
 
 def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     text = _SPACE_AFTER_QUOTE.sub('"', text) if '" ' in text else text
     lines = map(str.strip, io.StringIO(text.replace("\t", " "))) if delimiter == " " else io.StringIO(text)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
+    line, has_apostrophes = 1, "'" in text
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = [*map(str.strip, row)]
             if any(cells):
-                yield line, [as_typed_cell(cell) if cell[:1] == "'" else cell for cell in cells]
+                yield line, [*map(as_typed_cell, cells)] if has_apostrophes and "'" in "".join(cells) else cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise HtkwrapError(f"{path}, line {line}: is not valid CSV ({error}). Check its double quotes.") from None

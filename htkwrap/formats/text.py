@@ -1,4 +1,4 @@
-"""Reading text, and writing files whole or not at all."""
+"""Reading users' files, and writing files whole or not at all."""
 
 import re
 import secrets
@@ -26,14 +26,12 @@ def files_read() -> Iterator[set[Path]]:
 
 
 def note_read(*paths: Path) -> None:
-    """Tell ``files_read`` of files that are not read by ``read_text``."""
+    """Tell ``files_read`` of files that are not read by ``read_bytes`` or ``read_text``."""
     _READ.get(set()).update(paths)
 
 
-def read_text(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
-    """A file's text, from UTF-8, UTF-16 or Windows-1252, without its BOM and with every line ending as ``\\n``."""
-    from bs4.dammit import UnicodeDammit
-
+def read_bytes(path: Path, limit_bytes: int) -> bytes:
+    """A user's file, unless it is too large or is of a known kind that no text reader takes."""
     note_read(path)
     try:
         size = path.stat().st_size
@@ -43,12 +41,19 @@ def read_text(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
     except OSError as error:
         raise HtkwrapError(f"{path}: can't be read: {error.strerror}.") from None
     refuse_other_layouts(path, content)
-    if not content:
+    return content
+
+
+def read_text(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
+    """A file's text, from UTF-8, UTF-16 or Windows-1252, without its BOM and with every line ending as ``\\n``."""
+    from bs4.dammit import UnicodeDammit
+
+    if not (content := read_bytes(path, limit_bytes)):
         return ""
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
     if "\0" in text:
         raise HtkwrapError(f"{path}: is not a text file, for it has null characters. Save it as UTF-8 text.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 @contextmanager

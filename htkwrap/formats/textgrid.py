@@ -6,23 +6,25 @@ from pathlib import Path
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import MAX_UTTERANCE_BYTES, Mark, Transcript
-from htkwrap.formats.text import listed, read_text, replacing
+from htkwrap.formats.text import listed, replacing
 
 # In order of preference: a tier's whole name, and then a part of it. ORT and MAU are WebMAUS's.
 _WORD_TIERS = ("words?|ort(-mau)?", r".*(word|\bort).*")
 _PHONE_TIERS = ("phones?|phonemes?|mau", r".*(phon|segment).*")
 # Praat reads only strings and free-standing numbers, so its long and short formats are the same to it.
-_TOKEN = re.compile(r'"((?:[^"]|"")*+)"|!.*|([^\s"=]+)')
-_NUMBER = re.compile(r"[-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
+_NUMBER = r'[-+]?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?(?![^\s"=])'
+_STRING = r'"(?:[^"]++|"")*+"'
+# The next string or number, after any comments and other words.
+_VALUE = re.compile(rf'(?:[\s=]++|!.*+|(?!{_NUMBER})[^\s"=]++|(?!{_STRING})")*+(?:({_STRING})|({_NUMBER})|\Z)')
 Tiers = dict[str, tuple[Mark, ...]]
 
 
-def read_textgrid(path: Path, speaker: str = "") -> Transcript:
+def parse_textgrid(text: str, path: Path, speaker: str = "") -> Transcript:
     """The words and phones, from tiers named so, or from the only tier. Empty intervals are silence.
 
     Where tiers are named as in "ann - words" or "ann", those of ``speaker`` are read.
     """
-    every = _read_tiers(path)
+    every = _tiers(text, path)
     own = {name: marks for name, marks in every.items() if name.rsplit(" - ", 1)[0].casefold() == speaker.casefold()}
     tiers = own if own and speaker else every
     words, phones = (_named(tiers, patterns) for patterns in (_WORD_TIERS, _PHONE_TIERS))
@@ -44,9 +46,9 @@ def _named(tiers: Tiers, patterns: Sequence[str]) -> list[str]:
     return next(filter(None, found), [])
 
 
-def _read_tiers(path: Path) -> Tiers:
+def _tiers(text: str, path: Path) -> Tiers:
     """The interval tiers. Each must have as many intervals as it states."""
-    values = _values(read_text(path, MAX_UTTERANCE_BYTES))
+    values = _values(text)
 
     def take(*kinds: type) -> list:
         found = [next(values, None) for _ in kinds]
@@ -77,11 +79,9 @@ def _read_tiers(path: Path) -> Tiers:
 
 
 def _values(text: str) -> Iterator[str | float]:
-    for found in _TOKEN.finditer(text):
-        if found[1] is not None:
-            yield found[1].replace('""', '"')
-        elif found[2] and _NUMBER.fullmatch(found[2]):
-            yield float(found[2])
+    for string, number in _VALUE.findall(text):
+        if string or number:
+            yield string[1:-1].replace('""', '"') if string else float(number)
 
 
 def _size(number: float) -> int:

@@ -9,13 +9,8 @@ from typing import NamedTuple
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.labels import Mark, Sentence, Transcript
 from htkwrap.formats.layouts import refuse_other_layouts
+from htkwrap.formats.tables import ALIASES, known_as, read_table
 
-ALIASES = {
-    **dict.fromkeys(("id", "utt", "utteranceid", "uttid"), "utterance"),
-    **dict.fromkeys(("words", "transcript", "transcription"), "text"),
-    **dict.fromkeys(("speakerid", "speakername", "speakerno", "speakernumber", "spk", "spkid", "spkr"), "speaker"),
-}
-"""Other headings of the columns that tables of utterances share."""
 _TABLE_ALIASES = ALIASES | {"sentence": "text"} | dict.fromkeys(("file", "filename", "path", "clip"), "utterance")
 _COMMENT = re.compile(r"#(?:\s|$)|;")
 _ID_MARK = re.compile(r"[\d/\\_]")
@@ -82,16 +77,14 @@ def parse_lines(text: str, path: Path, ids: bool | None = None) -> Rows | None:
 
 
 def _is_table(path: Path, line: str) -> bool:
-    """A .csv file whose first cell is an id has no header."""
+    """Whether the file's first line is a header. That of a .csv file is, unless its first cell looks like an id."""
     first = [cell.strip(' "').lower() for cell in re.split(r"[\t,;|]", line)]
-    if {"utterance", "text"} <= {_TABLE_ALIASES.get(re.sub(r"[\W_]", "", cell), cell) for cell in first}:
+    if {"utterance", "text"} <= {known_as(cell, _TABLE_ALIASES) for cell in first}:
         return True
     return path.suffix.lower() in (".csv", ".tsv") and not (re.fullmatch(r"\S*\d\S*", first[0]) and any(first[1:]))
 
 
 def _table(text: str, path: Path) -> Rows:
-    from htkwrap.formats.tables import read_table
-
     rows = read_table(path, ["utterance", "text"], _TABLE_ALIASES, text)
     names = ["/".join(filter(None, [row["speaker"], row.text("utterance")])) for row in rows]
     return Rows([row.line for row in rows], names, [row["text"] for row in rows])

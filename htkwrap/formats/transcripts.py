@@ -10,7 +10,7 @@ from htkwrap.formats import mlf
 from htkwrap.formats.labels import HTK_TICKS, MAX_UTTERANCE_BYTES, SILENCES, Mark, Sentence, Transcript, parse_labels
 from htkwrap.formats.layouts import refuse_other_layouts
 from htkwrap.formats.text import read_text
-from htkwrap.formats.textgrid import read_textgrid
+from htkwrap.formats.textgrid import parse_textgrid
 from htkwrap.formats.transcript_lines import CTM, Rows, parse_lines
 
 _TICKS = {".align": 25_000, ".wrd": 16_000, ".phn": 16_000}  # GRID's and TIMIT's units of time a second.
@@ -73,7 +73,7 @@ def read_transcript(path: Path, speaker: str = "") -> Transcript:
     suffix = path.suffix.lower()
     text = read_text(path, MAX_UTTERANCE_BYTES)
     if suffix == ".textgrid" or text.startswith('File type = "ooTextFile'):
-        return read_textgrid(path, speaker)
+        return parse_textgrid(text, path, speaker)
     if lrs := _LRS.match(text):
         return _lrs(path, tuple(lrs[1].split()), text[lrs.end() :])
     refuse_other_layouts(path, text, "labels")
@@ -90,7 +90,8 @@ def read_transcript(path: Path, speaker: str = "") -> Transcript:
     refuse_other_layouts(path, text, "sentence")
     words = text.split()
     if len(words) > 1 and not path.stem.isdigit():  # The file may repeat its own name as an id.
-        words = words[words[0] == path.stem and not path.stem.isalpha() : len(words) - (words[-1] == f"({path.stem})")]
+        words = words[1:] if words[0] == path.stem and not path.stem.isalpha() else words
+        words = words[:-1] if words[-1] == f"({path.stem})" else words
     return Transcript(str(path), tuple(words))
 
 

@@ -87,6 +87,7 @@ def sphinx(files):
         ("x_train.fileids", "a/ann/1-ann\na/ann/2-ann\na/bob/1-bob\n"),
         ("test.scp", "/elsewhere/wav/b/cy/1-cy.mfc\n"),
         ("wav.scp", "1-cy /data/1-cy.wav\n"),
+        ("text", "1-cy set blue\n"),
         ("test.tsv", "/\nb/cy/1-cy\t/v/1.mp4\t/a/1.wav\t75\t48000\n"),
         ("speakers.txt", "cy\n"),
         ("f.csv", "speaker,role\ncy,test\n"),
