@@ -3,9 +3,6 @@
 Run from the top of the checkout: python -m benchmarks.corpus. All the inputs are synthetic.
 """
 
-import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.interpolate import CubicSpline
 
+from benchmarks.measuring import HTKWRAP, measure
 from htkwrap import read_corpus
 from htkwrap.corpus.synthetic import synthesise
 from htkwrap.corpus.synthetic_files import write_synthetic
@@ -21,17 +19,16 @@ from htkwrap.corpus.words import read_dictionary
 from htkwrap.formats.features import read_features
 from htkwrap.formats.labels import Mark
 from htkwrap.formats.mlf import write_mlf
-from htkwrap.formats.transcripts import read_transcripts
+from htkwrap.formats.transcripts import read_transcript_file
 from htkwrap.frontends.transforms import upsample
 from htkwrap.recipe.corpus import SyntheticSettings
 from htkwrap.recipe.loading import load_recipe
 
 
 def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
-    """CPU seconds, with those of child processes."""
-    before = time.process_time() + sum(os.times()[2:4])
+    before = time.process_time()
     work(*arguments, **options)
-    return time.process_time() + sum(os.times()[2:4]) - before
+    return time.process_time() - before
 
 
 def check(folder: Path) -> None:
@@ -41,8 +38,7 @@ def check(folder: Path) -> None:
     entries = own + [(f"WORD{number}", own[number % len(own)][1]) for number in range(249_000)]
     for style, separator in ("BEEP", "  "), ("Britfone", ", "):
         dictionary.write_text("".join(f"{word}{separator}{said}\n" for word, said in entries))
-        command = [sys.executable, "-m", "htkwrap", "check", recipe]
-        whole = seconds(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
+        whole = measure([*HTKWRAP, "check", recipe]).cpu_seconds
         part = seconds(read_dictionary, [dictionary], [word for word, _ in own])
         print(f"check, 2,400 utterances, 250,000 words in {style}'s style: {whole:.2f} s (dictionary {part:.2f} s)")
 
@@ -60,8 +56,8 @@ def transcripts(folder: Path) -> None:
     words = [f"W{number}" for number in range(8)]
     for kind, labels in ("plain", words), ("timed", [Mark(word, n, n + 1) for n, word in enumerate(words)]):
         write_mlf(folder / "words.mlf", ((f"u{number}", labels) for number in range(100_000)))
-        raw, checked = (seconds(read_transcripts, folder / "words.mlf", raw=raw) for raw in (True, False))
-        print(f"read_transcripts, {kind} MLF of 100,000 utterances: {raw:.2f} s raw, {checked:.2f} s checked")
+        raw, checked = (seconds(read_transcript_file, folder / "words.mlf", raw=raw) for raw in (True, False))
+        print(f"{kind} MLF of 100,000 utterances: {raw:.2f} s raw, {checked:.2f} s checked")
 
 
 def features(folder: Path) -> None:
@@ -79,5 +75,5 @@ def features(folder: Path) -> None:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        for measure in check, corpus_growth, transcripts, features:
-            measure(Path(scratch))
+        for part in check, corpus_growth, transcripts, features:
+            part(Path(scratch))

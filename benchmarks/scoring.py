@@ -6,25 +6,17 @@ Times are the CPU seconds of whole commands, the best of three.
 
 import os
 import random
-import resource
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.measuring import HTKWRAP, measure
 from htkwrap.corpus.phonemes import CONSONANTS, VOWELS
-
-HTKWRAP = [sys.executable, "-m", "htkwrap"]
 
 
 def cpu_seconds(command: list[str], folder: Path, repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-    return min(times)
+    return min(measure(command, cwd=folder).cpu_seconds for _ in range(repeats))
 
 
 def write_transcripts(folder: Path, utterances: int, length: int, labels: list[str], timed: bool) -> None:

@@ -15,7 +15,7 @@ from htkwrap.cli.options import FILE, PATH, force_option, labels_option
 @click.option("--seed", type=click.IntRange(min=0), default=1, show_default=True, help="Breaks ties.")
 @click.option("--speaker", default="all", show_default=True, help="What goes in the speaker column.")
 @labels_option("--vowels", "Vowels beyond those of BEEP, ARPAbet and the IPA.")
-@labels_option("--consonants", "Consonants beyond those.")
+@labels_option("--consonants", "Consonants beyond those of the same sets.")
 @labels_option("--ignore", "Labels to leave out, besides silences.")
 @force_option
 def cluster(files: tuple[Path, ...], out: Path | None, **options: Any) -> None:
@@ -37,9 +37,11 @@ def cluster(files: tuple[Path, ...], out: Path | None, **options: Any) -> None:
 @click.argument("hypothesis", type=PATH)
 @labels_option("--ignore", "Labels to remove from both sides, such as um,er.")
 @click.option("--strict", is_flag=True, help="Match labels only as typed, and score silences, as HResults does.")
-@click.option("--ignore-case", is_flag=True, help="Let letter case pass even with --strict, or among SAMPA's phones.")
+@click.option(
+    "--ignore-case", is_flag=True, help="Ignore letter case even with --strict, or in phones such as SAMPA's."
+)
 @click.option("--characters", is_flag=True, help="Score characters, without spaces, in place of words.")
-@click.option("--ids/--no-ids", default=None, help="Whether each line starts with an id.  [default: as it seems]")
+@click.option("--ids/--no-ids", default=None, help="Whether each line starts with an id.  [default: guessed]")
 @click.option("--confusions", type=FILE, help="Write the confusion matrix as CSV.")
 @force_option
 def score(reference: Path, hypothesis: Path, **options: Any) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from htkwrap.corpus.records import SHAPE_COLUMNS, Corpus, Features, Utterance
 from htkwrap.corpus.sound_files import saved_sound_files
+from htkwrap.corpus.sources import columns_to_save
 from htkwrap.corpus.spelling import find_vowels, spell_clips
 from htkwrap.corpus.synthetic_files import MARKER
 from htkwrap.corpus.words import dictionary_of
@@ -106,7 +107,7 @@ def write_corpus(corpus: Corpus, outputs: Outputs, folder: Path) -> dict[str, An
     """
     shapes = {utterance.features.shape_columns for utterance in corpus.utterances}
     extra = [column for utterance in corpus.utterances for column in utterance.columns]
-    extra = list(dict.fromkeys(extra + [SHAPE_COLUMNS] * (len(shapes) > 1)))
+    extra = columns_to_save(list(dict.fromkeys(extra + [SHAPE_COLUMNS] * (len(shapes) > 1))))
     sounds = saved_sound_files(corpus.utterances, outputs, folder)
     extra, rows = extra + ["audio"] * bool(sounds), []
     for each in corpus.utterances:

@@ -14,7 +14,7 @@ from htkwrap.corpus.records import Utterance
 # Short takes are more often alike by chance, so the least correlation depends on the number of values compared.
 _LEAST_CORRELATIONS = {1000: 0.8, 400: 0.85, 48: 0.995}
 _LEAST_AGREEMENT = 0.65  # the share of changes with the same sign, which one large jump in both clips can't raise
-_MOST_COMPARED = 5000  # of more clips of one shape, only those with the same words are compared
+_MOST_COMPARED = 5000  # where more clips have one shape, only those with the same words are compared
 _RUN_FRAMES, _RUN_VALUES = 3, 48  # a run of equal frames must be this long to be no coincidence
 _MOST_SHARING = 16  # a run that more utterances have is a title or a placeholder, not speech
 _BLOCK = 1024

@@ -47,7 +47,7 @@ class Entry:
 def find_entries(
     pattern: Path, key: str, clips: Sequence[Utterance], chosen: Callable[[str], bool], ordered: bool = False
 ) -> list[Entry]:
-    """The transcripts that a pattern leads to, but for the files of speakers who are not ``chosen``.
+    """The transcripts that a pattern leads to, without the files of speakers who are not ``chosen``.
 
     ``ordered`` says that the user gave the clips their order, as the rows of a table do.
     """
@@ -73,7 +73,7 @@ def find_entries(
 
 
 def named_entries(transcripts: Mapping[str, Transcript], speakers: Collection[str], speaker: str = "") -> list[Entry]:
-    """One file's entries. A folder claims an entry if it is a speaker's, or stands where speakers' folders do."""
+    """One file's entries. A folder in a name gives its speaker if it is a speaker's, or stands where those do."""
     parts = {name: normalize("NFC", name).replace("\\", "/").split("/") for name in transcripts}
     depths = {depth for own in parts.values() for depth in range(2, len(own) + 1) if own[-depth] in speakers}
     folders = {folder for own in parts.values() for folder in own[:-1]}
@@ -89,7 +89,7 @@ def named_entries(transcripts: Mapping[str, Transcript], speakers: Collection[st
 
 
 def _by_order(path: Path, lines: Sequence[Transcript], clips: Sequence[Utterance], ordered: bool) -> list[Entry]:
-    """Names such as u2 and u10 can be sorted in two ways, so they give no order."""
+    """Give the lines to the clips in turn. Names such as u2 and u10, which sort in two ways, are refused."""
     titles = [clip.title for clip in clips]
     padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), title).casefold() for title in titles]
     if len(lines) != len(clips) or not (ordered or padded == sorted(padded)):

@@ -41,7 +41,7 @@ _STRESS = str.maketrans("", "", "ˈˌ")
 def classify(
     phonemes: Collection[str], vowels: Collection[str] = (), consonants: Collection[str] = ()
 ) -> dict[str, bool | None]:
-    """``is_vowel`` for each phoneme of one set, but for those that are declared as ``vowels`` or ``consonants``."""
+    """``is_vowel`` for each phoneme of one set, unless it is declared in ``vowels`` or ``consonants``."""
     declared = dict.fromkeys(vowels, True) | dict.fromkeys(consonants, False)
     # The IPA writes ARPAbet's y as j, and its own y is a vowel.
     own: dict[str, bool | None] = {"y": True} if "j" in phonemes and not "".join(phonemes).isascii() else {}

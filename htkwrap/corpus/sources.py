@@ -1,13 +1,14 @@
 """A corpus's clips, from a pattern of files or from a table."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
 from htkwrap.corpus.patterns import SPEAKER, UTTERANCE, WORD, find
 from htkwrap.corpus.records import ClipKind, Corpus, Utterance
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.tables import ALIASES, Row, parse_number, read_table
+from htkwrap.formats.tables import ALIASES, Row, known_as, parse_number, read_table
 from htkwrap.formats.text import listed
 from htkwrap.recipe.base import beside
 
@@ -21,7 +22,8 @@ _ALIASES = {**ALIASES, "feature": "features"} | {
 _LIKE_A_TIME = re.compile(r"(?:.*_)?(?:start|begin|end|stop)(?:[\W_].*|frame|sample)?")
 _LIKE_A_SPEAKER = re.compile("speaker|talker|subject|participant|person")
 CLIP_KINDS: tuple[ClipKind, ...] = get_args(ClipKind)
-_OWN_COLUMNS = ("speaker", "utterance", *CLIP_KINDS, "text", "start", "end", "start_ms", "end_ms")
+_TIME_COLUMNS = ("start", "end", "start_ms", "end_ms")
+_OWN_COLUMNS = ("speaker", "utterance", *CLIP_KINDS, "text", *_TIME_COLUMNS)
 
 
 def clips_by_pattern(pattern: Path, key: str, speaker: str) -> list[Utterance]:
@@ -75,6 +77,20 @@ def clips_in_table(path: Path, speaker: str, prefer_video: bool) -> Corpus:
     return Corpus(tuple(clips.values()), clips=kind, notes=_unused_columns(path, rows[0]))
 
 
+def columns_to_save(columns: Sequence[str]) -> list[str]:
+    """A corpus's own columns, as a table must have them for ``clips_in_table`` to give them back.
+
+    Empty columns of times keep a column such as ``onset`` from being read as the start of a part of the clip.
+    """
+    if taken := [column for column in columns if column in _OWN_COLUMNS]:
+        raise HtkwrapError(
+            f"A run saves its corpus as a table, in which these columns have a meaning of their own: {listed(taken)}. "
+            "Give them other names."
+        )
+    timed = any(known_as(column, _ALIASES) in _TIME_COLUMNS or _LIKE_A_TIME.fullmatch(column) for column in columns)
+    return [*columns, *(_TIME_COLUMNS if timed else ())]
+
+
 def _file(table: Path, row: Row, column: str) -> Path:
     return beside(table.parent, row.text(column).replace("\\", "/"))
 
@@ -96,7 +112,7 @@ def _unused_columns(path: Path, row: Row) -> tuple[str, ...]:
 
 
 def _span(row: Row) -> tuple[float, float] | None:
-    if not any(row[column] for column in ("start", "end", "start_ms", "end_ms")):
+    if not any(row[column] for column in _TIME_COLUMNS):
         return None
     start, end = _seconds(row, "start"), _seconds(row, "end")
     if not 0 <= start < end:

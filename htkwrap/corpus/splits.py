@@ -135,7 +135,7 @@ def _by_column(name: str, speakers: Sequence[Speaker], column: str) -> list[Spli
 
 
 def _values(speaker: Speaker, column: str) -> list[str]:
-    """Each utterance's value. Repetitions that no column gives go by name: each word's first clip, its second..."""
+    """Each utterance's value. If no column gives repetitions, each word's clips are counted in order of name."""
 
     def value(utterance: Utterance) -> str:
         if not (found := {**utterance.columns, "speaker": speaker.name}.get(column_name(column))):

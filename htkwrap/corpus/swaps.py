@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from htkwrap.corpus.records import Speaker
 from htkwrap.errors import HtkwrapError
 
-# Each of two speakers or more must pass these, which chance alone all but never gives.
+# A swap is reported only if two or more speakers each pass all three, which almost never happens by chance.
 _FEWEST_UTTERANCES, _LEAST_CORRELATION, _STANDARD_ERRORS = 12, 0.6, 3.5
 
 
@@ -34,7 +34,7 @@ def _check_group(group: Sequence[Speaker], count: int) -> None:
     own, best, fits = correlations.diagonal(), correlations.max(axis=1), correlations.argmax(axis=1)
     fisher_own, fisher_best = np.arctanh(np.clip([own, best], -0.999, 0.999))
     misfit = (best > _LEAST_CORRELATION) & (fisher_best - fisher_own > _STANDARD_ERRORS * np.sqrt(2 / (count - 3)))
-    for _ in group:  # A swap is a closed ring of misfits.
+    for _ in group:  # Keep only speakers whose best fit is with another speaker who misfits.
         misfit &= misfit[fits]
     if misfit.any():
         first = misfit.argmax()

@@ -23,7 +23,7 @@ def read_dictionary(
 
     Words are spelt as the first dictionary that has them spells them. Spellings that differ only in case are
     one word, unless ``wanted`` has several of them. Phonemes lose their stress marks and ARPAbet its capitals,
-    but for those in ``keep``. A word for silence has no pronunciations.
+    except those in ``keep``. A word for silence has no pronunciations.
     """
     keys = None if wanted is None else {word_key(form) for word in wanted for form in _forms(word)}
     return dictionary_of([read_entries(path, keys) for path in paths], wanted, keep)

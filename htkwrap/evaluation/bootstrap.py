@@ -15,7 +15,7 @@ ALPHA = 0.05
 DRAWS = 2000
 FEWEST_FOR_A_TEST = 6
 """With fewer clusters, even differences that all agree in sign have a p-value above ``ALPHA``."""
-# Further clusters join earlier ones. Unions of independent clusters are independent, and time and memory stay bounded.
+# Clusters beyond this many are joined to earlier ones, which keeps them independent and bounds time and memory.
 _MOST_CLUSTERS = 2000
 _PARTS, _SPLITS, _SPLIT_DRAWS = 5, 10, 400
 
@@ -46,7 +46,10 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """gains: of the data as they are, then of each bootstrap draw. used: (clusters,) which of them took part."""
+    """What a choice gained on clusters that had no say in it.
+
+    gains: the gain in the data as they are, and then in each bootstrap draw. used: (clusters,) which took part.
+    """
 
     gains: NDArray[np.float64]
     used: NDArray[np.bool_]
@@ -87,7 +90,8 @@ class Resampler:
         used = np.flatnonzero(sums[:, 1].any(axis=0))
         if len(used) < 2:
             return Estimate(value)
-        rows = used if len(used) < self._count // 3 else slice(None)  # as for one speaker of many
+        # Where few clusters count, as for one speaker of many, it is quicker to pick them out first.
+        rows = used if len(used) < self._count // 3 else slice(None)
         drawn = (sums.reshape(-1, self._count)[:, rows] @ self._weights[rows]).reshape(len(rates), 2, DRAWS)
         draws = np.sort(_ratio(drawn[:, 0], drawn[:, 1], sums.sum(axis=2)).mean(axis=0))
         # Hesterberg's expanded percentiles: plain ones are too narrow when clusters are few.

@@ -20,10 +20,10 @@ HIT, DELETION, SUBSTITUTION, INSERTION = range(4)
 GAP = -1
 """In place of a label's number: the missing side of a deletion or an insertion."""
 MAX_LABELS = 50_000
-"""In one utterance. Time grows with the square of the length."""
+"""The most labels in one utterance. Time grows with the square of the length."""
 
 _STOP = 4
-_CELLS = 1 << 19  # of the table that is held at once
+_CELLS = 1 << 19  # the most cells of the table that are held at once
 # Half of what pairing two labels saves over deleting one and inserting the other: (7 + 7 - cost) / 2.
 _HIT_GAIN, _SUBSTITUTION_GAIN = 7, 2
 
@@ -95,7 +95,10 @@ def number_sentences(sentences: Iterable[Iterable[Hashable]]) -> tuple[Ragged, l
 
 
 def _batches(references: Ragged, hypotheses: Ragged) -> Iterator[tuple[NDArray[np.int64], NDArray[np.uint8]]]:
-    """Utterances of about the same length, and their steps: (steps, utterances), last first, with ``_STOP`` between."""
+    """Batches of utterances of about the same length, each with its alignments.
+
+    These are (steps, utterances), run from the last step to the first, and are padded with ``_STOP``.
+    """
     if len(references) != len(hypotheses):
         raise ValueError(f"Found {len(references)} references and {len(hypotheses)} hypotheses; expected as many.")
     said, read = references.lengths, hypotheses.lengths
@@ -113,7 +116,7 @@ def _batches(references: Ragged, hypotheses: Ragged) -> Iterator[tuple[NDArray[n
 
 
 def _columns(labels: Ragged, rows: NDArray[np.int64]) -> NDArray:
-    """(longest, utterances). Shorter rows run on into whatever follows, which no trace visits."""
+    """These rows as (longest, utterances). Shorter ones are padded with whatever follows, which is never read."""
     starts = labels.offsets[rows]
     longest = (labels.offsets[rows + 1] - starts).max()
     return labels.values.take(np.arange(longest)[:, None] + starts, mode="clip")

@@ -18,7 +18,7 @@ from htkwrap.recipe.segments import ScoringSettings
 from htkwrap.visemes.map_files import published_map, read_map
 
 Labels = tuple[str, ...]
-_MOST_VARIANTS = 64  # of a sentence's pronunciation
+_MOST_VARIANTS = 64  # the most pronunciations of one sentence that are tried
 
 
 class Heading(NamedTuple):
@@ -73,7 +73,9 @@ def trial_rows(answers: Iterable[tuple[Heading, Sequence[Comparison]]]) -> list[
 
 @dataclass(frozen=True)
 class Scorer:
-    """dictionary: each word's pronunciations.
+    """Compares an answer with what was said, at each level that applies.
+
+    dictionary: each word's pronunciations.
     groups: the class of each regrouped word; without any there is no group level.
     visemes: the class of each phoneme that the map covers; without any there is no viseme level.
     """
@@ -150,7 +152,7 @@ class Scorer:
 def make_scorer(
     settings: ScoringSettings, dictionary: Mapping[str, Sequence[Labels]], words: Iterable[str], phones: Iterable[str]
 ) -> Scorer:
-    """The recipe's scorer. ``words`` are the classes of a closed task; ``phones``, any beyond the dictionary's."""
+    """The recipe's scorer. ``words`` are a closed task's choices. ``phones`` are added to the dictionary's."""
     inventory = {*phones, *(phone for variants in dictionary.values() for variant in variants for phone in variant)}
     visemes = _visemes(settings.map, inventory - {SILENCE}) if settings.map and inventory else {}
     return Scorer(dictionary, _groups(settings.groups, words), visemes)

@@ -99,7 +99,7 @@ def score_transcripts(
     spelling = _spellings(said.words, read.words, strict, ignore_case)
     dropped = [word for word, spelt in spelling.items() if not spelt and word.lower() in SILENCES]
     if dropped := [word for word in dropped if word not in ignore]:
-        remarks.append(f"Not scored, for they mark no speech: {listed(dropped)}. --strict scores them.")
+        remarks.append(f"Not scored, because they mark silence or noise: {listed(dropped)}. --strict scores them.")
     same = str if strict and not ignore_case else word_key
     ignored = set(map(same, ignore))
     spelling = {word: "" if {same(word), same(spelt)} & ignored else spelt for word, spelt in spelling.items()}
@@ -143,7 +143,7 @@ def _spellings(said: Sequence[str], read: Sequence[str], strict: bool, ignore_ca
 
 
 def _are_symbols(labels: Collection[str]) -> bool:
-    """In a phone set such as SAMPA, ``S`` is not ``s``, nor ``a:`` ``a``."""
+    """Whether the labels seem to be a phone set such as SAMPA, in which case and marks such as ``:`` matter."""
     return all(len(label) <= 3 for label in labels) and any(
         re.search(r"[@{]|\w:", label) or (label.isupper() and label.lower() in labels and label not in "AI")
         for label in labels

@@ -113,7 +113,7 @@ def _contrast(pairs: _Pairs, by_speaker: bool, *, kind: str = "Paired", crossed:
     rates = readers[:, ::2] / readers[:, 1::2]
     first, second = rates.mean(axis=0).tolist()
     value = first - second
-    sources = {}  # of variance in the mean difference, each with its degrees of freedom
+    sources = {}  # Each source of variance in the mean difference has that variance and its degrees of freedom.
     if len(readers) > 1:
         sources["participants"] = np.var(rates[:, 0] - rates[:, 1], ddof=1) / len(readers), len(readers) - 1
     if len(clips) > 1 and (crossed or not sources):
@@ -137,7 +137,7 @@ def _summed(counts: NDArray, clusters: NDArray) -> NDArray:
 
 
 def _ratio_variance(clips: NDArray) -> float:
-    """Of a difference of two ratios of sums, by the delta method. With equal n it is the paired t-test's."""
+    """The variance of a difference of two ratios of sums, by the delta method. With equal n, it is the t-test's."""
     hits, n = clips[:, ::2], clips[:, 1::2]
     influence = (hits - n * hits.sum(axis=0) / n.sum(axis=0)) / n.sum(axis=0)
     return float(np.sum((influence[:, 0] - influence[:, 1]) ** 2) * len(clips) / (len(clips) - 1))

@@ -1,1 +1,1 @@
-"""Files <-> plain values."""
+"""Reading files into plain values, and writing them."""

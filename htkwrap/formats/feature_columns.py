@@ -81,7 +81,7 @@ def find_roles(tables: Sequence[FrameTable], features: Collection[str] | None = 
 
 
 def _rises_steadily(values: NDArray[np.float64]) -> bool:
-    """Most steps are alike or, as a webcam's clock does, it keeps close to a straight line."""
+    """Whether most of a column's steps are alike, or it keeps close to a straight line, as a webcam's clock does."""
     steps = np.diff(values)
     steps = steps[steps > 0]
     return len(steps) > 2 and bool(

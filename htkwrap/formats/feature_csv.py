@@ -56,7 +56,7 @@ def _table(
 
 
 def _heading(cells: list[str]) -> list[str]:
-    """Names are in lower case, but for those such as OpenFace's ``X_0``, which is not its ``x_0``."""
+    """Names in lower case, except where that would confuse two, as with OpenFace's ``X_0`` and ``x_0``."""
     typed = [cell.lstrip("#") for cell in cells if cell != "#"]
     taken = set(typed)
     return [name if name.lower() != name and name.lower() in taken else column_name(name) for name in typed]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.feature_columns import LEAST_ROWS, FrameTable, Role
 
-# These are the defaults for video too.
+# How much of a clip may be bridged. Tracked video has the same limits by default.
 MAX_GAP_SECONDS = 0.3
 MAX_LOST_FRACTION = 0.25
 _UNITS = {"ms": 1e-3, "msec": 1e-3, "us": 1e-6, "ns": 1e-9, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0}

@@ -20,7 +20,7 @@ from htkwrap.formats.text import listed, replacing
 
 MAX_BYTES = 1 << 31
 MAX_DIMENSIONS = 8191
-"""The most that an HTK header can state."""
+"""The most features a frame that an HTK header can state."""
 MAX_MAGNITUDE = 1e15
 """Squares of larger values, summed over a corpus, would overflow HTK's single precision."""
 

@@ -8,7 +8,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.formats.slf import MAX_NODES, NO_WORD, WordGraph
 
 MAX_DEPTH = 100
-"""Of brackets and variables inside one another."""
+"""How deeply brackets and variables may be nested."""
 
 _NAME = r"(?:[^\s{}\[\]<>|=$();\\/*%]|\\.)+"
 _TOKEN = re.compile(rf"(?P<comment>/\*(?s:.*?)(?:\*/|\Z))|(?P<name>\$?{_NAME})(?:%%|%{_NAME})?|<<|\S")

@@ -21,7 +21,7 @@ _LEGEND = re.compile(r"Del\s+\[\s*%c\s*/\s*%e\s*\]\s*$")
 _ROW = re.compile(r"\s*(\S+)\s([-\d\s]+?)\s*(?:\[\s*(-?[\d.]+)\s*/[^]]*\])?\s*", re.ASCII)
 _CELLS = [re.compile(r" [ \d]\d |   \d|  \d\d| \d{3}|[1-9]\d{3}| -\d{1,5} "), re.compile(r"[1-9]\d{4}")]
 _MAX_LABELS = 200  # HResults' own limit
-_MAX_READINGS = 256  # of one row whose counts touch
+_MAX_READINGS = 256  # the most ways that are tried of splitting a row whose counts touch
 _REMEDY = "Run HResults on fewer utterances at a time, or use `htkwrap score --confusions`."
 
 

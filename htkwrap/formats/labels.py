@@ -91,7 +91,7 @@ class Label(NamedTuple):
 
 
 def split_label(line: str) -> Label:
-    """A line's last token is never a time, unless it is all that Audacity writes for a label with no text."""
+    """A line's last token is never a time, except that two decimals alone are Audacity's label with no text."""
     tokens = _TOKEN.findall(line) if '"' in line or "'" in line or "\\" in line else line.split()
     if len(tokens) == 2 and all(re.fullmatch(r"\d+[.,]\d+", token) for token in tokens):
         tokens.append("sil")
@@ -114,9 +114,10 @@ def split_labels(text: str) -> dict[int, Label]:
 
 
 def phrases(labels: Collection[Label]) -> list[str] | None:
-    """All the words, if lines with several names are phrases. None if there are none, or if they are HTK's levels.
+    """All the words, if some lines hold a phrase. Otherwise None.
 
-    Levels have scores between them, or else short units that go on below the line with their word.
+    Several names on a line may also be HTK's levels, such as a phone and its word. Those are known by the scores
+    between them, or by short first names that continue on the lines below.
     """
     several = [label for label in labels if len(label.names) > 1]
     # Levels, and whole numbers as scores, are only in HTK's own files, whose times are whole.

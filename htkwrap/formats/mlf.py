@@ -66,7 +66,7 @@ def entries(text: str, path: Path) -> Iterator[tuple[str, int, str]]:
 
 
 def _first_pattern(chunk: str) -> tuple[int, str, str]:
-    """Past blank lines and headers (MLFs get joined end to end): their count, the pattern and the rest."""
+    """How many blank lines and headers come first, as where MLFs were joined, and then the pattern and the rest."""
     lines = chunk.split("\n")
     for number, line in enumerate(lines):
         if line.strip("\ufeff \t").upper() not in ("", HEADER):

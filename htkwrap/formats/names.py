@@ -11,7 +11,7 @@ _CLIP_SUFFIX = re.compile(
 
 
 def plain_name(name: str) -> str:
-    """A name or a path without a clip's suffix. macOS stores accents apart from their letters, and editors don't."""
+    """A name or a path without a clip's suffix, and with its accents joined to their letters, as macOS's are not."""
     return _CLIP_SUFFIX.sub("", normalize("NFC", name).replace("\\", "/")).removeprefix("./")
 
 
@@ -80,16 +80,17 @@ def match_names(names: Iterable[str], among: Collection[str], paths: bool = True
 
 @lru_cache(maxsize=1 << 16)
 def _parts(name: str) -> list[str]:
-    """``transcribe`` writes a space in an id as an underscore."""
+    """A name's folders and its last part. Spaces become underscores, as in the ids that ``transcribe`` writes."""
     return plain_name(name).replace(" ", "_").split("/")
 
 
 def _joined(name: str) -> list[str]:
+    """``s1/u1`` as ``s1_u1`` and ``s1-u1``."""
     return [mark.join(_parts(name)[-2:]) for mark in "_-"] if len(_parts(name)) > 1 else []
 
 
 def _tails(name: str) -> Iterator[str]:
-    """From the most telling to the least."""
+    """The ways to shorten a name, from the longest to its last part alone."""
     parts = _parts(name)
     yield from ("/".join(parts[start:]) for start in range(len(parts) - 1))
     yield from _joined(name)

@@ -59,7 +59,8 @@ def parse_slf(text: str, source: str) -> WordGraph:
         raise header.error("has no nodes. A lattice starts with its sizes, such as 'N=4 L=5'.")
     if len(links) != link_count or len(nodes) not in (0, node_count):
         raise header.error(
-            f"declares {node_count} nodes and {link_count} arcs, but has {len(nodes)} and {len(links)}. Cut short?"
+            f"declares {node_count} nodes and {link_count} arcs, but has {len(nodes)} and {len(links)}. "
+            "Is it cut short?"
         )
     return _graph(header, [nodes.get(node, header).word for node in range(node_count)], links)
 

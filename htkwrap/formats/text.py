@@ -52,7 +52,7 @@ def read_text(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
         return ""
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
     if "\0" in text:
-        raise HtkwrapError(f"{path}: is not a text file, for it has null characters. Save it as UTF-8 text.")
+        raise HtkwrapError(f"{path}: has null characters, so it is not a text file. Save it as UTF-8 text.")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

@@ -18,15 +18,6 @@ from htkwrap.language.network_files import network_words
 SAID = {"u1": "set blue", "u2": "bin red now"}
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def saved(name, content):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return saved
-
-
 def sentences(path):
     return {name: " ".join(said.words) for name, said in read_transcript_file(path).transcripts.items()}
 

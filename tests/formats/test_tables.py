@@ -9,12 +9,6 @@ from tests.formats.mutations import mutated, odd_names, read_or_refuse
 CLEAN = 'speaker,word list,rate\ns1,"A, B",1.5\ns2,C,2\n'
 
 
-def saved(tmp_path, text):
-    path = tmp_path / "table.csv"
-    path.write_bytes(text.encode())
-    return path
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -27,8 +21,8 @@ def saved(tmp_path, text):
         'rate,speaker,word_list\n1.5,s1,"A, B"\nrate,speaker,word_list\n2,s2,C\n',
     ],
 )
-def test_tables_read_the_same_however_they_are_saved(tmp_path, text):
-    rows = read_table(saved(tmp_path, text), ["speaker", "rate"])
+def test_tables_read_the_same_however_they_are_saved(saved, text):
+    rows = read_table(saved("table.csv", text), ["speaker", "rate"])
     assert [(row["speaker"], row["word_list"], row.number("rate")) for row in rows] == [
         ("s1", "A, B", 1.5),
         ("s2", "C", 2),
@@ -44,9 +38,9 @@ def test_tables_read_the_same_however_they_are_saved(tmp_path, text):
         ('speaker,text\ns1,"open\ns2,B\n', "line 2: is not valid CSV"),
     ],
 )
-def test_faults_name_their_line(tmp_path, text, message):
+def test_faults_name_their_line(saved, text, message):
     with pytest.raises(HtkwrapError, match=message):
-        read_table(saved(tmp_path, text), ["speaker"])
+        read_table(saved("table.csv", text), ["speaker"])
 
 
 @pytest.mark.parametrize(("cell", "message"), [("1,234", "ambiguous"), ("nan", "a number"), ("1_0", "a number")])
@@ -58,8 +52,8 @@ def test_a_doubtful_number_is_refused(cell, message):
 @pytest.mark.parametrize(
     "text", [",p,b\np,3,1\nb,0,2\n", "Counts, summed\n\n;p;b\np;3;1\n;;\nb;0;2", "\tp\tb\np\t3\t1\nb\t0\t2"]
 )
-def test_a_grid_keeps_its_empty_corner(tmp_path, text):
-    assert [cells for _, cells in read_cells(saved(tmp_path, text))] == [
+def test_a_grid_keeps_its_empty_corner(saved, text):
+    assert [cells for _, cells in read_cells(saved("table.csv", text))] == [
         ["", "p", "b"],
         ["p", "3", "1"],
         ["b", "0", "2"],

@@ -20,11 +20,6 @@ def read_timed_transcripts(path):
     return read_transcript_file(path).transcripts
 
 
-def saved(tmp_path, text, name="words"):
-    (tmp_path / name).write_bytes(text.encode())
-    return tmp_path / name
-
-
 @pytest.mark.parametrize("raw", [False, True])
 @pytest.mark.parametrize(
     ("name", "text"),
@@ -38,28 +33,28 @@ def saved(tmp_path, text, name="words"):
         ("a.csv", "ID;Transcript\nu1;SET BLUE\nu2;NOW\n"),
     ],
 )
-def test_transcripts_read_the_same_however_they_are_saved(tmp_path, name, text, raw):
-    assert read_transcripts(saved(tmp_path, text, name), raw=raw) == {"u1": ("SET", "BLUE"), "u2": ("NOW",)}
+def test_transcripts_read_the_same_however_they_are_saved(saved, name, text, raw):
+    assert read_transcripts(saved(name, text), raw=raw) == {"u1": ("SET", "BLUE"), "u2": ("NOW",)}
 
 
-def test_only_raw_mode_keeps_silences_and_empty_transcripts(tmp_path):
-    path = saved(tmp_path, "u1 <s> SET sp BLUE !EXIT\nu2\n")
+def test_only_raw_mode_keeps_silences_and_empty_transcripts(saved):
+    path = saved("words", "u1 <s> SET sp BLUE !EXIT\nu2\n")
     assert read_transcripts(path, raw=True) == {"u1": ("<s>", "SET", "sp", "BLUE", "!EXIT"), "u2": ()}
     with pytest.raises(HtkwrapError, match="line 2: the transcript of u2 has no words"):
         read_transcripts(path)
-    assert read_transcripts(saved(tmp_path, "u1 <s> SET sp BLUE !EXIT")) == {"u1": ("SET", "BLUE")}
+    assert read_transcripts(saved("words", "u1 <s> SET sp BLUE !EXIT")) == {"u1": ("SET", "BLUE")}
 
 
-def test_labels_are_read_as_htk_writes_them_and_as_people_type_them(tmp_path):
+def test_labels_are_read_as_htk_writes_them_and_as_people_type_them(saved):
     path = saved(
-        tmp_path, '#!MLF!#\n"u.lab"\n\'EM\n\\\'EM\n"\'EM"\nCAF\\303\\211\nA\\B\nA\\\\B\n42\n0 9 -5 -1.0\n"."\n.\n'
+        "words", '#!MLF!#\n"u.lab"\n\'EM\n\\\'EM\n"\'EM"\nCAF\\303\\211\nA\\B\nA\\\\B\n42\n0 9 -5 -1.0\n"."\n.\n'
     )
     assert read_transcripts(path)["u"] == ("'EM", "'EM", "'EM", "CAFÉ", "A\\B", "A\\B", "42", "-5", ".")
 
 
-def test_a_bare_full_stop_in_an_mlf_is_explained(tmp_path):
+def test_a_bare_full_stop_in_an_mlf_is_explained(saved):
     with pytest.raises(HtkwrapError, match=r"line 5: .*as a word, write it in quotes"):
-        read_transcripts(saved(tmp_path, '#!MLF!#\n"*/u.lab"\nSET\n.\nBLUE\n.\n'))
+        read_transcripts(saved("words", '#!MLF!#\n"*/u.lab"\nSET\n.\nBLUE\n.\n'))
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3), st.sampled_from(["A", "42", "IT'S", "'A'", "///"]))))
@@ -73,8 +68,8 @@ def test_plain_timed_labels_read_as_padded_ones_do(labels):
     assert outcome(" ") == outcome("  ")
 
 
-def test_two_levels_give_words_and_phones(tmp_path):
-    path = saved(tmp_path, f'#!MLF!#\n"u.lab"\n{TWO_LEVELS}.\n')
+def test_two_levels_give_words_and_phones(saved):
+    path = saved("words", f'#!MLF!#\n"u.lab"\n{TWO_LEVELS}.\n')
     transcript = read_timed_transcripts(path)["u"]
     assert transcript.word_marks[1:] == (Mark("SET", 1e-6, 3e-6), Mark("NOW", 4e-6, 5e-6))
     assert read_transcripts(path, raw=True)["u"] == tuple(mark.name for mark in transcript.phone_marks)
@@ -93,9 +88,9 @@ def test_two_levels_give_words_and_phones(tmp_path):
         (MLF.removeprefix("#!MLF!#\n"), "must start with the line #!MLF!#"),
     ],
 )
-def test_faults_name_their_line(tmp_path, text, message):
+def test_faults_name_their_line(saved, text, message):
     with pytest.raises(HtkwrapError, match=message):
-        read_transcripts(saved(tmp_path, text))
+        read_transcripts(saved("words", text))
 
 
 @pytest.mark.parametrize(
@@ -107,16 +102,16 @@ def test_faults_name_their_line(tmp_path, text, message):
         ("a.txt", "0,0\t1,0\tsil\n1,0\t1,5\tbin\n"),
     ],
 )
-def test_each_format_has_its_own_unit_of_time(tmp_path, name, text):
-    assert read_transcript(saved(tmp_path, text, name)).word_marks == (Mark("sil", 0, 1), Mark("bin", 1, 1.5))
+def test_each_format_has_its_own_unit_of_time(saved, name, text):
+    assert read_transcript(saved(name, text)).word_marks == (Mark("sil", 0, 1), Mark("bin", 1, 1.5))
 
 
 @pytest.mark.parametrize(
     ("name", "text"),
     [("a.txt", "4 2 NOW\n"), ("a.lab", "4\n2\nNOW\n"), ("a.lab", "4 2 NOW"), ("a.txt", "Text:  4 2 NOW\nConf:  3\n")],
 )
-def test_a_sentence_may_start_with_numbers(tmp_path, name, text):
-    assert read_transcript(saved(tmp_path, text, name)).words == ("4", "2", "NOW")
+def test_a_sentence_may_start_with_numbers(saved, name, text):
+    assert read_transcript(saved(name, text)).words == ("4", "2", "NOW")
 
 
 def test_a_textgrids_tiers_are_found_by_name(tmp_path):

@@ -1,6 +1,7 @@
 """``score`` gives the true counts whatever the layout of either side."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -49,13 +50,13 @@ def test_three_of_four_words(score, reference, hypothesis):
     assert str(score(reference, hypothesis)).startswith("H=3 D=0 S=1 I=0 N=4")
 
 
-@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs pipes that have paths")
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs pipes that have paths")
 def test_a_pipe_is_read_only_once(tmp_path):
     (tmp_path / "ref").write_text("one set blue\ntwo bin red\n")
     reader, writer = os.pipe()
     os.write(writer, b"two bin red\none set red\n")
     os.close(writer)
-    with open(reader):
+    with os.fdopen(reader):
         assert str(htkwrap.score(tmp_path / "ref", f"/dev/fd/{reader}")).startswith("H=3 D=0 S=1 I=0 N=4")
 
 
