@@ -4,7 +4,8 @@ A substitution costs 10, an insertion or a deletion 7. Tracing back from the end
 substitution, then to a deletion. The work is whole-array NumPy across utterances, so nothing is compiled.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from math import isqrt
 
@@ -19,10 +20,10 @@ HIT, DELETION, SUBSTITUTION, INSERTION = range(4)
 GAP = -1
 """In place of a label's number: the missing side of a deletion or an insertion."""
 MAX_LABELS = 50_000
-"""In one utterance. Time grows with the square of the length."""
+"""The most labels in one utterance. Time grows with the square of the length."""
 
 _STOP = 4
-_CELLS = 1 << 19  # of the table that is held at once
+_CELLS = 1 << 19  # the most cells of the table that are held at once
 # Half of what pairing two labels saves over deleting one and inserting the other: (7 + 7 - cost) / 2.
 _HIT_GAIN, _SUBSTITUTION_GAIN = 7, 2
 
@@ -78,17 +79,26 @@ def align_words(
 
 def number_words(references: Sentences, hypotheses: Sentences) -> tuple[Ragged, Ragged, list]:
     """Both sides as numbers, and the word that each number stands for."""
-    words = list(dict.fromkeys(chain(*map(chain.from_iterable, (references, hypotheses)))))
-    number = {word: index for index, word in enumerate(words)}.__getitem__
-    said, read = (
-        Ragged.from_lengths(np.fromiter(map(number, chain.from_iterable(side)), np.int32), list(map(len, side)))
-        for side in (references, hypotheses)
-    )
-    return said, read, words
+    rows, words = number_sentences(chain(references, hypotheses))
+    first, second = rows.offsets[: len(references) + 1], rows.offsets[len(references) :]
+    return Ragged(rows.values[: second[0]], first), Ragged(rows.values[second[0] :], second - second[0]), words
+
+
+def number_sentences(sentences: Iterable[Iterable[Hashable]]) -> tuple[Ragged, list]:
+    """Rows of numbers, and the word that each number stands for."""
+    numbers: defaultdict[Hashable, int] = defaultdict(lambda: len(numbers))
+    number, values, offsets = numbers.__getitem__, list[int](), [0]
+    for words in sentences:
+        values += map(number, words)
+        offsets.append(len(values))
+    return Ragged(np.fromiter(values, np.int32, len(values)), np.array(offsets, np.int64)), list(numbers)
 
 
 def _batches(references: Ragged, hypotheses: Ragged) -> Iterator[tuple[NDArray[np.int64], NDArray[np.uint8]]]:
-    """Utterances of about the same length, and their steps: (steps, utterances), last first, with ``_STOP`` between."""
+    """Batches of utterances of about the same length, each with its alignments.
+
+    These are (steps, utterances), run from the last step to the first, and are padded with ``_STOP``.
+    """
     if len(references) != len(hypotheses):
         raise ValueError(f"Found {len(references)} references and {len(hypotheses)} hypotheses; expected as many.")
     said, read = references.lengths, hypotheses.lengths
@@ -106,7 +116,7 @@ def _batches(references: Ragged, hypotheses: Ragged) -> Iterator[tuple[NDArray[n
 
 
 def _columns(labels: Ragged, rows: NDArray[np.int64]) -> NDArray:
-    """(longest, utterances). Shorter rows run on into whatever follows, which no trace visits."""
+    """These rows as (longest, utterances). Shorter ones are padded with whatever follows, which is never read."""
     starts = labels.offsets[rows]
     longest = (labels.offsets[rows + 1] - starts).max()
     return labels.values.take(np.arange(longest)[:, None] + starts, mode="clip")
