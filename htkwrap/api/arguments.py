@@ -39,14 +39,10 @@ def _assignments(overrides: Overrides) -> list[str]:
 
 
 def _as_typed(value: Any) -> str:
-    """JSON, which is YAML, for a value that may hold paths, ranges or NumPy's numbers."""
+    """A value as ``--set`` takes it. JSON is also YAML."""
+    from htkwrap.recipe.shaping import plain
 
-    def plain(item: Any) -> Any:
-        if isinstance(item, os.PathLike):
-            return os.fspath(item)
-        return item.tolist() if hasattr(item, "tolist") else list(item)
-
-    return json.dumps(value, ensure_ascii=False, default=plain)
+    return json.dumps(plain(value), ensure_ascii=False, default=os.fspath)
 
 
 def as_paths(paths: Paths) -> list[Path]:

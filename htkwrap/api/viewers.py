@@ -73,7 +73,7 @@ def group_test(
     from htkwrap.viewers.folder import ViewerFolder
     from htkwrap.viewers.group import write_group_test
 
-    return write_group_test(ViewerFolder(Path(out)), phase, name, pause, force)
+    return write_group_test(ViewerFolder(Path(out)), phase, str(name), pause, force)
 
 
 def read_answers(

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from htkwrap.api.importing import import_models
+import htkwrap
 from htkwrap.cli.options import PATH, force_option
 
 
@@ -28,7 +28,7 @@ def import_(out: Path, **options: Any) -> None:
 
     Give the MMFs in the order of HVite's -H options, such as macros and then hmmdefs.
     """
-    reader = import_models(out=out, **options)
+    reader = htkwrap.import_models(out=out, **options)
     for note in reader.notes:
         click.echo(note, err=True)
     click.echo(

@@ -11,24 +11,25 @@ from htkwrap.formats.text import read_text
 from htkwrap.recipe.document import MAX_BYTES, MAX_DEPTH, Typed, parse
 from htkwrap.recipe.presets import AUTO, AUTO_KEYS
 from htkwrap.recipe.schema import Recipe
-from htkwrap.recipe.shaping import Keys, Reader, choices_of, fields_of, section_in
+from htkwrap.recipe.shaping import Keys, Reader, choices_of, fields_of, plain, section_in
 from htkwrap.recipe.studies import RECOGNITION, SWEEP, dotted, is_read, studies_that_read
 from htkwrap.resources import shipped_recipes
 
 _Section = TypeVar("_Section", bound=BaseModel)
-RecipeSource = str | Path | Mapping[str, Any] | Recipe
-"""A file, a shipped recipe's name, a loaded recipe, or a dictionary whose paths are relative to the working folder."""
 
 
-def load_recipe(source: RecipeSource, overrides: Sequence[str] = (), command: str | None = None) -> Recipe:
+def load_recipe(
+    source: str | Path | Mapping[str, Any] | Recipe, overrides: Sequence[str] = (), command: str | None = None
+) -> Recipe:
     """The recipe, with overrides such as ``model.mixtures=3``.
 
-    Paths in a file are relative to its folder, and those in overrides to the working directory. With a ``command``,
-    ``run`` or ``train``, a setting that it would not read is an error.
+    Paths in a file are relative to its folder, and all others to the working folder. If ``command`` is ``run`` or
+    ``train``, a setting that the command would not read is an error.
     """
-    name, folder, document = "recipe", Path.cwd(), source.given() if isinstance(source, Recipe) else source
-    if not isinstance(document, Mapping):
-        file = find_recipe(document)
+    if isinstance(source, Recipe | Mapping):
+        name, folder, document = "recipe", Path.cwd(), plain(source)
+    else:
+        file = find_recipe(source)
         name, folder = str(file), file.parent.resolve()
         document = parse(read_text(file, MAX_BYTES), name, folder)
         if not isinstance(document, dict):

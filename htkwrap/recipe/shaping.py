@@ -1,4 +1,4 @@
-"""Values as people type them, brought into the shapes that the schema expects, and its complaints in plain words."""
+"""Preparing typed values for the schema, and putting the schema's complaints into plain words."""
 
 import difflib
 import re
@@ -18,6 +18,7 @@ from htkwrap.recipe.schema import Recipe
 
 Keys = tuple[str | int, ...]
 _LISTS = (tuple, list, set, frozenset, Sequence)
+_EMPTY = (None, "", "~", "null")
 _DECIMAL_COMMA = re.compile(r"[-+]?(?:0,\d+|\d+,(?!\d{3}$)\d+)")
 
 
@@ -37,7 +38,7 @@ class Reader:
             value = Typed(str(value), self._place(("grid", str(keys[1]))), self.folder, quoted=True)
         if isinstance(value, Typed):
             self.places[keys] = value.place
-            if not value.quoted and value in ("", "~", "null") and (NoneType in choices or section or items):
+            if not value.quoted and value in _EMPTY and (NoneType in choices or section or items):
                 value = {} if section and not value else None
         if value is None:
             return None if NoneType in choices else {} if section else () if items else None
@@ -64,7 +65,7 @@ class Reader:
             if isinstance(value, str) and value.lower() == AUTO and ".".join(map(str, (*keys, name))) in AUTO_KEYS:
                 shaped[name] = AUTO
             elif section is Recipe and name == "grid":
-                shaped[name] = dict(self._axes(value or {}, Recipe, ()))
+                shaped[name] = {} if value in _EMPTY or not value else dict(self._axes(value, Recipe, ()))
             else:
                 shaped[name] = self.shape(value, fields_of(section)[name] if section else kind, (*keys, name))
         return shaped
@@ -129,14 +130,27 @@ class Reader:
 
 
 def _wanted(fault: Any) -> str:
-    plain = {"model_type": "hold keys and their values", "tuple_type": "be a list", "path_type": "be one path"}
-    return plain.get(fault["type"]) or re.sub(r"^\w+ should |, (unable|got) .*| after validation.*", "", fault["msg"])
+    known = {"model_type": "hold keys and their values", "tuple_type": "be a list", "path_type": "be one path"}
+    return known.get(fault["type"]) or re.sub(r"^\w+ should |, (unable|got) .*| after validation.*", "", fault["msg"])
 
 
 def _holds_keys(values: Mapping, section: type[BaseModel]) -> bool:
     """Whether a grid's mapping holds keys of a section, rightly spelt or not, rather than names for whole sections."""
-    whole = all(isinstance(value, Mapping) or value in (None, "", "~", "null") for value in values.values())
+    whole = all(isinstance(value, Mapping) or value in _EMPTY for value in values.values())
     return not whole or all(str(key).split(".")[0] in fields_of(section) for key in values)
+
+
+def plain(value: Any) -> Any:
+    """A value from Python as dictionaries, lists and scalars. It may hold NumPy's values, sets, ranges or sections."""
+    if isinstance(value, BaseModel):
+        return plain(value.model_dump(by_alias=True, exclude_unset=True))
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)  # so that job keys are the same in every process
+    return [*map(plain, value)] if isinstance(value, Iterable) and not isinstance(value, str) else value
 
 
 def as_typed(value: Any) -> str:
@@ -170,12 +184,12 @@ def _key(typed: str, section: type[BaseModel], keys: Keys, place: str) -> str:
     """The section's own spelling of a key."""
     names = {name: info.alias or name for name, info in section.model_fields.items()}
     names |= {alias: alias for alias in names.values()}
-    plain = typed.lower().replace("-", "_")
-    if plain in names:
-        return names[plain]
+    folded = typed.lower().replace("-", "_")
+    if folded in names:
+        return names[folded]
     prefix = "".join(f"{key}." for key in keys if isinstance(key, str))
-    near = [prefix + name for name in difflib.get_close_matches(plain[:100], fields_of(section), 1)]
-    near = [name for name in _all_keys(Recipe) if f".{name}".endswith(f".{plain}")] or near
+    near = [prefix + name for name in difflib.get_close_matches(folded[:100], fields_of(section), 1)]
+    near = [name for name in _all_keys(Recipe) if f".{name}".endswith(f".{folded}")] or near
     advice = f"Did you mean {' or '.join(near)}?" if near else f"The keys here are: {', '.join(fields_of(section))}."
     if ":" in typed or "=" in typed:
         advice = "Write `key: value`, with a space after the colon."

@@ -36,6 +36,8 @@ def write_group_test(folder: ViewerFolder, phase: str | None, group: str, pause_
         raise HtkwrapError("Training is for one viewer at a time: use `htkwrap viewers serve --phase training`.")
     if not re.fullmatch(r"\w[\w-]{0,39}", group):
         raise HtkwrapError(f"A group's name may have up to 40 letters, digits and hyphens; found {group!r}.")
+    if not 0 <= pause_seconds <= 600:
+        raise HtkwrapError(f"The pause is {pause_seconds} seconds. Give 0 to 600.")
     sheet = f"{phase}-{group.lower()}"
     place, order = folder.root / "groups" / sheet, sheet_order(plan, sheet, phase)
     with folder.store(write=True) as store:

@@ -59,6 +59,8 @@ class ViewerServer:
 
     def __init__(self, sitting: Sitting, host: str = "127.0.0.1", port: int = 0) -> None:
         self.sitting = sitting
+        if not 0 <= port <= 65535:
+            raise HtkwrapError(f"The port is {port}. Give one up to 65535, or 0 for any that is free.")
         try:
             listener = socket.create_server((host, port), backlog=128)
         except OSError as error:

@@ -64,6 +64,7 @@ def test_a_run_goes_beside_its_recipe_by_default():
         ({"model.mixtures": np.int64(3), "maps.sizes": range(2, 4)}, ["model.mixtures=3", "maps.sizes=2,3"]),
         ({"maps.sizes": "all", "model.variance_floor": 1e-5}, ["maps.sizes=all", "model.variance_floor=0.00001"]),
         ({"corpus.dictionary": Path("é #1/d.txt")}, ["corpus.dictionary=é #1/d.txt"]),
+        ({"maps": htkwrap.load_recipe({"corpus": {}, "maps": {"from": "pooled"}}).maps}, ["maps.from=pooled"]),
         ({"features": {"deltas": 2}, "corpus.dictionary": None}, ["features.deltas=2", "corpus.dictionary=null"]),
     ],
 )

@@ -1,5 +1,6 @@
 import pickle
 
+import numpy as np
 import pytest
 import yaml
 from hypothesis import given
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.recipe.loading import load_recipe
+from htkwrap.recipe.writing import recipe_text
 from tests.corpus.reading import recipe_from
 from tests.formats.mutations import mutated, odd_names, read_or_refuse
 
@@ -137,6 +139,19 @@ def test_a_bare_name_finds_a_shipped_recipe(tmp_path, monkeypatch):
 def test_python_values_make_the_same_recipe(tmp_path):
     recipe = recipe_from({"corpus": {"dictionary": "d", "speakers": [1, 2]}, "maps": {"sizes": range(2, 4)}}, tmp_path)
     assert recipe == load(tmp_path, "corpus: {dictionary: d, speakers: [1, 2]}\nmaps: {sizes: [2, 3]}")
+
+
+def test_arrays_and_sets_serve_as_lists():
+    grid = {"model.mixtures": np.arange(1, 3), "maps.sizes": [np.arange(2, 4)], "seed": [np.int64(4)]}
+    recipe = load_recipe({"corpus": {"speakers": {"b", "a"}}, "maps": {"sizes": np.arange(2, 4)}, "grid": grid})
+    assert (recipe.corpus.speakers, recipe.maps.sizes) == (("a", "b"), (2, 3))
+    written = yaml.safe_load(recipe_text(recipe))
+    assert written["grid"] == {"model.mixtures": [1, 2], "maps.sizes": [[2, 3]], "seed": [4]}
+
+
+@pytest.mark.parametrize("empty", ["", "null", "~", "{}"])
+def test_a_grid_can_be_emptied_like_any_section(empty):
+    assert load_recipe("noise", [f"grid={empty}"]).grid == {}
 
 
 @given(

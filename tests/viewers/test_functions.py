@@ -26,6 +26,15 @@ def test_an_experiment_from_preparing_to_exporting(tmp_path, corpus):
     assert [answer.participant for answer in htkwrap.export_answers(out).answers] == ["01"]
 
 
+def test_options_are_checked_as_on_the_command_line(prepare):
+    out = prepare(LETTERS).run_folder
+    with pytest.raises(htkwrap.HtkwrapError, match="up to 65535"):
+        htkwrap.serve_viewers(out, port=70_000)
+    with pytest.raises(htkwrap.HtkwrapError, match="0 to 600"):
+        htkwrap.group_test(out, pause=-1)
+    assert htkwrap.group_test(out, name=2).name == "test-2"
+
+
 @pytest.mark.parametrize("function", [htkwrap.serve_viewers, htkwrap.group_test, htkwrap.export_answers])
 def test_a_folder_that_is_not_prepared_is_named(tmp_path, function):
     with pytest.raises(htkwrap.HtkwrapError, match="prepare"):
