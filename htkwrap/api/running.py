@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from htkwrap.api.arguments import Overrides, RecipeSource, as_workers, recipe_for
+from htkwrap.api.collecting import rarely_collecting
 from htkwrap.api.results import Run, build_report
 from htkwrap.errors import HtkwrapError
 from htkwrap.resources import shipped_recipes
@@ -76,22 +77,22 @@ def make_corpus(
 
 
 def read_corpus(recipe: RecipeSource, overrides: Overrides = (), *, jobs: int | None = None) -> "Corpus":
-    """A recipe's corpus, with its features and any sound. Video is tracked, which is slow: ``features`` keeps that."""
+    """A recipe's corpus, with its features and any sound. Video is tracked each time, unlike in ``features``."""
     from dataclasses import replace
 
     from htkwrap.experiment.times import list_timed
     from htkwrap.frontends.loading import has_sound, make_front_end, with_features, with_sound
 
     settings = load_recipe(recipe, overrides)
-    needs_dictionary = bool(settings.corpus.dictionary)
-    needs = {"needs_dictionary": needs_dictionary, "needs_classes": False}
-    listed = list_timed(settings, as_workers(jobs), **needs)
+    workers = as_workers(jobs)
+    listed = list_timed(settings, workers, needs_dictionary=bool(settings.corpus.dictionary), needs_classes=False)
     with TemporaryDirectory(prefix="htkwrap-") as cache:
-        corpus = with_features(listed, make_front_end(listed, settings, Path(cache), as_workers(jobs)))
-        corpus = with_sound(corpus, settings, Path(cache), as_workers(jobs)) if has_sound(corpus) else corpus
+        corpus = with_features(listed, make_front_end(listed, settings, Path(cache), workers))
+        corpus = with_sound(corpus, settings, Path(cache), workers) if has_sound(corpus) else corpus
     return replace(corpus, clips="features") if corpus.video else corpus
 
 
+@rarely_collecting()
 def check(
     recipe: RecipeSource, overrides: Overrides = (), *, engine: str | None = None, corpus: "Corpus | None" = None
 ) -> str:
@@ -126,13 +127,11 @@ def run(
     from htkwrap.viewers.exclusions import update_who_counts
     from htkwrap.viewers.folder import ViewerFolder
 
-    (settings, files), workers = (
-        recipe_for("run", _with_corpus(recipe, corpus), overrides, engine=engine),
-        as_workers(jobs),
-    )
+    settings, files = recipe_for("run", _with_corpus(recipe, corpus), overrides, engine=engine)
+    workers = as_workers(jobs)
     done, study = Run(_run_folder(files) if out is None else out), STUDIES[settings.study]
     if corpus is not None:
-        Grid(study, settings, Path(), corpus=corpus)  # a mistake then leaves no folder behind
+        Grid(study, settings, Path(), corpus=corpus)  # check it first, so that a mistake leaves no folder behind
         settings = with_saved_corpus(settings, corpus, done.folder, force)
     update_who_counts(ViewerFolder(done.folder), settings.viewers)
     grid = Grid(study, settings, done.folder.absolute() / VIDEO_CACHE, workers)

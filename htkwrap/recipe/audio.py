@@ -15,4 +15,4 @@ class AudioSettings(Section):
     noise: Literal["white", "babble"] | RecipePath = "white"
     """White noise, the babble of other training utterances, or a sound file."""
     max_mismatch_seconds: float = Field(0.2, ge=0, le=3600)
-    """Sound is unusable if it misses more than this of its pictures' time, or runs on for longer after them."""
+    """Sound is unusable if it differs from its pictures in length by more than this, or if more is missing."""

@@ -11,16 +11,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 class Section(BaseModel):
     """Frozen settings that refuse unknown keys. Each field's docstring is its entry in the reference."""
 
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        populate_by_name=True,
-        use_attribute_docstrings=True,
-        allow_inf_nan=False,
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, allow_inf_nan=False)
 
     replaces: ClassVar[Mapping[str, tuple[str, ...]]] = {}
-    """For a key, those keys of the recipe file that an override of it makes void."""
+    """Overriding one of these keys removes the listed keys from the recipe."""
 
 
 def beside(folder: str | Path, path: str | Path) -> Path:

@@ -17,13 +17,13 @@ class SyntheticSettings(Section):
     speakers: int = Field(12, ge=1, le=1000)
     """Number of speakers."""
     sentences: int = Field(200, ge=1, le=100_000)
-    """Sentences a speaker."""
+    """Sentences for each speaker."""
     vocabulary: int = Field(1000, ge=2, le=100_000)
     """Words to make sentences from."""
     dimensions: int = Field(40, ge=1, le=1000)
-    """Features a frame."""
+    """Features in each frame."""
     sentence_length: float = Field(8.5, ge=1, le=1000)
-    """Mean words a sentence; a word takes about 28 frames. 1 gives isolated words."""
+    """The mean number of words in a sentence. A word takes about 28 frames. 1 gives isolated words."""
     noise: float = Field(1.0, ge=0.01, le=100)
     """Scales the noise. Less makes recognition easier."""
     seed: int | None = Field(None, ge=0)
@@ -54,7 +54,7 @@ class CorpusSettings(Section):
     landmarks: RecipePath | None = None
     """Folder of labelled frames for `video`, perhaps with `{speaker}`."""
     table: RecipePath | None = None
-    """CSV of speaker, utterance, features (or video, crops or audio), text, perhaps start and end, and others."""
+    """A [CSV file](your-data.md#tables) that gives each utterance's clip and text, in place of the patterns."""
     synthetic: SyntheticSettings | None = None
     """Generate a synthetic corpus in memory, in place of any files."""
     transcripts: RecipePath | None = None
@@ -125,7 +125,7 @@ class FoldSettings(Section):
     file: RecipePath | None = None
     """CSV of speaker, fold, utterance and role, or a list of test clips or speakers, in place of drawn folds."""
     leave_out: str | None = None
-    """A column of `corpus.table`, or `repetition`; each of its values is one fold's test set."""
+    """`speaker`, `repetition` or a column of `corpus.table`. Each of its values is one fold's test set."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

@@ -43,16 +43,16 @@ class ModelSettings(Section):
     adapt: Literal["none", "unsupervised"] = "none"
     """Whether an unseen speaker's other test clips, without their transcripts, may be used to adapt to them."""
     states: int = Field(3, ge=1, le=64)
-    """Emitting states a model; for `units: words`, for each of the word's phonemes."""
+    """Emitting states in each model or, with `units: words`, for each of the word's phonemes."""
     word_states: int | None = Field(None, ge=1, le=256)
     """For `units: words`: the same number of states for every word."""
     mixtures: int = Field(5, ge=1, le=128)
-    """Gaussians a state."""
+    """Gaussians in each state."""
     silence_mixtures: int | None = Field(None, ge=1, le=128)
-    """Gaussians a state of `sil`, doubled before each pass from the second. Unset: as for speech."""
+    """Gaussians in each state of `sil`, doubled before each pass from the second. Unset: as for speech."""
     start: Literal["even", "long-silences", "times"] = "even"
-    """The HTK tutorial's flat start; one that gives spare frames to the opening and closing silences, for clips that
-    are silent for much of their length; or a start from the [times](sound.md#times) of the training utterances."""
+    """`even` is the HTK tutorial's flat start. `long-silences` gives spare frames to the opening and closing silences,
+    for clips that are largely silent. `times` starts from the [times](sound.md#times) of the training utterances."""
     mixture_start: Literal["stepwise", "identical"] = "stepwise"
     """Grow mixtures by splitting, or flat-start them all alike, which leaves them alike for ever."""
     passes: int = Field(11, ge=PAUSES_AFTER + 1, le=200)
@@ -70,9 +70,10 @@ class ModelSettings(Section):
 
     @property
     def splits(self) -> dict[int, int]:
-        """Pass -> the Gaussians a state to have by then: one more each time, or what reaches the total in four steps.
+        """For each pass that starts with a split, how many Gaussians a state then has.
 
-        They at most double, as a Gaussian that is split twice at once leaves twins that only rounding separates.
+        A split adds one, or more if that is needed to reach the total in four splits. It at most doubles them,
+        because a Gaussian that is split twice at once leaves twins that only rounding separates.
         """
         counts, count = {}, self.mixtures if self.mixture_start == "identical" else 1
         for step, number in enumerate(SPLIT_PASSES, 1):
@@ -83,7 +84,7 @@ class ModelSettings(Section):
 
     @property
     def early_splits(self) -> dict[int, int]:
-        """The same for models that are trained already. They double in every other pass from the first, or in each."""
+        """The same for models that are trained already. They double every other pass, or faster if passes are few."""
         steps = (self.mixtures - 1).bit_length()
         spacing = 2 if 2 * steps <= min(self.passes, self.viseme_passes) else 1
         return {1 + spacing * step: min(2 << step, self.mixtures) for step in range(steps)}
@@ -200,4 +201,4 @@ class MapSettings(Section):
 
 class HtkSettings(Section):
     pruning: Literal["standard", "none", "tutorial"] = "standard"
-    """HERest's own forward pruning, none at all, or also the HTK tutorial's beams, which change the models."""
+    """`standard` is HERest's own forward pruning. `tutorial` adds the HTK tutorial's beams, and changes the models."""

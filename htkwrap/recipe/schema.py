@@ -36,6 +36,7 @@ class Recipe(Section):
     audio: AudioSettings = AudioSettings()
     features: FeatureSettings = FeatureSettings()
     lda: LdaSettings | None = None
+    """Train again on [stacked, projected frames](lip-reader.md#lda). `{}` takes the defaults; `null` turns it off."""
     folds: FoldSettings = FoldSettings()
     model: ModelSettings = ModelSettings()
     decoding: DecodingSettings = DecodingSettings()
@@ -62,7 +63,7 @@ class Recipe(Section):
     @field_validator("model")
     @classmethod
     def _can_be_trained(cls, model: ModelSettings, info: ValidationInfo) -> ModelSettings:
-        """What ``auto`` may still choose is taken at its least demanding."""
+        """Keys that ``auto`` has yet to choose are given the values that are likeliest to pass."""
         easiest = {"mixtures": 1, "passes": 200, "viseme_passes": 200} if info.data.get("preset") == AUTO else {}
         model.model_copy(update={k: v for k, v in easiest.items() if k not in model.model_fields_set}).check()
         return model

@@ -5,6 +5,7 @@ it kills that group: itself and any HTK tool that it started.
 """
 
 import errno
+import gc
 import os
 import pickle
 import shutil
@@ -69,6 +70,8 @@ def main() -> None:
     inbox: SimpleQueue[tuple[bytes | None, bytes]] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     shared = packed = None
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)  # the first job imports the libraries, whose many objects are not garbage
     while True:
         sent, request = inbox.get()
         if sent is not None:
@@ -79,6 +82,7 @@ def main() -> None:
             reply = _perform(shared, pickle.loads(request))
         except (Exception, SystemExit) as error:
             reply = Reply(failure=_describe(error), disk_full=isinstance(error, OSError) and error.errno in _FULL)
+        gc.set_threshold(*usual)
         try:
             pickle.dump(tuple(reply), replies)
             replies.flush()

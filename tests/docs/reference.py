@@ -1,13 +1,19 @@
 """Writes docs/recipe.md from the recipe's schema: python -m tests.docs.reference"""
 
+import ast
+import inspect
 import json
+from itertools import pairwise
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Annotated, Literal, Union, get_args, get_origin
+from types import NoneType
+from typing import Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
+from htkwrap.recipe.base import Section
+from htkwrap.recipe.presets import AUTO_KEYS
 from htkwrap.recipe.schema import Recipe
+from htkwrap.recipe.shaping import choices_of
 
 PAGE = Path(__file__).parents[2] / "docs" / "recipe.md"
 OPENING = """\
@@ -15,17 +21,29 @@ OPENING = """\
 
 Every key of a recipe. Only `corpus` is needed. Paths are relative to the recipe's file, and any value can be changed
 for one command, as in `--set model.mixtures=3`. [Formats](formats.md#recipes) has the rules of the syntax.
+
+Where the default is `auto`, the value is [chosen for the corpus](presets.md), and `preset: classic` gives the value in
+brackets. The [studies of isolated words and phones](isolated-words.md) have a few defaults of their own.
+
 This page is made from the schema by `python -m tests.docs.reference`.
 """
 NOUNS = {int: "whole number", float: "number", str: "text", bool: "`true` or `false`", Path: "path"}
 
 
 def choices(annotation):
-    if get_origin(annotation) is Annotated:
-        return choices(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType):
-        return [choice for member in get_args(annotation) for choice in choices(member)]
-    return [] if annotation is NoneType else [annotation]
+    return [choice for choice in choices_of(annotation) if choice is not NoneType]
+
+
+def docstrings(section):
+    """The text below each field in the source. Pydantic can collect these, but that slows every command's start."""
+    classes = (each for each in section.__mro__ if issubclass(each, Section))
+    bodies = (ast.parse(inspect.getsource(each)).body[0].body for each in classes)
+    return {
+        field.target.id: below.value.value
+        for body in bodies
+        for field, below in pairwise(body)
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
 
 
 def sections_in(annotation):
@@ -44,7 +62,7 @@ def kind(annotation):
         elif get_origin(choice) in (tuple, list):
             names.append(f"list ({kind(get_args(choice)[0])})")
         elif get_origin(choice) is not None:
-            names.append(f"names, each with a {kind(get_args(choice)[1])}")
+            names.append("mapping")
         else:
             names.append(NOUNS.get(choice, "section"))
     return ", ".join(names)
@@ -58,7 +76,13 @@ def bounds(field):
     return "".join(f" {words[name]} {limits[name]:,}" for name in words if name in limits)
 
 
-def default(field):
+def default(key, field):
+    if key in AUTO_KEYS:
+        return f"`auto` ({classic_default(field) or 'unset'})"
+    return classic_default(field)
+
+
+def classic_default(field):
     if field.is_required():
         return "needed"
     value = field.get_default(call_default_factory=True)
@@ -68,15 +92,16 @@ def default(field):
 
 
 def tables(section, prefix=""):
-    rows, below = [], []
+    rows, below, meanings = [], [], docstrings(section)
     for name, field in section.model_fields.items():
         key, inner = field.alias or name, list(sections_in(field.annotation))
         for each in inner:
             below += tables(each, f"{prefix}{key}.")
-        if field.description or not inner:
-            assert field.description, f"{prefix}{key} has no docstring"
-            meaning = " ".join(field.description.split()).replace("|", "\\|")
-            rows.append(f"| `{key}` | {kind(field.annotation)}{bounds(field)} | {default(field)} | {meaning} |")
+        if name in meanings or not inner:
+            assert name in meanings, f"{prefix}{key} has no docstring"
+            meaning = " ".join(meanings[name].split()).replace("|", "\\|")
+            takes = kind(field.annotation) + bounds(field)
+            rows.append(f"| `{key}` | {takes} | {default(prefix + key, field)} | {meaning} |")
     heading = f"## `{prefix[:-1]}`" if prefix else "## Top level"
     return ["", heading, "", "| Key | Takes | Default | Meaning |", "|---|---|---|---|", *rows, *below]
 
