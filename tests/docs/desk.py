@@ -37,7 +37,7 @@ VIEWERS = {
     "study": "isolated-words",
     "corpus": {"table": "words.csv", "landmarks": "landmarks"},
     "folds": {"count": 1, "test": 2},
-    "viewers": {"tasks": [{"task": "closed", "each": 1}], "training": {"sessions": 1, "clips": 1}},
+    "viewers": {"tasks": [{"task": "closed", "each": 1}]},
 }
 
 

@@ -1,14 +1,11 @@
-import re
 import shutil
 import sqlite3
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from htkwrap.formats.tables import read_own_table
 from htkwrap.formats.video import read_frames, read_sound
-from htkwrap.recipe.loading import load_recipe
 from htkwrap.runner.folder import RunFolder
 from htkwrap.runner.manifest import read_manifest
 from htkwrap.viewers.results import read_results
@@ -210,12 +207,3 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path, corpus):
     recipe = write_recipe(tmp_path, corpus, LETTERS)
     assert "holds other files" in htkwrap("viewers", "prepare", recipe, "--out", tmp_path, fails=True)
     assert list(tmp_path.iterdir()) == [recipe]
-
-
-def test_the_manual_s_recipes_are_valid(tmp_path):
-    examples = re.findall(r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs" / "viewers.md").read_text(), re.S)
-    tasks = []
-    for example in examples:
-        (tmp_path / "recipe.yaml").write_text(example)
-        tasks += [task.task for task in load_recipe(tmp_path).viewers.tasks]
-    assert tasks == ["closed", "open", "vcv", "cvc", "closed"]
