@@ -1,4 +1,4 @@
-"""The root exception, and the one that callers add to."""
+"""The exceptions that htkwrap raises for faults in its input."""
 
 
 class HtkwrapError(Exception):

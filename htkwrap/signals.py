@@ -60,5 +60,5 @@ def deliver_held() -> None:
 
 
 def _in_main_thread() -> bool:
-    """Python runs handlers in no other."""
+    """Python runs signal handlers only in the main thread."""
     return threading.get_ident() == threading.main_thread().ident

@@ -27,7 +27,7 @@ def fit(corpus: "Corpus", settings: "Overrides | Recipe" = (), *, engine: str | 
     from htkwrap.recipe.schema import Recipe
 
     given: tuple[Any, Any] = (settings, ()) if isinstance(settings, Recipe) else ({"corpus": {}}, settings)
-    return train_whole(_whole(recipe_for("train", *given, engine=engine)[0], Path(), corpus=corpus)).reader
+    return train_whole(_training_grid(recipe_for("train", *given, engine=engine)[0], Path(), corpus=corpus)).reader
 
 
 def train(
@@ -54,8 +54,8 @@ def train(
     from htkwrap.runner.folder import RunFolder
     from htkwrap.runner.manifest import VIDEO_CACHE
 
-    chosen: Mapping[str, Any] = {"engine": engine, "corpus.speakers": speaker and [speaker]}
-    settings, files = recipe_for("train", recipe, overrides, **chosen)
+    options: Mapping[str, Any] = {"engine": engine, "corpus.speakers": speaker and [speaker]}
+    settings, files = recipe_for("train", recipe, overrides, **options)
     if mmf and Path(out).resolve() in (Path(mmf).resolve(), tied_list_of(Path(mmf)).resolve()):
         raise HtkwrapError(f"{out}: is taken. Choose another name for the MMF.")
     with ExitStack() as stack:
@@ -63,11 +63,12 @@ def train(
         if adapt_from:
             corpus, inputs, work = _adapting(Path(adapt_from), settings, folder / VIDEO_CACHE, as_workers(jobs))
         else:
-            grid = _whole(settings, folder / VIDEO_CACHE, as_workers(jobs))
+            grid = _training_grid(settings, folder / VIDEO_CACHE, as_workers(jobs))
             corpus, inputs, work = grid.experiments[0].corpus, grid.inputs, partial(train_whole, grid)
         files += inputs
-        for path, kind in [(out, RECOGNISER_FILE.kind)] + [(mmf, "MMF")] * bool(mmf):
-            check_output(path or "", kind, force, files)
+        check_output(out, RECOGNISER_FILE.kind, force, files)
+        if mmf:
+            check_output(mmf, "MMF", force, files)
         if corpus.recorded or corpus.utterances[0].audio:
             stack.enter_context(RunFolder.open(folder, settings.keep))
         training = work()
@@ -130,8 +131,8 @@ def align(
     return load_model(model).align(clip, text, frame_rate)
 
 
-def _whole(recipe: "Recipe", cache: Path, workers: int | None = None, corpus: "Corpus | None" = None) -> "Grid":
-    """A sweep's recipe is taken as one of recognition."""
+def _training_grid(recipe: "Recipe", cache: Path, workers: int | None = None, corpus: "Corpus | None" = None) -> "Grid":
+    """The experiment that trains on every utterance. A sweep's recipe trains its phonemes."""
     from htkwrap.experiment.grid import Grid
     from htkwrap.recipe.studies import RECOGNITION, SWEEP
     from htkwrap.studies.registry import STUDIES
@@ -143,7 +144,7 @@ def _whole(recipe: "Recipe", cache: Path, workers: int | None = None, corpus: "C
 def _adapting(
     model: Path, recipe: "Recipe", cache: Path, workers: int | None
 ) -> tuple["Corpus", set[Path], Callable[[], "Training"]]:
-    """The corpus, every file that was read, and the work. Only the recipe's corpus and front end matter."""
+    """The corpus, the files that were read, and a function that adapts the model. The recipe only gives the clips."""
     from htkwrap.experiment.adapting import adapted_to, check_adaptable
     from htkwrap.experiment.times import list_timed
     from htkwrap.formats.text import files_read

@@ -49,7 +49,7 @@ def main() -> None:
     """
 
 
-atexit.register(gc.freeze)  # or Python would search all that pandas and matplotlib have made for garbage as it exits
+atexit.register(gc.freeze)  # skips the last garbage collection, which is slow once pandas and matplotlib are loaded
 
 for _module in pkgutil.iter_modules(__path__):
     for _command in getattr(importlib.import_module(f"{__name__}.{_module.name}"), "COMMANDS", ()):

@@ -39,7 +39,7 @@ _rate_option = click.option(
 @click.option("--speaker", help="The speaker to train on, if the corpus has several.")
 @click.option("--from", "adapt_from", type=PATH, help="A saved lip-reader, to adapt to the recipe's speaker.")
 @click.option("--mmf", type=PATH, help="Also write the HMMs to this file, as an HTK MMF, with any tied list beside it.")
-@click.option("--cache", type=PATH, help="A new folder, or a run folder, whose tracks of the video are then shared.")
+@click.option("--cache", type=PATH, help="A run folder or a new one, in which the videos' tracking is kept and reused.")
 @engine_option
 @jobs_option
 @set_option
@@ -112,7 +112,7 @@ def align(
 ) -> None:
     """Find when each word and phone of CLIPS is said: those given, or else those that the model reads.
 
-    Without --out, print a line a word: id, start and end in seconds, word and log-likelihood.
+    Without --out, print a line for each word: id, start and end in seconds, word and log-likelihood.
     """
     from htkwrap.recogniser.clip_files import AlignmentFiles, clip_ids, find_clips, find_transcripts
 
@@ -134,8 +134,9 @@ def align(
             given = _with_audio(reader, clip, audio, frame_rate)
             alignments.append(timed := reader.align(given, entry.read().words if entry else text, frame_rate))
             _name_doubtful(clip, timed.doubt)
-            for word, score in () if files else zip(timed.words, timed.word_scores, strict=True):
-                click.echo(f"{ids[clip]} {word.start_seconds:.3f} {word.end_seconds:.3f} {word.name} {score:.2f}")
+            if not files:
+                for word, score in zip(timed.words, timed.word_scores, strict=True):
+                    click.echo(f"{ids[clip]} {word.start_seconds:.3f} {word.end_seconds:.3f} {word.name} {score:.2f}")
     if files and alignments:
         files.write(alignments)
         click.echo(f"Aligned {len(alignments):,} of {len(found):,} clips: {out}")

@@ -28,10 +28,12 @@ def init(path: Path, like: str) -> None:
 @click.command()
 @click.argument("folder", type=PATH)
 @click.option("--speakers", type=int, help="Number of speakers.  [default: 12]")
-@click.option("--sentences", type=int, help="Sentences a speaker.  [default: 200]")
+@click.option("--sentences", type=int, help="Sentences for each speaker.  [default: 200]")
 @click.option("--vocabulary", type=int, help="Words to make sentences from.  [default: 1000]")
-@click.option("--dimensions", type=int, help="Features a frame.  [default: 40]")
-@click.option("--sentence-length", type=float, help="Mean words a sentence, of about 28 frames each.  [default: 8.5]")
+@click.option("--dimensions", type=int, help="Features in each frame.  [default: 40]")
+@click.option(
+    "--sentence-length", type=float, help="Mean words in a sentence, of about 28 frames each.  [default: 8.5]"
+)
 @click.option("--noise", type=float, help="Scales the noise; less is easier.  [default: 1]")
 @click.option("--seed", type=int, help="Seeds the corpus.  [default: 1]")
 def synth(folder: Path, **options: float | None) -> None:

@@ -84,7 +84,7 @@ class CropSettings(Section):
 
     @property
     def count(self) -> int:
-        """Of DCT coefficients."""
+        """The number of DCT coefficients."""
         return self.coefficients or min(100, self._values)
 
     @property
@@ -103,7 +103,7 @@ class CropSettings(Section):
 
 
 def crop_defaults(recipe: Any) -> dict[str, dict[str, Any]]:
-    """By section, what a recipe that is not yet validated needs for a PCA of crops, where ``auto`` won't choose it."""
+    """Under ``preset: classic``, a PCA of crops needs a default for ``features.reduce``. Takes the raw recipe."""
     if not isinstance(recipe, Mapping) or recipe.get("preset") != "classic":
         return {}
     crops, features = recipe.get("crops"), recipe.get("features", {})

@@ -48,9 +48,9 @@ def changed_recipe(
     reader = Reader({(): source}, folder)
     values = reader.shape(document, Recipe, ())
     for change in changes:
-        change = reader.shape(_by_name(change, values.get("grid", {})), Recipe, ())
+        change = reader.shape(_with_named_value(change, values.get("grid", {})), Recipe, ())
         _merge(values, change, Recipe, reader.places, ())
-        for key in [key for key, named in values.get("grid", {}).items() if _pins(change, key, named)]:
+        for key in [key for key, named in values.get("grid", {}).items() if _fixes(change, key, named)]:
             del values["grid"][key]
     for name, _, key in (each.rpartition(".") for each in AUTO_KEYS):  # `auto` leaves a key out
         if isinstance(section := values.get(name) if name else values, dict) and section.get(key) == AUTO:
@@ -83,7 +83,7 @@ def nested(key: str, value: Any) -> dict[str, Any]:
     return value
 
 
-def _by_name(change: Mapping[str, Any], grid: Mapping[str, Mapping[str, Any]]) -> Mapping[str, Any]:
+def _with_named_value(change: Mapping[str, Any], grid: Mapping[str, Mapping[str, Any]]) -> Mapping[str, Any]:
     """An override may choose one of a grid's values by its name."""
     match list(dotted(change)):
         case [(key, Typed() as name)] if name in grid.get(key, ()):
@@ -91,7 +91,7 @@ def _by_name(change: Mapping[str, Any], grid: Mapping[str, Mapping[str, Any]]) -
     return change
 
 
-def _pins(change: Mapping[str, Any], key: str, named: Mapping[str, Any]) -> bool:
+def _fixes(change: Mapping[str, Any], key: str, named: Mapping[str, Any]) -> bool:
     """Whether a change sets what a key of the grid varies, or removes the section that holds it."""
     varied = {key, *(inner for value in named.values() for inner, _ in dotted({key: value}))}
     return any(name in varied or (value is None and key.startswith(f"{name}.")) for name, value in dotted(change))
@@ -105,7 +105,7 @@ def _validated(section: type[_Section], values: Any, reader: Reader, folder: Pat
 
 
 def _check_read(recipe: Recipe, command: str, places: Mapping[Keys, str]) -> None:
-    """A key that is left at its default changes nothing, so it may stay. ``train`` passes over ``maps``."""
+    """Refuse keys that the command would not read, unless they have their defaults. ``train`` allows ``maps``."""
     training = command == "train"
     study = RECOGNITION if training and recipe.study == SWEEP else recipe.study
     defaults = dict(dotted(Recipe.model_validate({"study": study, "corpus": {}}).model_dump(by_alias=True)))
@@ -128,7 +128,7 @@ def _check_read(recipe: Recipe, command: str, places: Mapping[Keys, str]) -> Non
 
 
 def _override(override: str) -> dict[str, Any]:
-    """Only a list, a mapping or quoted text is read as YAML."""
+    """``KEY=VALUE`` as a nested change. Only a list, a mapping or quoted text is read as YAML."""
     place, folder = f"--set {override}", Path.cwd()
     key, equals, text = (part.strip() for part in override.partition("="))
     if not (key and equals) or key.count(".") > MAX_DEPTH:

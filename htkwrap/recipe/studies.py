@@ -36,7 +36,7 @@ _READ_BY: dict[str, tuple[str, ...]] = {
     "scoring.groups": (WORDS,),
     "scoring.map": (PHONES,),
 }
-"""A key goes by its longest beginning here. Every study reads the keys that have none."""
+"""The studies that read each key. A key that isn't here follows its section. If that isn't here, all read it."""
 
 
 def studies_that_read(key: str) -> tuple[str, ...]:

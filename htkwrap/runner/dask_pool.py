@@ -23,8 +23,8 @@ from htkwrap.version import __version__
 
 CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.05
-_CENSUS_SECONDS = 2
-_JOBS_A_THREAD = 3  # with the scheduler at once, so that no thread waits for a round trip
+_RECOUNT_SECONDS = 2
+_JOBS_A_THREAD = 3  # are submitted in advance, so that no thread waits for a round trip
 _DASK_SETTINGS = {"distributed.admin.large-graph-warning-threshold": "2GB"}  # shared inputs are in the graph by design
 
 
@@ -66,10 +66,10 @@ class _DaskPool:
         self._group = client.submit(dask_worker.group_of, self._run, pure=False)
         self._digest: str | None = None
         self._shared: Future | None = None
-        self._flying: dict[Future, Job] = {}
-        self._landed: SimpleQueue[Future] = SimpleQueue()
+        self._submitted: dict[Future, Job] = {}
+        self._ended: SimpleQueue[Future] = SimpleQueue()
         self._threads = -1
-        self._next_census = 0.0
+        self._next_count = 0.0
         self._closing = threading.Event()
         self._thread = coordinator.start(self._serve)
 
@@ -83,8 +83,8 @@ class _DaskPool:
         try:
             while not self._closing.is_set():
                 self._count_threads()
-                while len(self._flying) < _JOBS_A_THREAD * max(1, self._threads) and (
-                    job := self._coordinator.backlog.take(self._digest, idle=not self._flying)
+                while len(self._submitted) < _JOBS_A_THREAD * max(1, self._threads) and (
+                    job := self._coordinator.backlog.take(self._digest, idle=not self._submitted)
                 ):
                     self._submit(job)
                 self._collect()
@@ -97,8 +97,8 @@ class _DaskPool:
             ) from error
 
     def _count_threads(self) -> None:
-        if monotonic() >= self._next_census:
-            self._next_census = monotonic() + _CENSUS_SECONDS
+        if monotonic() >= self._next_count:
+            self._next_count = monotonic() + _RECOUNT_SECONDS
             self._replenish()
             before, self._threads = self._threads, sum(self._client.nthreads().values())
             if before and not self._threads:
@@ -111,22 +111,22 @@ class _DaskPool:
             self._digest, self._shared = job.shared.digest, self._client.submit(pickle.loads, packed, pure=False)
         request = self._coordinator.request(job)
         future = self._client.submit(dask_worker.perform, self._group, self._shared, request, __version__, pure=False)
-        self._flying[future] = job
-        future.add_done_callback(self._landed.put)
+        self._submitted[future] = job
+        future.add_done_callback(self._ended.put)
 
     def _collect(self) -> None:
         """Record the jobs that have ended, with one round trip for all."""
         try:
-            futures = [self._landed.get(timeout=_POLL_SECONDS)]
+            futures = [self._ended.get(timeout=_POLL_SECONDS)]
         except Empty:
             return
-        futures += [self._landed.get() for _ in range(self._landed.qsize())]
+        futures += [self._ended.get() for _ in range(self._ended.qsize())]
         try:
             replies = self._client.gather(futures)
         except KilledWorker:
             replies = map(_reply, futures)
         for future, reply in zip(futures, replies, strict=True):
-            self._coordinator.finish(self._flying.pop(future), reply)
+            self._coordinator.finish(self._submitted.pop(future), reply)
             future.release()
 
 

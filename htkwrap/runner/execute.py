@@ -27,7 +27,7 @@ MAX_FAILED_FOLDERS = 100
 class Runner:
     """A context manager. Workers start with the first job that has no record, and end with the block.
 
-    ``scheduler``, the address of a Dask scheduler, goes before ``cluster``; without either, jobs run here.
+    Jobs go to the Dask scheduler at the address ``scheduler``, or else to the ``cluster``, or else to this machine.
     """
 
     def __init__(
@@ -37,8 +37,6 @@ class Runner:
         scheduler: str | None = None,
         cluster: ClusterSettings | None = None,
     ) -> None:
-        if workers is not None and workers < 1:
-            raise HtkwrapError(f"The number of workers is {workers}; expected 1 or more.")
         if scheduler or cluster:
             _require("distributed", *([] if scheduler else ["dask_jobqueue", "cryptography"]))
         self._folder, self._status = folder, folder.status
@@ -57,7 +55,7 @@ class Runner:
 
     @property
     def failures(self) -> list[Failure]:
-        """Of every stage so far."""
+        """The jobs that have failed, in every call of ``run`` so far."""
         return self._status.failures
 
     def expect(self, total: int) -> None:

@@ -18,8 +18,11 @@ LOCK, VIDEO_CACHE = f"{STATE}/lock", f"{STATE}/video"
 OLD_RECORDS = "has_format_1_records"
 """A key of the manifest, which is true in a folder that was first written in format 1."""
 
-_UNLISTED = "tracking.csv aam/* features/*/*.htk viewers/folds.csv viewers/exported-*.csv viewers/groups/*/*.html"
-_UNLISTED += " viewers/groups/*/*.m3u viewers/groups/*/clips/*"
+_UNLISTED = (
+    *("tracking.csv", "aam/*", "features/*/*.htk", "viewers/folds.csv", "viewers/exported-*.csv"),
+    *("viewers/groups/*/*.html", "viewers/groups/*/*.m3u", "viewers/groups/*/clips/*"),
+)
+"""What format 1 wrote without listing it anywhere."""
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -60,7 +63,7 @@ def folder_outputs(folder: Path, force: bool = False, inputs: Iterable[Path] = (
     if not outputs.files and (has_old_records(manifest := read_manifest(folder)) or not manifest):
         names = [*manifest.get("tables", [])]
         names += [PAGE, *read_text(listing).splitlines()] if listing.is_file() else []
-        unlisted = [path for pattern in _UNLISTED.split() for path in folder.glob(pattern)] * (folder / STATE).is_dir()
+        unlisted = [path for pattern in _UNLISTED for path in folder.glob(pattern)] * (folder / STATE).is_dir()
         outputs.adopt([*(folder / name for name in names if is_inside(name)), *unlisted])
         listing.unlink(missing_ok=True)
     return outputs

@@ -1,4 +1,4 @@
-"""Finding a table that was cut off in a run folder of format 1, which kept no hashes, by what the others imply."""
+"""Finding a truncated table in a run folder of format 1. That format kept no hashes, so the tables are compared."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

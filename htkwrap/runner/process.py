@@ -1,4 +1,4 @@
-"""A worker process, from the outside.
+"""Starting a worker process, and talking to it.
 
 It is a fresh interpreter: it holds none of the coordinator's memory and never imports the user's script.
 """
@@ -44,7 +44,7 @@ class WorkerProcess:
 
     def __init__(self) -> None:
         self.digest: str | None = None
-        """Of the shared input that the process holds."""
+        """The digest of the shared input that the process holds."""
         self._process: subprocess.Popen | None = None
         self._unanswered: deque[tuple[Shared, bytes]] = deque()
         self._lock = threading.Lock()
@@ -67,7 +67,7 @@ class WorkerProcess:
                 break
             except (EOFError, OSError, ValueError, pickle.UnpicklingError):
                 self._end()
-                reply = Reply(failure=_obituary(process.wait()))
+                reply = Reply(failure=_death_message(process.wait()))
         self._unanswered.popleft()
         return reply
 
@@ -108,6 +108,6 @@ class WorkerProcess:
                     pass
 
 
-def _obituary(status: int) -> str:
+def _death_message(status: int) -> str:
     how = f"with exit status {status}" if status >= 0 else f"of the signal '{signal.strsignal(-status)}'"
     return f"The worker died {_TRIES} times on this job, last {how}. If memory ran out, try fewer --jobs."

@@ -26,8 +26,8 @@ def cannot_write(path: Path, cause: object) -> HtkwrapError:
 class Store:
     """Safe to use from several threads.
 
-    Files in ``models/`` that this run has not asked for are spare, and give way to new ones, the oldest first. With
-    ``keep_all``, those that it saves or asks for go to ``kept-models/``, which is never thinned.
+    Files in ``models/`` that this run has not asked for are spare, and the oldest are deleted to make room. With
+    ``keep_all``, the models that it saves or asks for go to ``kept-models/``, from which nothing is deleted.
     """
 
     def __init__(self, folder: Path, keep_all: bool) -> None:

@@ -16,7 +16,7 @@ from htkwrap.recipe.viewers import TaskSettings, ViewerSettings
 from htkwrap.viewers.plan import Clip, Plan, shuffled, widened
 
 MAX_TRIALS = 100_000
-"""In one phase, for one participant."""
+"""The most trials that one participant may have in one phase."""
 MAX_CHOICES = 200
 Name = tuple[str, str]
 """A speaker and an utterance."""
@@ -27,7 +27,7 @@ def recordings_of(corpus: Corpus) -> dict[Name, Utterance]:
 
 
 def copied_videos(corpus: Corpus) -> dict[Path, Path]:
-    """For each video that has the bytes of an earlier one, that one. Only files of one size are read."""
+    """Maps each video that is a copy of an earlier one to that one. Only files of equal size are compared."""
     by_size, originals = defaultdict(list), dict[str, Path]()
     for video in filter(Path.is_file, dict.fromkeys(clip.source for clip in corpus.utterances)):
         by_size[video.stat().st_size].append(video)
@@ -104,7 +104,7 @@ def _having(recordings: Mapping[Name, Utterance], wanted: Mapping[str, str], key
 
 
 def _phones(recording: Utterance, corpus: Corpus) -> tuple[str, ...]:
-    """Empty if neither labels nor a dictionary give them."""
+    """The clip's phones, from its labels or the dictionary. Empty if neither has them."""
     words = recording.words if all(word in corpus.dictionary for word in recording.words) else ()
     return Scorer(corpus.dictionary).phones(words, [mark.name for mark in recording.phone_marks])
 

@@ -63,7 +63,7 @@ def write_group_test(folder: ViewerFolder, phase: str | None, group: str, pause_
 
 
 def _codes(store: Store, sheet: str, phase: str) -> list[str]:
-    """The headings of a blank table: those who are due for the second test, or else codes that are the group's own."""
+    """The codes that head a blank table: those of viewers who are due for the second test, or else unused ones."""
     group = sheet.partition("-")[2]
     answers = [answer for answer in store.answers() if not is_withdrawn(answer.participant)]
     if phase == "post":

@@ -12,7 +12,7 @@ from htkwrap.viewers.plan import Stored
 
 
 class Key(Stored):
-    """``dictionary`` is whole if there is an open task, for viewers may type any word. Spaces part the phonemes."""
+    """With an open task ``dictionary`` has every word, since viewers may type any. Spaces separate the phonemes."""
 
     groups: dict[str, str]
     visemes: dict[str, str]
@@ -43,7 +43,7 @@ class Key(Stored):
         return [word_key(part).strip("'") if word is None else word for part, word in zip(parts, spelt, strict=True)]
 
     def scorer(self, words: Iterable[str]) -> Scorer:
-        """One that can pronounce those of these words that the dictionary has."""
+        """A scorer with the dictionary's pronunciations of these words."""
         known = {
             word: [tuple(each.split()) for each in self.dictionary[word]] for word in self.dictionary.keys() & words
         }
@@ -64,7 +64,7 @@ def _is_mark(character: str) -> bool:
 
 
 def _parts(text: str) -> list[str]:
-    """Every mark but an apostrophe parts two words."""
+    """Split at every punctuation mark or symbol but the apostrophe."""
     return "".join(" " if _is_mark(each) and each not in "'’" else each for each in text).split()
 
 

@@ -146,9 +146,8 @@ class Preparation:
 
     def _wanted(self) -> Iterator[tuple[Name, Stimulus]]:
         for clip in self.plan.clips:
-            for features, sound in (
-                [(features, False) for features in self.plan.stimuli] if clip.role == "test" else _TRAINING
-            ):
+            kinds = [(features, False) for features in self.plan.stimuli] if clip.role == "test" else _TRAINING
+            for features, sound in kinds:
                 path = self.folder.stimulus(clip, features, sound=sound)
                 span = widened(clip.span_seconds, self.plan.margin_seconds)
                 yield (clip.speaker, clip.utterance), Stimulus(path, features, sound, span)
@@ -193,12 +192,13 @@ class Preparation:
         finally:
             pool.shutdown(cancel_futures=True)
             stamps.save(stamps_file)
-        notices += [f"Training shows these with the answer but no sound, which they lack: {listed(mute)}."] * bool(mute)
+        if mute:
+            notices.append(f"Training shows these with the answer but no sound, which they lack: {listed(mute)}.")
         found = ((name, reasons.get((name[0], recording.source))) for name, recording in self.recordings.items())
         return {name: reason for name, reason in found if reason}
 
     def _points(self, speaker: str, video: Path) -> Any:
-        with self._tracking:  # or each thread would build the speaker's model
+        with self._tracking:  # without the lock, each thread would build the speaker's model
             return tracked_points(self.recipe.aam, self.cache, self.landmarks[speaker], video)
 
 

@@ -20,7 +20,7 @@ from htkwrap.viewers.store import Answer, Plays
 class Results:
     """``answers`` are all but the ``withdrawn``. ``rows`` and ``unknown`` also leave out those that the key excludes.
 
-    plays: of each participant, phase and trial that was shown in a browser.
+    plays: how often each trial was played in a browser, by participant, phase and trial.
     scripted: the participants with any scripted answer. They are not people.
     unknown: how often each word that the dictionary lacks was typed.
     """
@@ -36,7 +36,7 @@ class Results:
 
     @cached_property
     def incomplete(self) -> dict[tuple[str, str], str]:
-        """Each participant and test whose answers are no fair part of a group's score, and why.
+        """Each participant and test that is left out of the group's score, and what they have yet to complete.
 
         A test must be completed, and the second must follow the whole training. Once anyone has completed all three
         phases, the scores before and after training are of just those who have, so that they can be compared.

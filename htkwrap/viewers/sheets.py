@@ -104,7 +104,7 @@ def _ignored(rows: list[Row]) -> Iterator[str]:
 
 
 def _papers(rows: list[Row], plan: Plan, phases: Mapping[str, str]) -> dict[tuple[str, str], dict[int, _Cell]]:
-    """Each participant's sheet, from a column a participant or from a row an answer."""
+    """Each participant's answers by sheet. The table has a column for each participant, or a row for each answer."""
     papers: dict[tuple[str, str], dict[int, _Cell]] = defaultdict(dict)
     lengths = {sheet: plan.length(phase) for sheet, phase in phases.items()}
     sheet = next(iter(phases)) if len(phases) == 1 else ""

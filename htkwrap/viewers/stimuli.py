@@ -26,7 +26,7 @@ from htkwrap.formats.video import (
 from htkwrap.viewers.folder import Stimulus
 
 LIGHT_RADIUS = 0.011
-"""Of a point-light, as a share of the mesh's width."""
+"""A point-light's radius, as a share of the mesh's width."""
 
 
 def write_stimuli(

@@ -87,7 +87,7 @@ def test_the_job_script_starts_a_worker_and_a_lost_one_is_replaced(tmp_path, fak
     import dask
 
     monkeypatch.setitem(dask.config.config["distributed"]["deploy"], "lost-worker-timeout", "10ms")
-    monkeypatch.setattr("htkwrap.runner.dask_pool._CENSUS_SECONDS", 0.1)
+    monkeypatch.setattr("htkwrap.runner.dask_pool._RECOUNT_SECONDS", 0.1)
     fake_batch(f"cd '{jobs.ROOT}'; setsid bash '{tmp_path}/job.sh' >/dev/null 2>&1 & echo $!", 'kill -9 "-$1"')
     plan = [job(jobs.add, number, 1) for number in range(1, 7)]
     with RunFolder.open(tmp_path / "my run") as folder, Runner(folder, cluster=on_loopback("slurm", cores=2)) as runner:

@@ -5,12 +5,11 @@ from http.client import HTTPConnection
 
 import numpy as np
 import yaml
-from click.testing import CliRunner
 
-from htkwrap.cli import main
 from htkwrap.formats.video import SOUND_RATE, read_frames, write_video
 from htkwrap.viewers.server import ViewerServer
 from htkwrap.viewers.sitting import Sitting
+from tests.safety import commands
 
 # utterance: text, kind, role
 CLIPS = {
@@ -70,13 +69,11 @@ def write_recipe(folder, corpus, viewers, /, landmarks=False, **sections):
 
 
 def htkwrap(*arguments, fails=False):
-    result = CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
-    assert result.exit_code == int(fails), result.output
-    return result.output
+    return (commands.fails if fails else commands.succeeds)(*arguments)
 
 
 def sit(folder, participant, phase, answer, *, trials=None, scripted=True):
-    """Answer a phase without a browser. ``answer`` takes the utterance shown and the look."""
+    """Answer a phase without a browser. ``answer`` takes the utterance shown and its features, shape or full."""
     sitting = Sitting(folder, phase)
     for number, trial in enumerate(sitting.plan.order(participant, phase)[:trials], start=1):
         at, text = (participant, (phase, number)), answer(sitting.plan.clips[trial.clip].utterance, trial.features)
@@ -89,7 +86,7 @@ def watch(sitting, participant, place, step):
     return sitting.start_step(participant, place, step) and sitting.finish_step(participant, place, step)
 
 
-def right(utterance, look=None):
+def right(utterance, features=None):
     text, kind, _ = CLIPS[utterance]
     return {"vcv": text[1:2].lower(), "cvc": {"PEEP": "iy"}.get(text, "ae")}.get(kind, text)
 

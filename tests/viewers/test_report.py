@@ -113,13 +113,13 @@ def test_table_1_follows_the_stored_answers_and_keeps_scripted_ones_apart(prepar
     build_report(folder.run_folder)
     assert Run(folder.run_folder).headline == "No test has any answers yet."
     # These stand in for people, to test the rows that people's answers make.
-    sit(folder, "P1", "test", lambda clip, look: right(clip) if look == "full" else "C", scripted=False)
-    sit(folder, "P2", "test", lambda clip, look: "D" if look == "full" else "A", scripted=False)
+    sit(folder, "P1", "test", lambda clip, features: right(clip) if features == "full" else "C", scripted=False)
+    sit(folder, "P2", "test", lambda clip, features: "D" if features == "full" else "A", scripted=False)
     sit(folder, "ROBOT", "test", right)
     scorer = read_results(folder).key.scorer(())
-    shown = [(f"{letter}{take}", look) for letter in "acd" for take in (1, 2) for look in ("shape", "full")]
+    shown = [(f"{letter}{take}", features) for letter in "acd" for take in (1, 2) for features in ("shape", "full")]
     tested = {clip.utterance for clip in folder.plan().clips}
-    read = [right(clip) if clip in tested and look == "full" else "A" for clip, look in shown]
+    read = [right(clip) if clip in tested and features == "full" else "A" for clip, features in shown]
     answers = [scorer.closed(right(clip), answer, "ACD") for (clip, _), answer in zip(shown, read, strict=True)]
     write_machine(folder, "closed", zip(shown, answers, strict=True))
     build_report(folder.run_folder)

@@ -57,15 +57,15 @@ def test_point_lights_follow_the_mesh_and_show_nothing_else(tmp_path, ramp):
     assert all((picture > 40).sum() < 30 for picture in pictures) and read_sound(stimulus.path) is None
 
 
-@pytest.mark.parametrize("look", ["full", "shape"])
-def test_pixels_that_are_not_square_are_shown_as_a_player_shows_them(tmp_path, look):
+@pytest.mark.parametrize("features", ["full", "shape"])
+def test_pixels_that_are_not_square_are_shown_as_a_player_shows_them(tmp_path, features):
     picture = np.zeros((64, 64), np.uint8)
     picture[30:34, 46:50] = 255
     with av.open(tmp_path / "wide.mp4", "w") as container:
         stream = container.add_stream("libx264", 25, width=64, height=64)
         stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
         container.mux([*stream.encode(av.VideoFrame.from_ndarray(picture, "gray")), *stream.encode()])
-    stimulus = Stimulus(tmp_path / "shown.mp4", look, False, None)
+    stimulus = Stimulus(tmp_path / "shown.mp4", features, False, None)
     write_stimuli(tmp_path / "wide.mp4", [stimulus], 64, lambda: (np.array([[[47.5, 31.5]]]), 25.0))
     shown = next(read_frames(stimulus.path))
     grey = shown.rgb()[..., 0]

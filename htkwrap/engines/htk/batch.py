@@ -140,7 +140,7 @@ class HtkBatch:
         rows: Sequence[int],
         options: Sequence[object],
     ) -> dict[int, _Found]:
-        """Run HVite. It leaves out, without a word unless traced, each utterance for which it finds no path."""
+        """Run HVite. It leaves out each utterance for which it finds no path, and says so only in its trace."""
         source, model_list = self._models(step, models)
         spellings = dictionary_entries(lexicon, words, model_names(models))
         dictionary = self._folder.write(f"{step}/dictionary", "dictionary", entries=spellings)
@@ -197,7 +197,7 @@ def read_output(call: Call, name: str) -> ModelSet:
 
 
 def _succeeded(call: Call, rows: Sequence[int], heading: str, success: str, no_path: str) -> list[int]:
-    """The utterances that went well. The trace must say of every one either that or that it has no path."""
+    """The utterances that went well. Raises an error unless the trace reports a success or no path for each."""
     _, *parts = re.split(heading, call.log)
     traces = dict(zip(map(int, parts[::2]), parts[1::2], strict=True))
     for row in rows:

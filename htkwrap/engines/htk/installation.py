@@ -22,7 +22,7 @@ from htkwrap.language.bigram import word_loop
 from htkwrap.ragged import Ragged
 
 PATIENCE_SECONDS = 8.0
-"""For each command. A sound tool needs milliseconds, but a container or a network disk may be slow to start it."""
+"""How long each command may take. It needs milliseconds, but a container or a network disk may start it slowly."""
 
 # Two words of one model each, whose frames lie near 10 and 20. Silence lies near 0.
 _A, _B, _SIL, _SP = range(4)
