@@ -20,7 +20,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba import types
-from numba.core import cgutils, codegen, compiler, registry
+from numba.core import caching, cgutils, codegen, compiler, registry
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 from platformdirs import user_cache_dir
 
@@ -52,7 +53,7 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
         users_choice = numba.config.CACHE_DIR  # type: ignore[attr-defined]
         numba.config.CACHE_DIR = str(_cache_folder(_package_of(function)))  # type: ignore[attr-defined]
         with suppress(RuntimeError):  # no folder is writable: compile in each process
-            dispatcher.enable_caching()
+            dispatcher._cache = _Cache(function)
         numba.config.CACHE_DIR = users_choice  # type: ignore[attr-defined]
         return cast(Function, dispatcher)
 
@@ -102,6 +103,15 @@ def rehearsal(function: Callable[[], None]) -> Callable[[], None]:
     """
     _rehearsals[_package_of(function)] = function
     return function
+
+
+class _Cache(caching.FunctionCache):
+    """Numba would first import all that it can compile, SciPy's BLAS included. Cached code needs only its allocator."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():  # type: ignore[attr-defined]
+            return self._load_overload(sig, target_context)  # type: ignore[attr-defined]
 
 
 class _NotCached(BaseException):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from htkwrap.engines.protocol import Batch
 from htkwrap.errors import HtkwrapError
 from htkwrap.hmm.models import ModelSet
-from htkwrap.hmm.trees import sums_by_class
+from htkwrap.hmm.trees import moments_by_class, sums_by_class
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.recogniser import LdaSettings
 from htkwrap.recogniser.alignment import frame_states
@@ -116,21 +116,20 @@ def refitted(
 
     Each mean counts one frame from the same place in all models of its phoneme, which is all that an unseen word has.
     """
-    frames, components, states = (each[states >= 0] for each in (frames, components, states))
+    if states.min() < 0:
+        frames, components, states = (each[states >= 0] for each in (frames, components, states))
     (pool, most), (model, place) = models.weights.shape, np.nonzero(models.states[:-1] >= 0)
-    gaussians, kin = states * most + components, np.empty(pool, np.int64)
+    gaussians, kin = states * most + components, np.zeros(pool, np.int64)
     kin[models.states[model, place]] = np.append(units.phonemes + 1, 0)[model] * models.states.shape[1] + place
 
-    def average(values: NDArray, classes: NDArray, count: int, prior: NDArray, weight: int) -> NDArray[np.float64]:
-        sums = sums_by_class(values, classes, count)
-        return (sums + weight * prior) / (np.bincount(classes, minlength=count)[:, None] + weight)
-
-    of_kin = average(frames, kin[states], kin.max() + 1, frames.mean(axis=0), 1)[np.repeat(kin, most)]
-    means = average(frames, gaussians, pool * most, of_kin, 1)
-    squares, speech = np.square(frames - means[gaussians]), ~np.isin(states, models.states[units.silence])
-    within = np.maximum(squares[speech].mean(axis=0), _LEAST_VARIANCE)
-    variances = np.maximum(average(squares, gaussians, pool * most, within, _PRIOR_FRAMES), floor * within)
-    counts = (np.bincount(gaussians, minlength=pool * most).reshape(pool, most) + 1) * (models.weights > 0)
+    sizes, sums, squares = np.split(moments_by_class(frames, gaussians, pool * most), [1, 1 + frames.shape[1]], axis=1)
+    kin, speech = np.repeat(kin, most), ~np.isin(np.arange(pool * most) // most, models.states[units.silence])
+    kin_sizes, kin_sums = (sums_by_class(each, kin, kin.max() + 1)[kin] for each in (sizes, sums))
+    means = (sums + (kin_sums + sums.sum(axis=0) / len(frames)) / (kin_sizes + 1)) / (sizes + 1)
+    squares = squares - means * (2 * sums - sizes * means)
+    within = np.maximum(squares[speech].sum(axis=0) / sizes[speech].sum(), _LEAST_VARIANCE)
+    variances = np.maximum((squares + _PRIOR_FRAMES * within) / (sizes + _PRIOR_FRAMES), floor * within)
+    counts = (sizes.reshape(pool, most) + 1) * (models.weights > 0)
     return replace(
         models,
         weights=counts / counts.sum(axis=1, keepdims=True),

@@ -56,17 +56,19 @@ class Segments:
         self, engine: Engine, segments: Ragged, labels: NDArray, names: Sequence[str], mixtures: NDArray
     ) -> ModelSet:
         """A model whose frames can't fill its Gaussians is trained again with one fewer, which lowers ``mixtures``."""
-        unit = np.ones(segments.values.shape[1])
-        models = flat_start(names, self.states, int(mixtures.max()), 0 * unit, unit, self.variance_floor)
-        prototypes, wanted = models, np.ones(len(names), np.bool_)
-        while wanted.any():
-            counts = np.repeat(mixtures, self.states)[:, None]
-            prototypes = replace(prototypes, weights=(np.arange(models.weights.shape[1]) < counts) / counts)
-            rows = np.flatnonzero(wanted[labels])
-            chosen = segments if wanted.all() else segments.take(rows)
-            fitted, sound = engine.fit_segments(chosen, labels[rows], prototypes, self.rounds)
-            models = _with(models, fitted, sound)
-            wanted &= ~sound
+        unit, most = np.ones(segments.values.shape[1]), int(mixtures.max())
+        shape = self.states, most, 0 * unit, unit, self.variance_floor
+        models, wanted = flat_start(names, *shape), np.arange(len(names))
+        while len(wanted):
+            counts, rows = np.repeat(mixtures[wanted], self.states)[:, None], np.flatnonzero(np.isin(labels, wanted))
+            prototypes = flat_start([names[number] for number in wanted.tolist()], *shape)
+            prototypes = replace(prototypes, weights=(np.arange(most) < counts) / counts)
+            chosen = segments if len(rows) == len(segments) else segments.take(rows)
+            fitted, sound = engine.fit_segments(chosen, np.searchsorted(wanted, labels[rows]), prototypes, self.rounds)
+            pool = models.states[wanted].ravel()
+            models.transitions[wanted], models.weights[pool] = fitted.transitions, fitted.weights
+            models.means[pool], models.variances[pool] = fitted.means, fitted.variances
+            wanted = wanted[~sound]
             mixtures[wanted] -= 1
             if not mixtures.all():
                 raise HtkwrapError(
@@ -97,18 +99,6 @@ def _moments(frames: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[
     variance = squares / len(frames) - (sums / len(frames)) ** 2
     deviation = np.sqrt(np.where(variance > 0, variance, 1))
     return (frames[0] + sums / len(frames)).astype(np.float32), deviation.astype(np.float32)
-
-
-def _with(models: ModelSet, others: ModelSet, taken: NDArray[np.bool_]) -> ModelSet:
-    """``models``, but for those ``taken`` from ``others``."""
-    states = np.repeat(taken, models.states.shape[1])[:, None]
-    return replace(
-        models,
-        transitions=np.where(taken[:, None, None], others.transitions, models.transitions),
-        weights=np.where(states, others.weights, models.weights),
-        means=np.where(states[..., None], others.means, models.means),
-        variances=np.where(states[..., None], others.variances, models.variances),
-    )
 
 
 def _guarded(models: ModelSet, examples: NDArray[np.int64]) -> ModelSet:

@@ -3,7 +3,7 @@
 Each takes and gives rows of (frames, dimensions) float32. Training stages add them, with whatever they have fitted.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from htkwrap.frontends.transforms import transform
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import FeatureSettings
+
+_CACHED_NUMBERS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -72,14 +74,10 @@ class Projection:
     matrices: NDArray[np.float32]
 
     def __call__(self, features: Ragged) -> Ragged:
-        centred, stacked = features.values - self.centre, neighbours(features, self.shifts)
-        count, columns, dimensions = self.matrices.shape
-        if count == 1 or 2 * columns < dimensions:  # it is quicker to gather the narrow frames than their products
-            projected = centred.take(stacked, axis=0).reshape(len(centred), -1) @ self.matrices.reshape(-1, dimensions)
-            return Ragged(projected.astype(np.float32, copy=False), features.offsets)
-        projected = np.zeros((len(centred), dimensions), np.float32)
-        for matrix, rows in zip(self.matrices, stacked.T, strict=True):
-            projected += (centred @ matrix).take(rows, axis=0)
+        matrix, stacked = self.matrices.reshape(-1, self.matrices.shape[2]), neighbours(features, self.shifts)
+        centred, projected = features.values - self.centre, np.empty((len(stacked), matrix.shape[1]), np.float32)
+        for part in cached_parts(len(stacked), len(matrix)):
+            projected[part] = centred.take(stacked[part], axis=0).reshape(-1, len(matrix)) @ matrix
         return Ragged(projected, features.offsets)
 
 
@@ -122,5 +120,12 @@ def merged(parts: Sequence[tuple[NDArray[np.int64], Ragged]]) -> Ragged:
 
 def neighbours(features: Ragged, shifts: NDArray) -> NDArray[np.int64]:
     """(frames, shifts) places in ``features.values``."""
-    first, end = (np.repeat(edge, features.lengths)[:, None] for edge in (features.offsets[:-1], features.offsets[1:]))
-    return np.clip(np.arange(len(features.values))[:, None] + shifts, first, end - 1)
+    first, last = (np.repeat(edge, features.lengths) for edge in (features.offsets[:-1], features.offsets[1:] - 1))
+    places = shifts[:, None] + np.arange(len(features.values))
+    return places.clip(first, last, out=places).T
+
+
+def cached_parts(frames: int, columns: int) -> Iterator[slice]:
+    """Runs of frames that fit in the processor's cache, and yet are long enough to multiply matrices quickly."""
+    size = max(_CACHED_NUMBERS // columns, 512)
+    return (slice(start, start + size) for start in range(0, frames, size))

@@ -1,4 +1,4 @@
-"""Likelihoods far apart, long utterances, and the band: none may change an answer or lose an utterance."""
+"""Likelihoods far apart, and long utterances: neither may change an answer or lose an utterance."""
 
 from dataclasses import replace
 
@@ -6,19 +6,12 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from htkwrap.corpus.synthetic import synthesise
-from htkwrap.engines.builtin import band
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.errors import HtkwrapError
 from htkwrap.hmm.edits import flat_start
 from htkwrap.hmm.lexicon import Lexicon
 from htkwrap.language.bigram import word_loop
 from htkwrap.ragged import Ragged
-from htkwrap.recipe.corpus import SyntheticSettings
-from htkwrap.recipe.recogniser import ModelSettings
-from htkwrap.recogniser.schedule import FlatStart, Reestimate
-from htkwrap.recogniser.training import TrainingSet, train
-from htkwrap.recogniser.vocabulary import Vocabulary
 from tests.builtin import direct
 
 
@@ -77,47 +70,3 @@ def test_an_utterance_past_the_limit_is_refused():
         batch.reestimate(models, Ragged.of([np.zeros(10_000)]))
     with pytest.raises(HtkwrapError, match="100,000 frames"):
         batch.align(models, Lexicon(Ragged.of([[0]]), np.arange(2)), Ragged.of([np.zeros(10_000)]))
-
-
-@pytest.fixture(scope="module", params=[0.3, 1.0])
-def speaker(request):
-    corpus = synthesise(
-        SyntheticSettings(speakers=1, sentences=60, vocabulary=80, sentence_length=14, noise=request.param)
-    )
-    utterances = corpus.speakers[0].utterances
-    vocabulary = Vocabulary.of(corpus.dictionary, corpus.dictionary)
-    features = Ragged.of([u.features.frames for u in utterances], np.float32)
-    return features, [u.words for u in utterances], vocabulary
-
-
-def trained(speaker, mixtures, passes, banded=True):
-    model = ModelSettings(mixtures=mixtures)
-    start = FlatStart("phonemes", model.states, model.variance_floor)
-    stages = start, Reestimate(passes, model.align_after, tuple(model.splits.items()))
-    return train(stages, TrainingSet(BuiltinEngine(banded), *speaker, []))
-
-
-def test_the_band_is_used_and_changes_nothing(speaker, monkeypatch):
-    shares, choose = [], band.Bands.choose
-
-    def watched(bands, trellises, gaussians):
-        window, notes = choose(bands, trellises, gaussians)
-        shares.append(np.diff(window).sum() / np.diff(trellises.full).sum())
-        return window, notes
-
-    monkeypatch.setattr(band.Bands, "choose", watched)
-    banded, whole = (trained(speaker, 2, 12, on) for on in (True, False))
-    assert sum(share < 0.25 for share in shares) >= 4
-    np.testing.assert_allclose(banded.log_likelihoods, whole.log_likelihoods, atol=1e-4)
-    assert (np.abs(banded.models.means - whole.models.means) / np.sqrt(whole.models.variances)).max() < 1e-2
-
-
-def test_models_that_jump_away_from_the_band_get_the_whole_trellis(speaker):
-    (features, words, vocabulary), first = speaker, trained(speaker, 1, 6)
-    sentences, units, models = vocabulary.number(words), first.units, first.models
-    batch, transcripts = BuiltinEngine().load(features), units.spell(sentences, pauses=True)
-    for _ in range(3):
-        models = batch.reestimate(models, transcripts).models
-    shuffled = replace(models, means=np.roll(models.means, 7, axis=0))
-    whole = BuiltinEngine(banded=False).load(features).reestimate(shuffled, transcripts)
-    assert batch.reestimate(shuffled, transcripts).log_likelihood == pytest.approx(whole.log_likelihood, abs=1e-6)

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import htkwrap
 from htkwrap.cli import main
-from htkwrap.engines.builtin import alignment, decoder, training
+from htkwrap.engines.builtin import alignment, band, decoder
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.errors import UtteranceTooLong
 from htkwrap.hmm.edits import flat_start
@@ -76,7 +76,7 @@ def run_out(*_, **__):
 
 @pytest.mark.parametrize("step", STEPS)
 def test_a_short_utterance_is_not_blamed(step, monkeypatch):
-    for module, name in [(training, "accumulate"), (alignment, "align"), (decoder, "decode")]:
+    for module, name in [(band, "accumulate"), (alignment, "align"), (decoder, "decode")]:
         monkeypatch.setattr(module, name, run_out)
     with pytest.raises(MemoryError):
         perform(step, [300], [20])

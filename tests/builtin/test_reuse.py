@@ -66,24 +66,3 @@ def test_a_flat_start_scores_one_state_for_all(mixtures):
     flat = replace(models, **{name: getattr(models, name)[[0] * 8] for name in ("weights", "means", "variances")})
     expected = np.logaddexp.reduce(direct.component_logs(flat, features.values), axis=2)
     np.testing.assert_allclose(BuiltinEngine().load(features).state_scores(flat).values, expected, rtol=1e-5)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_bands_change_nothing_among_empty_short_and_changing_utterances(seed):
-    rng = np.random.default_rng(seed)
-    truth = direct.random_models(rng, sizes=(3, 2, 4, 3), dimensions=7, spread=2.0)
-    rows = [[3, *rng.choice([0, 1, 2, 4], rng.integers(1, 40)), 3] for _ in range(40)]
-    spelt = [truth.states[row][truth.states[row] >= 0] for row in rows]
-    states = [np.repeat(own, rng.integers(1, 8, len(own))) for own in spelt]
-    frames = [truth.means[own, 0] + rng.normal(size=(len(own), 7)) for own in states]
-    frames[0], frames[7], frames[-1], rows[3] = frames[0][:0], frames[7][:3], frames[-1][:0], []
-    banded, whole = (BuiltinEngine(on).load(Ragged.of(frames, np.float32)) for on in (True, False))
-    models = replace(truth, means=truth.means + rng.normal(0, 0.5, truth.means.shape))
-    for number in range(8):
-        if number == 5:
-            rows[3], rows[4], rows[5], rows[6] = rows[2], [], rows[5][::-1], [*rows[6], 0, 1]
-        found, exact = (batch.reestimate(models, Ragged.of(rows)) for batch in (banded, whole))
-        assert found.used.tolist() == exact.used.tolist() and exact.used.sum() >= 34
-        assert found.log_likelihood == pytest.approx(exact.log_likelihood, abs=1e-5)
-        np.testing.assert_allclose(found.models.means, exact.models.means, atol=1e-3)
-        models = exact.models

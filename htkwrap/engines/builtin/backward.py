@@ -17,7 +17,7 @@ class Backward(NamedTuple):
 
     firsts: for each position, the cell of its block's first frame.
     shares: for each vector of the emissions' cells, a vector for each diagonal, in proportion to the paths that go on
-        along that diagonal.
+        along that diagonal. Viterbi's pass keeps its cells here, laid out as the emissions' are.
     entered: for each position of the first block, the probability that the utterance starts there.
     rows: for a recurrence to keep what it knows of this frame and of its neighbour.
     """
@@ -28,18 +28,16 @@ class Backward(NamedTuple):
     rows: NDArray[np.float32]
 
     @classmethod
-    def room(cls, trellises: Trellises, emissions: Emissions, *, best_only: bool) -> "Backward":
-        row, diagonals = trellises.longest_row, 0 if best_only else trellises.diagonals
-        sizes = len(emissions.slot_at), len(emissions.cells) * diagonals, row, row * max(4, 2 * diagonals)
-        return cls._make(map(floats, sizes))
+    def room(cls, trellises: Trellises, emissions: Emissions, shares: NDArray[np.float32]) -> "Backward":
+        row = trellises.longest_row
+        return cls(floats(len(emissions.slot_at)), shares, floats(row), floats(row * max(4, 2 * trellises.diagonals)))
 
 
 @inline
 def backward(trellis: Trellis, emissions: Emissions, room: Backward, known: int, best_only: bool) -> float:
     """The utterance's natural log-likelihood, or -inf: beta_i(t) = sum over j of a_ij b_j(t + 1) beta_j(t + 1).
 
-    ``known`` is from ``known_diagonals``. With ``best_only``, Viterbi's maximum takes the place of the sum, and
-    the cells take that of the emissions.
+    ``known`` is from ``known_diagonals``. With ``best_only``, Viterbi's maximum takes the place of the sum.
 
     Each beta is held as two numbers: the log of its best path, and its *worth*, which is the sum as a multiple of that
     path. So no range of likelihoods underflows, and a log is taken only once a block. Each frame is relative to the
@@ -70,7 +68,7 @@ def backward(trellis: Trellis, emissions: Emissions, room: Backward, known: int,
                         store(shares, share + k * LANES, onward)
                 cell = maximum(best + (load(cells, place) - level), LOG_ZERO)
                 if best_only:
-                    store(cells, place, cell)
+                    store(shares, place, cell)
                 else:
                     worth = splat(-0.0)
                     for k in range(count):

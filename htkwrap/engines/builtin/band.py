@@ -8,6 +8,10 @@ Two checks undo a band that proves too narrow. An utterance that drifts through 
 whole trellis, and so is a whole pass in which many do.
 """
 
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,13 +19,16 @@ from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, floats
 from htkwrap.engines.builtin.deficits import PLAUSIBLE, Survey
 from htkwrap.engines.builtin.frames import Frames
 from htkwrap.engines.builtin.gaussians import Gaussians
+from htkwrap.engines.builtin.paths import Walks
 from htkwrap.engines.builtin.training import Statistics, accumulate
 from htkwrap.engines.builtin.trellis import Layout, Trellises
 from htkwrap.engines.builtin.vectors import LANES, greater, highest_bit, if_greater, item, load, lowest_bit, store
 from htkwrap.jit import kernel
 
+Found = TypeVar("Found", Statistics, Walks)
+
 LEAST_DEPTH, DEPTH_PER_DRIFT = 30 / LN2, 4.0
-"""A band's depth: at least, and for each unit of drift, the batch's or its own utterance's, whichever is more."""
+"""A band's least depth, and its depth as a multiple of the batch's drift, or of its utterance's if that is more."""
 QUANTILE = 0.98
 """The batch's drift is this quantile of its utterances' drifts."""
 FIRST_DRIFT = 200 / LN2
@@ -47,52 +54,69 @@ MOST_ALARMS = 0.1
 LEAST_FRAMES, LEAST_WIDTH = 4000, 8
 """A batch has no bands if it has fewer frames than this, or if its blocks have fewer states on average."""
 MOST_BINS = 256
-"""For a block's deficits. This bounds the memory that long sentences take."""
+"""A block has at most this many deficits, which bounds the memory that long sentences take."""
 
 
 class Bands:
-    """Baum-Welch's statistics for one batch of frames, with what it remembers from pass to pass."""
+    """Passes over one batch of frames, and what is remembered from each for the next."""
 
     def __init__(self, frames: Frames, enabled: bool = True) -> None:
-        self._frames, self._lengths = frames, np.diff(frames.offsets)
+        self.frames, self._lengths = frames, np.diff(frames.offsets)
         self._enabled = enabled and self._lengths.sum() >= LEAST_FRAMES
         self._trellises: Trellises | None = None  # those of the notes
         self._notes = Survey.none()
         self._noted = np.zeros(len(self._lengths), bool)  # whether the last pass surveyed the utterance
+        self._changed = self._noted.copy()  # whether its transcript differs from the last pass's
         self._drift = np.nan
-        self._wanted = np.zeros(len(self._lengths))  # the drift that each utterance's next band must allow for
+        self._allowances = np.zeros(len(self._lengths))  # the drift that each utterance's next band must allow for
 
-    def accumulate(self, trellises: Trellises, gaussians: Gaussians, wanted: NDArray[np.bool_]) -> Statistics:
-        """Each ``wanted`` utterance keeps to its band. If that proves too narrow, it is done on the whole trellis."""
-        frames, wanted = self._frames, wanted & trellises.passable
-        statistics = Statistics.empty(trellises, gaussians, frames)
+    def run(
+        self,
+        trellises: Trellises,
+        gaussians: Gaussians,
+        wanted: NDArray[np.bool_],
+        empty: Callable[[], Found],
+        find: Callable[[Trellises, NDArray, NDArray, Gaussians, Frames, Found, Survey], None],
+    ) -> Found:
+        """A pass in which ``find`` adds the ``wanted`` utterances to an ``empty`` result.
+
+        Each keeps to its band. If that proves too narrow, it is done again on the whole trellis.
+        """
+        frames, wanted, found = self.frames, wanted & trellises.passable, empty()
         if not self._enabled or gaussians.alike or trellises.mean_width < LEAST_WIDTH:
             self._noted[:] = False
-            accumulate(trellises, trellises.full, wanted, gaussians, frames, statistics)
-            return statistics
+            find(trellises, trellises.full, wanted, gaussians, frames, found, Survey.none())
+            return found
+        self._noted &= wanted
         window, notes = self.choose(trellises)
-        accumulate(trellises, window, wanted, gaussians, frames, statistics, notes)
-        alarms = wanted & self._noted & ~np.isfinite(statistics.log_likelihoods)
+        find(trellises, window, wanted, gaussians, frames, found, notes)
+        alarms = self._noted & ~np.isfinite(found.log_likelihoods)
         if alarms.sum() > MOST_ALARMS * wanted.sum():
-            statistics, alarms = Statistics.empty(trellises, gaussians, frames), wanted
+            found, alarms = empty(), wanted
         if alarms.any():
             whole = np.full_like(notes.depths, np.inf)
             again = notes._replace(depths=whole, limits=whole, drifts=notes.drifts.copy())
-            accumulate(trellises, trellises.full, alarms, gaussians, frames, statistics, again)
-        self._learn(statistics.log_likelihoods)
-        return statistics
+            find(trellises, trellises.full, alarms, gaussians, frames, found, again)
+        self._learn(found.log_likelihoods)
+        return found
+
+    def accumulate(self, trellises: Trellises, gaussians: Gaussians, wanted: NDArray[np.bool_]) -> Statistics:
+        """A pass of Baum-Welch."""
+        empty = partial(Statistics.empty, trellises, gaussians, self.frames)
+        return self.run(trellises, gaussians, wanted, empty, accumulate)
 
     def choose(self, trellises: Trellises) -> tuple[NDArray[np.int64], Survey]:
         """The window for a pass, and the survey that the pass is to make."""
-        depths = np.maximum(PLAUSIBLE + DEPTH_PER_DRIFT * self._wanted, LEAST_DEPTH)
-        self._changed = np.zeros(len(depths), bool)
+        depths = np.maximum(PLAUSIBLE + DEPTH_PER_DRIFT * self._allowances, LEAST_DEPTH)
+        self._changed[:] = False
         if trellises is not self._trellises:
-            self._changed = self._follow(trellises)
+            self._follow(trellises)
             depths[self._changed] *= CHANGED
         notes, window = self._notes, trellises.full.copy()
         notes.depths[:] = np.where(self._noted, depths, np.inf)
-        notes.limits[:], notes.drifts[:] = ALARM * notes.depths, notes.depths  # if a band has no path, it is all used
-        _narrow(trellises.layout, trellises.loops, notes, WEAR_PER_DRIFT * self._wanted, window)
+        notes.limits[:] = ALARM * notes.depths
+        notes.drifts[:] = notes.depths  # which stands if the band turns out to have no path
+        _narrow(trellises.layout, trellises.loops, notes, WEAR_PER_DRIFT * self._allowances, window)
         return window, notes
 
     def _learn(self, log_likelihoods: NDArray[np.float64]) -> None:
@@ -104,16 +128,16 @@ class Bands:
             found = np.sort(drifts[compared])[int(np.ceil(QUANTILE * (compared.sum() - 1)))]
             self._drift = np.fmax(found, MEMORY * self._drift)
         drift, has_block = np.nan_to_num(self._drift, nan=FIRST_DRIFT), used & (self._lengths > LANES)
-        self._wanted = np.maximum(drifts, drift)
+        self._allowances = np.maximum(drifts, drift)
         if has_block.any():
             usual = np.median(log_likelihoods[used] / self._lengths[used]) * LANES / LN2
             misfits = np.where(has_block, usual - notes.worst, 0)
             typical = max(np.median(misfits[has_block]), PLAUSIBLE)
             drift = max(drift, DRIFT_PER_MISFIT * typical / LANES)
-            self._wanted = np.maximum(drifts, drift * np.clip(misfits / typical, 1, 100) ** MISFIT_POWER)
+            self._allowances = np.maximum(drifts, drift * np.clip(misfits / typical, 1, 100) ** MISFIT_POWER)
 
-    def _follow(self, trellises: Trellises) -> NDArray[np.bool_]:
-        """Carry the deficits over to new trellises, and say which utterances' transcripts differ."""
+    def _follow(self, trellises: Trellises) -> None:
+        """Carry the deficits over to new trellises."""
         old, old_notes, layout = self._trellises, self._notes, trellises.layout
         sizes = np.diff(layout.first_state)
         shifts = np.ceil(np.log2(np.maximum(sizes / MOST_BINS, 1))).astype(np.int64)
@@ -121,10 +145,9 @@ class Bands:
         first = np.append(0, np.cumsum(pitches * np.diff(layout.first_block)))
         scores = np.zeros((4, len(sizes)), np.float32)
         self._trellises, self._notes = trellises, Survey(floats(first[-1], -LOG_ZERO), first, pitches, shifts, *scores)
-        changed = np.zeros(len(sizes), bool)
         if old is not None:
-            _carry(old.layout, old_notes, layout, self._notes, trellises.full, np.flatnonzero(self._noted), changed)
-        return changed
+            noted = np.flatnonzero(self._noted)
+            _carry(old.layout, old_notes, layout, self._notes, trellises.full, noted, self._changed)
 
 
 @kernel(_nrt=False)
@@ -143,8 +166,8 @@ def _narrow(layout: Layout, loops: NDArray, notes: Survey, wears: NDArray, windo
                 deficits = load(notes.deficits, row + place)
                 deficits = if_greater(depth, deficits, deficits, deficits - wear)
                 store(notes.deficits, row + place, deficits)
-                inside = greater(depth, deficits)
-                low = min(low, place + lowest_bit(inside | 1 << 40) + (inside == 0) * last)
+                inside = greater(depth, deficits)  # the next lines have no branch, which would be unpredictable
+                low = min(low, place + lowest_bit(inside | 1 << LANES) + (inside == 0) * last)
                 high = max(high, (place + highest_bit(inside | 1)) * (inside != 0))
             low, high = min(low << shift, last), item(loops, 2 * (first + min((high + 1 << shift) - 1, last)) + 1)
             window[block, 0] = max(window[block, 0], item(loops, 2 * (first + low)))

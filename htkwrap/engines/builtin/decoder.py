@@ -138,7 +138,7 @@ def _trace(cells: Cells, bits: NDArray, at_end: NDArray, places: NDArray, frame_
         step = places[place, 2] + frame_offsets[u + 1] - frame_offsets[u] - 1
         if at_end[step, lane] <= POSSIBLE:
             continue
-        walks.scores[u] = at_end[step, lane] * LN2
+        walks.log_likelihoods[u] = at_end[step, lane] * LN2
         for t in range(frame_offsets[u + 1] - 1, frame_offsets[u] - 1, -1):
             while cells.states[cell] < 0:
                 walks.starts_word[t + 1] |= cells.states[cell] == -1

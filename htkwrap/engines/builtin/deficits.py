@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, POSSIBLE, fill
-from htkwrap.engines.builtin.backward import Backward
+from htkwrap.engines.builtin.backward import Backward, backward
 from htkwrap.engines.builtin.emissions import Emissions
 from htkwrap.engines.builtin.trellis import Trellis, load_along, offset_of, span
 from htkwrap.engines.builtin.vectors import (
@@ -37,7 +37,7 @@ likelier for the cells that are outside the band, and only fill up the window's 
 class Survey(NamedTuple):
     """All the fields but the first have an item for each utterance. Scores are log2.
 
-    deficits: from ``first``, a row of ``pitch`` places for each block. State ``s`` is in bin ``s >> shift``.
+    deficits: from ``first``, a row of ``pitches`` places for each block. State ``s`` is in bin ``s >> shifts``.
     depths: the band holds the cells whose deficit is less. It is infinite for the whole trellis.
     limits: an utterance that drifts further than this has come too near the edge of its band.
     drifts: out, the largest deficit that a cell which is now plausible had before.
@@ -60,13 +60,25 @@ class Survey(NamedTuple):
 
 
 @inline
-def survey(trellis: Trellis, emissions: Emissions, backward: Backward, known: int, notes: Survey, u: int) -> None:
+def surveyed_backward(
+    trellis: Trellis, emissions: Emissions, room: Backward, known: int, best_only: bool, notes: Survey, u: int
+) -> float:
+    """``backward``, and then any survey. The result is also -inf if the utterance has drifted past its limit."""
+    total = backward(trellis, emissions, room, known, best_only)
+    if total == -np.inf or not len(notes.limits):
+        return total
+    _survey(trellis, emissions, room, known, notes, u)
+    return total if notes.drifts[u] <= notes.limits[u] else -np.inf
+
+
+@inline
+def _survey(trellis: Trellis, emissions: Emissions, room: Backward, known: int, notes: Survey, u: int) -> None:
     """Bring the notes on utterance ``u`` up to date. ``known`` is from ``known_diagonals``.
 
     The best path into each cell, delta_j(t) = max over i of delta_i(t - 1) a_ij b_j(t), meets the backward pass.
     """
     window, _, offsets, weights, pitch, _, reach, size = trellis
-    deltas, now, last, through = backward.rows, reach, size + reach, 2 * size
+    deltas, now, last, through = room.rows, reach, size + reach, 2 * size
     fill(deltas, 0, through, LOG_ZERO)
     for block in range(len(window)):
         row = item(notes.first, u) + block * item(notes.pitches, u)
@@ -88,7 +100,7 @@ def survey(trellis: Trellis, emissions: Emissions, backward: Backward, known: in
                     best = maximum(best, load_along(deltas, last + state, back, known) + step)
                 if row == 0:
                     best -= level  # the last block's best, which keeps float32 precise
-                    whole = best + load(backward.firsts, origin + state - low)
+                    whole = best + load(room.firsts, origin + state - low)
                     store(deltas, through + state, whole)
                     top = maximum(top, whole)
                 best += load(emissions.cells, place)
@@ -97,7 +109,7 @@ def survey(trellis: Trellis, emissions: Emissions, backward: Backward, known: in
         level = largest(peak)
         if block + 1 < len(window):
             notes.worst[u] = min(notes.worst[u], level)
-        _note(deltas, through, low, high, largest(top), notes, u, block)
+        _note(deltas, through, low, window[block, 1], largest(top), notes, u, block)
 
 
 @inline
@@ -107,9 +119,9 @@ def _note(paths: NDArray, origin: int, low: int, high: int, top: float, notes: S
     row += block * item(notes.pitches, u)
     if shift:
         for state in range(low, high):  # each bin's best moves down to the bin's own place
-            path, place = item(paths, origin + state), np.uint64(origin + (state >> shift))
+            path, own = item(paths, origin + state), np.uint64(origin + (state >> shift))
             opens_bin = state == low or state & (1 << shift) - 1 == 0
-            paths[place] = path if opens_bin else max(paths[place], path)
+            paths[own] = path if opens_bin else max(paths[own], path)
         low, high = low >> shift, (high - 1 >> shift) + 1
         store(paths, origin + high, LOG_ZERO)
     drift = splat(0.0)

@@ -140,7 +140,7 @@ class BuiltinEngine:
     ) -> tuple[ModelSet, NDArray[np.bool_]]:
         from htkwrap.engines.builtin.segments.fitting import fit_segments
 
-        return fit_segments(segments, labels, prototypes, rounds)
+        return fit_segments(segments, labels, prototypes, rounds, self._banded)
 
     def score(self, references: Ragged, hypotheses: Ragged) -> NDArray[np.int64]:
         return edit_distance.count_errors(references, hypotheses)

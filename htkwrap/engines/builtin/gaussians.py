@@ -108,8 +108,8 @@ def _pack(weights: NDArray, means: NDArray, variances: NDArray, gaussians: Gauss
                 own = np.uint64(start + d)
                 scales[own], shifts[own], centres[own] = scale, mean * scale, mean
             logs = splat(0.0)
-            for own in range(start, end, LANES):
-                logs += log2(load(scales, own))
+            for place in range(start, end, LANES):
+                logs += log2(load(scales, place))
             constants[g] = math.log2(weights[s, m]) + sum_of_lanes(logs) + dimensions * _LOG2_UNIT_PEAK
             if dimensions % 2:  # dimensions are scored in pairs
                 scales[start + dimensions] = 0

@@ -15,7 +15,7 @@ from htkwrap.jit import inline, kernel
 class Walks(NamedTuple):
     """The best paths of a batch, frame by frame."""
 
-    scores: NDArray[np.float64]  # (utterances,) natural logs; -inf if there is no path
+    log_likelihoods: NDArray[np.float64]  # (utterances,) natural logs; -inf if there is no path
     states: NDArray[np.int32]  # (frames + 1,) numbered as in ``States``
     starts_word: NDArray[np.bool_]
     densities: NDArray[np.float32]  # log2
@@ -53,7 +53,7 @@ def best_paths(
     parts = _Parts(np.zeros((len(frame_offsets), 2), np.int64), table[0], table[1], table[2], table[3], np.empty(size))
     _segment(topology, edges, states.edges, states.first, words, walks, frame_offsets, parts)
     found: list[BestPath | None] = []
-    for (start, end), score in zip(pairwise(parts.ends.tolist()), walks.scores.tolist(), strict=True):
+    for (start, end), score in zip(pairwise(parts.ends.tolist()), walks.log_likelihoods.tolist(), strict=True):
         own = slice(start[1], end[1])
         fields = parts.words[start[0] : end[0]], parts.units[own], parts.end_frames[own], parts.positions[own]
         unit_scores = parts.unit_scores[own] if with_unit_scores else None
@@ -74,9 +74,9 @@ def _segment(
 ) -> None:
     """Cut each walk where it passes from one model to the next."""
     words = place = 0
-    for u in range(len(walks.scores)):
+    for u in range(len(walks.log_likelihoods)):
         start, end, row, score = frame_offsets[u], frame_offsets[u + 1], 0, 0.0
-        for t in range(start, end if walks.scores[u] > -np.inf else start):
+        for t in range(start, end if walks.log_likelihoods[u] > -np.inf else start):
             edge = edge_of[walks.states[t]]
             unit, word = edges.units[edge], spelt[edges.owners[edge]]
             if (t == start or walks.starts_word[t]) and word != SILENCE:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import floats, padded, whole_vectors
-from htkwrap.engines.builtin.backward import Backward, backward
-from htkwrap.engines.builtin.deficits import Survey, survey
+from htkwrap.engines.builtin.backward import Backward
+from htkwrap.engines.builtin.deficits import Survey, surveyed_backward
 from htkwrap.engines.builtin.emissions import Emissions, emission_room, emit
 from htkwrap.engines.builtin.frames import Frames, from_frame
 from htkwrap.engines.builtin.gaussians import Gaussians, Slots
@@ -51,14 +51,13 @@ def accumulate(
     gaussians: Gaussians,
     frames: Frames,
     statistics: Statistics,
-    notes: Survey | None = None,
+    notes: Survey,
 ) -> None:
     """Add the ``wanted`` utterances that have a path in the window and, if it is surveyed, stay well inside it."""
     utterances = np.flatnonzero(wanted & trellises.open_in(window))
     emissions, slots = emission_room(trellises, window, utterances, gaussians, frames.dimensions)
-    room = emissions, slots, Backward.room(trellises, emissions, best_only=False)
+    room = emissions, slots, Backward.room(trellises, emissions, floats(len(emissions.cells) * trellises.diagonals))
     recent, runs = floats(len(statistics.moments), 0), np.empty((gaussians.first[-1] * LANES // RUN + 1, 2), np.int64)
-    notes = notes or Survey.none()
     _accumulate(trellises.layout, window, utterances, gaussians, frames, *room, notes, runs, recent, statistics)
 
 
@@ -106,10 +105,7 @@ def _occupancies(
     trellis: Trellis, emissions: Emissions, room: Backward, known: int, notes: Survey, u: int, steps: NDArray
 ) -> float:
     """Utterance ``u``'s log-likelihood, or -inf if it has no path or has drifted past its limit."""
-    total = backward(trellis, emissions, room, known, False)
-    if total > -np.inf and len(notes.limits):
-        survey(trellis, emissions, room, known, notes, u)
-        total = total if notes.drifts[u] <= notes.limits[u] else -np.inf
+    total = surveyed_backward(trellis, emissions, room, known, False, notes, u)
     if total > -np.inf:
         occupy(trellis, emissions, room, known, steps)
     return total

@@ -7,12 +7,8 @@ A mesh of N pixels is ``triangles`` (T, 3), ``starts`` (T + 1) and ``weights`` (
 import numpy as np
 from numpy.typing import NDArray
 
+from htkwrap.frontends.aam.model import Floats, Indices, Picture, Shape
 from htkwrap.jit import kernel
-
-Shape = NDArray[np.complex128]
-Floats = NDArray[np.float32]
-Indices = NDArray[np.int64]
-Picture = NDArray[np.uint8]
 
 _MARGIN = 0.15  # of the face's size: how far it may move during one fit
 _FLAT_VARIANCE = 1.0  # in grey levels squared; keeps a blank region from being amplified into noise

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.frontends.aam import kernels
-from htkwrap.frontends.aam.kernels import Floats, Indices, Picture, Shape
+Shape = NDArray[np.complex128]
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int64]
+Picture = NDArray[np.uint8]
 
 
 def to_complex(points: NDArray[Any]) -> Shape:
@@ -35,6 +37,8 @@ class Mesh:
 
     def sample(self, picture: Picture, points: Shape, scale: float) -> Floats:
         """(N,) normalised brightness under the mesh at ``points``, where a reference unit is ``scale`` pixels."""
+        from htkwrap.frontends.aam import kernels  # here, so that a corpus of features never imports Numba for it
+
         patch, origin, step = kernels.crop(picture, points, scale * self.spacing)
         return kernels.warp(patch, origin, step, points, self.triangles, self.starts, self.weights)
 

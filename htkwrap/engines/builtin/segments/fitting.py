@@ -24,11 +24,11 @@ CONVERGED = 1e-4
 
 
 def fit_segments(
-    segments: Ragged, labels: NDArray, prototypes: ModelSet, rounds: Rounds
+    segments: Ragged, labels: NDArray, prototypes: ModelSet, rounds: Rounds, banded: bool = True
 ) -> tuple[ModelSet, NDArray[np.bool_]]:
     """See ``Engine.fit_segments``."""
     order = np.argsort(labels, kind="stable")  # so that one model at a time is in the processor's cache
-    fit = _Fit(segments.take(order), labels[order], prototypes)
+    fit = _Fit(segments.take(order), labels[order], prototypes, banded)
     fit.initialise(rounds.viterbi)
     fit.reestimate(rounds.baum_welch)
     return fit.models, fit.sound
@@ -44,9 +44,10 @@ def rehearse_segments() -> None:
 class _Fit:
     """Each segment is an utterance of its one model. ``sound`` is False for a model with an unused Gaussian."""
 
-    def __init__(self, segments: Ragged, labels: NDArray, prototypes: ModelSet) -> None:
+    def __init__(self, segments: Ragged, labels: NDArray, prototypes: ModelSet, banded: bool) -> None:
         self._count, self._size = prototypes.states.shape
         self._frames, self._labels = Frames.of(segments), labels
+        self._bands = Bands(self._frames, banded)
         self._examples = np.bincount(labels, minlength=self._count)
         self._mixtures = np.count_nonzero(prototypes.weights, axis=1)
         self.models, self.sound = deepcopy(prototypes), self._examples > 0
@@ -63,7 +64,7 @@ class _Fit:
         active, last = self.sound.copy(), np.full(self._count, -np.inf)
         for _ in range(rounds):
             self._trellises.weigh(Topology.of(models))
-            scores = realign(models, self._trellises, frames, np.flatnonzero(active[self._labels]), tallies)
+            scores = realign(models, self._trellises, self._bands, active[self._labels], tallies)
             active &= self._moved(scores, active, last)
             if not active.any():
                 return
@@ -75,7 +76,7 @@ class _Fit:
 
     def reestimate(self, rounds: int) -> None:
         """HRest: Baum-Welch."""
-        trellises, bands = self._trellises, Bands(self._frames)
+        trellises, bands = self._trellises, self._bands
         active, last = self.sound.copy(), np.full(self._count, -np.inf)
         for _ in range(rounds):
             if not active.any():

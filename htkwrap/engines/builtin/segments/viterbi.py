@@ -1,13 +1,16 @@
 """HInit's two steps: give each frame to one Gaussian, and estimate each Gaussian from its frames."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.builtin.alignment import best_walks
+from htkwrap.engines.builtin.alignment import walk
+from htkwrap.engines.builtin.band import Bands
 from htkwrap.engines.builtin.frames import Frames
 from htkwrap.engines.builtin.gaussians import Gaussians
+from htkwrap.engines.builtin.paths import Walks
 from htkwrap.engines.builtin.trellis import Trellises
 from htkwrap.hmm.models import ModelSet
 from htkwrap.jit import inline, kernel
@@ -30,17 +33,20 @@ def tally(frames: Frames, states: NDArray, components: NDArray, models: ModelSet
     return tallies
 
 
-def realign(models: ModelSet, trellises: Trellises, frames: Frames, segments: NDArray, tallies: Tallies) -> NDArray:
-    """Move the frames of these segments to their best paths' states. Returns every segment's log-likelihood, or -inf.
+def realign(
+    models: ModelSet, trellises: Trellises, bands: Bands, wanted: NDArray[np.bool_], tallies: Tallies
+) -> NDArray[np.float64]:
+    """Move the ``wanted`` segments' frames to their best paths' states. Return each segment's log-likelihood, or -inf.
 
     A frame goes to its state's densest component, whatever that component's weight.
     """
-    shares = np.empty((len(tallies.gaussians), models.weights.shape[1]), np.float32)
-    walks, chosen = best_walks(trellises, Gaussians.of(models), frames, segments, shares), tallies.gaussians.copy()
-    found = segments[np.isfinite(walks.scores[segments])]
+    frames, shares = bands.frames, np.empty((len(tallies.gaussians), models.weights.shape[1]), np.float32)
+    empty, chosen = partial(Walks.room, frames.offsets), tallies.gaussians.copy()
+    walks = bands.run(trellises, Gaussians.of(models), wanted, empty, partial(walk, shares=shares))
+    found = np.flatnonzero(np.isfinite(walks.log_likelihoods))
     _choose(found, frames.offsets, walks.states, trellises.states.pool, shares, models.weights, chosen)
     _move(tallies, frames, chosen)
-    return walks.scores
+    return walks.log_likelihoods
 
 
 @kernel(_nrt=False)
