@@ -51,9 +51,10 @@ def leaf_order(phonemes: Sequence[str], merges: Sequence[Merge]) -> list[str]:
 
 
 def _draw(speaker: str, phonemes: list[str], counts: NDArray, merges: list[Merge], canvas: "Canvas") -> None:
+    from matplotlib.cm import ScalarMappable
     from matplotlib.colors import PowerNorm
 
-    # Placed by hand, with plain texts for ticks: a hundred real ticks and their layout take a second a speaker.
+    # The panels are placed by hand, since an automatic layout would measure a hundred names several times.
     canvas.set_layout_engine(None)
     leaves, narrow = leaf_order(phonemes, merges), in_column(canvas)
     names = [label(leaf, 5) for leaf in leaves]
@@ -72,7 +73,8 @@ def _draw(speaker: str, phonemes: list[str], counts: NDArray, merges: list[Merge
     heat = place(left, bottom, side, side, xticks=[], yticks=[])
     order = [phonemes.index(phoneme) for phoneme in leaves]
     shares = column_normalised(counts)[np.ix_(order, order)]
-    image = heat.imshow(shares, cmap="Blues", norm=PowerNorm(0.5, 0, 1), interpolation="none")
+    colours = ScalarMappable(PowerNorm(0.5, 0, 1), "Blues")
+    heat.imshow(colours.to_rgba(shares, bytes=True), interpolation="none")  # colour each cell, not each pixel
     heat.spines[:].set(visible=True, color=GREY)
     heat.set_title(label(speaker, int(10 * side)))
     for index, name in enumerate(names):
@@ -82,7 +84,7 @@ def _draw(speaker: str, phonemes: list[str], counts: NDArray, merges: list[Merge
     heat.set_xlabel("Recognised phoneme", labelpad=72 * lanes * lane + 4)
     scale = place(left, 0.4, side, 0.08) if narrow else place(left + side + 0.1, bottom + side / 4, 0.1, side / 2)
     ticks, direction = [0, 0.1, 0.25, 0.5, 1], "horizontal" if narrow else "vertical"
-    canvas.colorbar(image, scale, label="Pr(true | recognised)", ticks=ticks, format="{x:g}", orientation=direction)
+    canvas.colorbar(colours, scale, label="Pr(true | recognised)", ticks=ticks, format="{x:g}", orientation=direction)
     if merges and not narrow:
         tree = place(0.3, bottom, max(0.3, left - margin - 0.1), side, yticks=[])
         _draw_tree(tree, leaves, merges)

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from htkwrap.formats.outputs import Outputs
-from htkwrap.report.fonts import families
+from htkwrap.report.fonts import WHOLE_FONT, small_font
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure as Canvas
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Series differ in marker or dash as well.
@@ -54,16 +55,13 @@ _STYLE: dict[str, Any] = {
     "xtick.labelsize": SMALL,
     "ytick.labelsize": SMALL,
     "text.parse_math": False,  # users' names stay text
+    "axes.formatter.useoffset": False,  # each tick's label is its whole value
+    "axes.formatter.limits": (-99, 99),
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.fonttype": "none",
     "svg.hashsalt": "htkwrap",
 }
-# Without dates, the same run gives the same bytes.
-_FORMATS: dict[str, dict[str, Any]] = {
-    "svg": {"metadata": {"Date": None}},
-    "pdf": {"metadata": {"CreationDate": None}},
-    "png": {"dpi": 200, "pil_kwargs": {"compress_level": 3}},
-}
+_DOTS_AN_INCH = 200
 
 
 @dataclass(frozen=True)
@@ -85,23 +83,39 @@ class Figure:
 
     def _write(self, outputs: Outputs, marks: Sequence[str], folder: str, width_inches: float) -> list[Path]:
         import matplotlib.style
-        from matplotlib.figure import Figure as Canvas
+        from PIL import Image
 
-        paths = [outputs.folder / folder / f"{self.name}.{suffix}" for suffix in _FORMATS]
-        fonts = {"font.family": [*families(), "sans-serif"], "font.sans-serif": ["DejaVu Sans", "Verdana"]}
+        svg, pdf, png = (outputs.folder / folder / f"{self.name}.{suffix}" for suffix in ("svg", "pdf", "png"))
+        fonts = {"font.family": [small_font(), "sans-serif"], "font.sans-serif": [WHOLE_FONT, "Verdana"]}
         with matplotlib.style.context(["default", _STYLE | fonts]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-            canvas = Canvas((width_inches, self.height_inches), layout="constrained")
-            self.draw(canvas)
-            if marks:
-                canvas.suptitle("; ".join(marks), x=0.995, ha="right", size=SMALL, color=GREY)
-            if layout := canvas.get_layout_engine():  # lay out once, not again for each format
-                layout.execute(canvas)
-                canvas.set_layout_engine(None)
-            for path, options in zip(paths, _FORMATS.values(), strict=True):
-                with outputs.writing(path) as partial:
-                    canvas.savefig(partial, **options)
-        return paths
+            pixels = self._laid_out(marks, width_inches)
+            pixels.draw()
+            with outputs.writing(png) as partial:  # savefig would also compress an alpha channel, which takes longer
+                picture = Image.fromarray(np.asarray(pixels.buffer_rgba())).convert("RGB")
+                picture.save(partial, dpi=(_DOTS_AN_INCH, _DOTS_AN_INCH), compress_level=3)
+            for path, date in (svg, "Date"), (pdf, "CreationDate"):
+                with outputs.writing(path) as partial:  # with no date, the same run gives the same bytes
+                    pixels.figure.savefig(partial, metadata={date: None})
+        return [svg, pdf, png]
+
+    def _laid_out(self, marks: Sequence[str], width_inches: float) -> "FigureCanvasAgg":
+        """The figure with its layout done and switched off, so that it is not done again for each format."""
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib.figure import Figure as Canvas
+
+        from htkwrap.report.ticks import fix_ticks
+
+        canvas = Canvas((width_inches, self.height_inches), _DOTS_AN_INCH, layout="constrained")
+        pixels = FigureCanvasAgg(canvas)
+        self.draw(canvas)
+        if marks:
+            canvas.suptitle("; ".join(marks), x=0.995, ha="right", size=SMALL, color=GREY)
+        fix_ticks(canvas)
+        if layout := canvas.get_layout_engine():
+            layout.execute(canvas)
+            canvas.set_layout_engine(None)
+        return pixels
 
 
 def in_column(canvas: "Canvas") -> bool:

@@ -10,14 +10,14 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-WHOLE = "DejaVu Sans"
+WHOLE_FONT = "DejaVu Sans"
 _SMALL = "DejaVu Sans Latin"
 _CHARACTERS = "".join(map(chr, range(32, 127))) + "−–…×"
 
 
 @cache
-def families() -> list[str]:
-    """The small font, and the whole one for the characters that it lacks."""
+def small_font() -> str:
+    """Make the copy, tell matplotlib of it, and return its name. ``WHOLE_FONT`` has the characters that it lacks."""
     import matplotlib
     from fontTools import subset
     from matplotlib import font_manager
@@ -36,4 +36,4 @@ def families() -> list[str]:
     font_manager.fontManager.ttflist.append(
         font_manager.FontEntry(fname=path, name=_SMALL, weight=400, size="scalable")
     )
-    return [_SMALL, WHOLE]
+    return _SMALL
