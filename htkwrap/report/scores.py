@@ -1,9 +1,10 @@
 """A run's scores, utterance by utterance, as rates that can be paired and resampled."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Literal
 
 import numpy as np
@@ -11,8 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from htkwrap.evaluation.bootstrap import Rate, number_clusters
-from htkwrap.evaluation.edit_distance import HIT, count_errors, number_words
+from htkwrap.evaluation.edit_distance import HIT, count_errors
 from htkwrap.experiment.run_tables import RunTables
+from htkwrap.ragged import Ragged
 from htkwrap.recipe.studies import CLUSTERED, LIKELIHOOD, SEARCH, UNITS_OF_METHOD
 
 PHONEMES, AUTO = "phonemes", "auto"
@@ -56,7 +58,7 @@ class Utterances:
 
     @cached_property
     def sentences(self) -> NDArray[np.int64]:
-        """Each utterance's words, as a number."""
+        """Each utterance's whole sentence, as a number."""
         return number_clusters(words for _, _, words in self.keys)
 
     @cached_property
@@ -68,6 +70,22 @@ class Utterances:
     @property
     def cluster_count(self) -> int:
         return int(self.clusters.max(initial=0)) + 1
+
+    @cached_property
+    def words(self) -> Ragged:
+        """Each utterance's words, as numbers."""
+        return self.numbered(words for _, _, words in self.keys)
+
+    def numbered(self, sentences: Iterable[str]) -> Ragged:
+        """The number of each word of these sentences. A word that no utterance has is -1."""
+        split = [sentence.split() for sentence in sentences]
+        numbers = map(self._word_numbers.get, chain.from_iterable(split), repeat(-1))
+        return Ragged.from_lengths(np.fromiter(numbers, np.int32), [*map(len, split)])
+
+    @cached_property
+    def _word_numbers(self) -> dict[str, int]:
+        distinct = dict.fromkeys(word for _, _, words in self.keys for word in words.split())
+        return {word: number for number, word in enumerate(distinct)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,11 +125,12 @@ class Scores:
         Each side gives its mean over the folds that tested an utterance, weighted by the lesser number of them.
         On the same folds, that is the plain difference of the two rates.
         """
-        ours, theirs = self._by_utterance(measure), other._by_utterance(measure)
-        shared, here, there = np.intersect1d(ours[0], theirs[0], assume_unique=True, return_indices=True)
-        weights = np.minimum(ours[1][here], theirs[1][there])
-        counts, totals = (ours[2][here] - theirs[2][there]) * weights, ours[3][here] * weights
-        return Rate(self.corpus.clusters[shared], counts, totals)
+        (ours, _, our_tests), (theirs, _, their_tests) = self._distinct, other._distinct
+        shared, here, there = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
+        (our_counts, totals), (their_counts, _) = self._means(measure), other._means(measure)
+        weights = np.minimum(our_tests[here], their_tests[there])
+        gains = (our_counts[here] - their_counts[there]) * weights
+        return Rate(self.corpus.clusters[shared], gains, totals[here] * weights)
 
     @cached_property
     def chance(self) -> float:
@@ -123,14 +142,10 @@ class Scores:
         ours, others = self._strangers()
         if not len(ours):
             return np.nan
-        said, read, _ = number_words(self.references(), [hypothesis.split() for hypothesis in self.hypotheses])
-        said = said.take(others)
+        said, read = self.corpus.words.take(self.utterances[others]), self.corpus.numbered(self.hypotheses)
         other_words = count_errors(said, read.take(ours))[:, HIT].sum() / len(said.values)
         shares, n = self.corpus.shares[self.utterances], self.counts["n"]
         return float((shares @ self.counts["hits"] + (1 - shares) @ n * other_words) / n.sum())
-
-    def references(self) -> list[list[str]]:
-        return [self.corpus.keys[utterance][2].split() for utterance in self.utterances.tolist()]
 
     def _strangers(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Pairs of tests of one fold whose words differ: all of them if that is cheap, and otherwise a sample.
@@ -150,11 +165,15 @@ class Scores:
         differ = sentences[ours] != sentences[others]
         return ours[differ], others[differ]
 
-    def _by_utterance(self, measure: Measure) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-        """The distinct utterances, how often each was tested, and its mean count and total."""
-        rate = self.rate(measure)
-        distinct, places, tests = np.unique(self.utterances, return_inverse=True, return_counts=True)
-        return distinct, tests, np.bincount(places, rate.counts) / tests, np.bincount(places, rate.totals) / tests
+    @cached_property
+    def _distinct(self) -> tuple[NDArray, NDArray, NDArray]:
+        """The distinct utterances, each test's place among them, and how often each was tested."""
+        return np.unique(self.utterances, return_inverse=True, return_counts=True)
+
+    def _means(self, measure: Measure) -> tuple[NDArray, NDArray]:
+        """Each distinct utterance's mean count and mean total."""
+        rate, (_, places, tests) = self.rate(measure), self._distinct
+        return np.bincount(places, rate.counts) / tests, np.bincount(places, rate.totals) / tests
 
 
 def read_scores(run: RunTables, corpus: Utterances) -> list[Scores]:

@@ -40,12 +40,12 @@ class VisemeMap:
 
     def rows(self) -> list[tuple[str, str]]:
         """(class name, phoneme), as in ``maps.csv``."""
-        return [(self.names[index], phoneme) for phoneme, index in self.class_of.items()]
+        return [(name, phoneme) for phoneme, name in self._name_of.items()]
 
     def spell(self, pronunciation: Iterable[str]) -> tuple[str, ...]:
         """Class names in place of phonemes."""
         try:
-            return tuple([self.names[self.class_of[phoneme]] for phoneme in pronunciation])
+            return tuple(map(self._name_of.__getitem__, pronunciation))
         except KeyError as error:
             raise HtkwrapError(f"The map has no class for the phoneme {error}.") from None
 
@@ -104,6 +104,10 @@ class VisemeMap:
         if self.source:
             self._check_coverage(phonemes, found)
         return found
+
+    @cached_property
+    def _name_of(self) -> dict[str, str]:
+        return {phoneme: self.names[index] for phoneme, index in self.class_of.items()}
 
     def _check_coverage(self, phonemes: Collection[str], found: Mapping[str, str]) -> None:
         """A map may be of consonants alone, or be small and all in use."""
