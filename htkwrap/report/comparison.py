@@ -14,6 +14,7 @@ import numpy as np
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation.bootstrap import Estimate, Resampler
 from htkwrap.experiment.run_tables import RunTables
+from htkwrap.formats.outputs import Outputs
 from htkwrap.report.analysis import Comparison, Curve, Point, analyse, compare
 from htkwrap.report.curve_figures import SIZE_AXIS, over_speakers, plot_points
 from htkwrap.report.figures import COLOURS, MARKERS, Figure, in_column, label, legend_below, row_of_panels, whole_ticks
@@ -40,10 +41,7 @@ def compare_runs(folders: Sequence[Path], out: Path, force: bool = False, column
     """Write a report that compares each run with the first. Returns the page's path."""
     runs = _named(folders)
     inputs = [path for run in runs.values() for path in run.files]
-    if (out / MANIFEST).exists() or not (
-        (outputs := folder_outputs(out, force, inputs)).files or not any(out.glob("[!.]*"))
-    ):
-        raise HtkwrapError(f"{out}: holds files that are not an earlier comparison. Give a new folder with --out.")
+    outputs = _outputs(out, force, inputs)
     corpus = Utterances.of(*runs.values())
     resampler = Resampler(corpus.cluster_count, next(iter(runs.values())).seed)
     scores = {name: read_scores(run, corpus) for name, run in runs.items()}
@@ -85,6 +83,17 @@ def compare_runs(folders: Sequence[Path], out: Path, force: bool = False, column
         marks=sorted({mark for run in runs.values() for mark in marks(run)}),
     )
     return write_page(page, outputs, column_figures)
+
+
+def _outputs(out: Path, force: bool, inputs: Sequence[Path]) -> Outputs:
+    """The folder must be new, empty or an earlier comparison."""
+    if out.is_file():
+        raise HtkwrapError(f"{out}: is a file. Give a new folder with --out.")
+    if not (out / MANIFEST).exists():
+        outputs = folder_outputs(out, force, inputs)
+        if outputs.files or not any(out.glob("[!.]*")):
+            return outputs
+    raise HtkwrapError(f"{out}: holds files that are not an earlier comparison. Give a new folder with --out.")
 
 
 def _overall(scores: Sequence[Scores], resampler: Resampler, unseen: bool, run: RunTables) -> Curve:

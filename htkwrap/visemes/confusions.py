@@ -59,7 +59,8 @@ def sum_confusions(
     """
     if isinstance(given, Iterable) and not (isinstance(given, str) or hasattr(given, "columns")):
         given = list(given)
-        given = [given] if labels is not None and np.ndim(given) == 2 else given
+        is_one_matrix = labels is not None and bool(given) and _as_array(given[0]).ndim == 1
+        given = [given] if is_one_matrix else given
     matrices = [
         matrix
         for each in (given if isinstance(given, list) else [given])
@@ -100,17 +101,23 @@ def _matrices(
     if isinstance(given, Confusions):
         given, labels = given.counts, given.labels
     rows, columns = (given.index, given.columns) if hasattr(given, "columns") else (labels, labels)
-    counts = np.asarray(given)
-    if (
-        rows is None
-        or columns is None
-        or counts.shape != (len(set(rows)), len(set(columns)))
-        or counts.dtype.kind not in "fiu"
-    ):
+    rows, columns = ([] if axis is None else [*map(str, axis)] for axis in (rows, columns))
+    counts = _as_array(given)
+    named_once = counts.shape == (len(rows), len(columns)) == (len(set(rows)), len(set(columns)))
+    if not named_once or counts.dtype.kind not in "fiu":
         raise HtkwrapError(
             f"A matrix of shape {counts.shape} needs numbers, and `labels` that name each row and column once."
         )
-    yield [*map(str, rows)], [*map(str, columns)], counts
+    if (counts < 0).any():
+        raise HtkwrapError(f"A matrix holds {counts.min():g}, but counts can't be negative.")
+    yield rows, columns, counts
+
+
+def _as_array(given: Any) -> NDArray:
+    try:
+        return np.asarray(given)
+    except ValueError:
+        raise HtkwrapError("The rows of a matrix differ in length. Give each a count for every label.") from None
 
 
 def _in_file(path: Path, declared: Collection[str]) -> Iterator[tuple[Sequence[str], Sequence[str], NDArray]]:

@@ -38,7 +38,7 @@ def test_runs_are_paired_where_they_share_utterances(tmp_path):
 def test_a_comparison_replaces_only_an_earlier_one(tmp_path, planted_run):
     first, second = (small(sizes=()).write(tmp_path / name) for name in "ab")
     before = (planted_run / "report.html").read_bytes()
-    for out in planted_run, tmp_path:
+    for out in planted_run, tmp_path, planted_run / "report.html":
         assert "Give a new folder" in compare(first, second, "--out", out).output
     assert (planted_run / "report.html").read_bytes() == before
     for _ in range(2):

@@ -87,6 +87,7 @@ def test_the_studies_on_segments_test_over_unseen_speakers(tmp_path, study, leve
     assert "The speakers were unseen" in run.headline and "accuracy" in run.headline
     assert all("over speakers" in row["test"] for row in table(tmp_path, "tests-appearance"))
     assert ("difference_in_accuracy" in table(tmp_path, "tests-appearance")[0]) == (level == "phone")
+    assert ("accuracy" in set(run.comparisons["measure"])) == (level == "phone")
     assert "the machine's are over speakers" in (tmp_path / "tables" / f"table-{name}.tex").read_text()
     save(tmp_path, "unadapted.csv", run.table("results.csv").assign(hits=0, insertions=0))
     set_in_manifest(tmp_path, corpus={"crops": "x"})

@@ -57,6 +57,19 @@ def test_matrices_as_people_save_them(tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    ("counts", "labels", "message"),
+    [
+        ([[1, 2], [3]], ["p", "b"], "differ in length"),
+        ([[1, 2], [3, 4]], ["p", "p", "b"], "name each row and column once"),
+        ([[[1, -2], [3, 4]], [[1, 5], [3, 4]]], ["p", "b"], "holds -2"),
+    ],
+)
+def test_a_faulty_array_gets_a_message(counts, labels, message):
+    with pytest.raises(HtkwrapError, match=message):
+        sum_confusions(counts, labels)
+
+
+@pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ("b,1,6", "b,1,x", "a.csv, line 3: expected a number"),

@@ -16,7 +16,7 @@ from htkwrap.report.hilder.models import model_blocks
 from htkwrap.report.hilder.tables import (
     Test,
     described,
-    difference,
+    differences,
     in_sentence,
     paper_tables,
     run_tests,
@@ -76,7 +76,7 @@ def page(run: RunTables) -> Page:
         _details(tests),
         list(_cautions(trials, tests)),
         banners,
-        differences=lambda: map(difference, tests),
+        differences=lambda: differences(tests),
     )
 
 

@@ -145,10 +145,14 @@ def described(test: Test) -> str:
     return ", ".join(parts)
 
 
-def difference(test: Test) -> Difference:
-    _, first, second = KINDS[test.kind]
-    where = f"{test.condition.who}. {described(test)}"
-    return Difference(where, first, second, "correctness", test.contrast.difference, test.corrected)
+def differences(tests: Sequence[Test]) -> Iterator[Difference]:
+    """The differences in correctness, and then those in accuracy."""
+    of_accuracy = [test.accuracy for test in tests if test.accuracy]
+    for measure, own in ("correctness", tests), ("accuracy", of_accuracy):
+        for test in own:
+            _, first, second = KINDS[test.kind]
+            where = f"{test.condition.who}. {described(test)}"
+            yield Difference(where, first, second, measure, test.contrast.difference, test.corrected)
 
 
 def _test_row(test: Test) -> tuple:
