@@ -32,7 +32,7 @@ def gain_cells(comparison: Comparison | None) -> tuple[Estimate | float | None, 
 
 
 def fixed_units(analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> list[Block]:
-    """Tables of phonemes, words and named maps, with what must be said of the maps."""
+    """Tables of phonemes, words and named maps, with notes on where the maps come from and what they lack."""
     compared = PHONEMES in analysis.fixed_units and len(analysis.fixed_units) > 1
     rows, counts = [], []
     for curve in dict.fromkeys([analysis.overall, *analysis.speakers]):
@@ -58,13 +58,14 @@ def interval_panels(canvas: "Canvas") -> list["Axes"]:
 
 
 def plot_intervals(panels: Iterable["Axes"], rows: Mapping[Any, Point], **style: Any) -> None:
-    """Correctness and accuracy with their intervals, a panel each, with every point at the height of its key."""
+    """Correctness in one panel and accuracy in the other, with intervals. ``rows`` has each point by its height."""
     for axes, measure in zip(panels, WORD_MEASURES, strict=True):
         estimates = [point.estimate(measure) for point in rows.values()]
         value, low, high = 100 * np.array([(each.value, each.low, each.high) for each in estimates]).T
         axes.hlines(list(rows), low, high, color=style["color"])
         axes.plot(value, list(rows), linestyle="", markersize=4.5, **style)
         axes.set_xlabel(f"Word {measure} (%)")
+        axes.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])  # long names may leave the panel narrow
         axes.grid(True, axis="x")
 
 
