@@ -39,7 +39,7 @@ class Run(RunTables):
     @property
     def results(self) -> list[dict[str, Any]]:
         """The rows of ``results.csv``, with counts and scores as numbers."""
-        return self.table("results.csv").to_dict("records") if self.manifest else []
+        return self.table("results.csv").to_dict("records")
 
     @property
     def comparisons(self) -> "pd.DataFrame":
@@ -109,16 +109,15 @@ class Run(RunTables):
     def map(
         self, units: int | str, *, method: str | None = None, speaker: str | None = None, fold: object = None
     ) -> "VisemeMap":
-        """A method's map of a size, or a named one. Give the speaker and the fold where the run has several."""
-        from htkwrap.visemes.maps import VisemeMap
+        """The map of this many classes, or of this name. Give the speaker and the fold where the run has several."""
+        from htkwrap.report.map_files import map_from_rows
 
         recipe = self.manifest["recipe"] if self.points else self.recipe
         named = {"units": units} if isinstance(units, str) else {"units": _units_of(method, recipe), "size": units}
         table, keys = self.maps, ["speaker", "units", "size", "fold", *self.manifest["recipe"].get("grid", ())]
         table = table.assign(fold=table["fold"].replace("", str(fold))) if fold is not None else table
         maps = [(dict(zip(keys, values, strict=True)), rows) for values, rows in table.groupby(keys, sort=False)]
-        rows = self._only("map", maps, speaker=speaker, fold=fold, **named)
-        return VisemeMap(tuple(tuple(own) for _, own in rows.groupby("class", sort=False)["phoneme"]))
+        return map_from_rows(self._only("map", maps, speaker=speaker, fold=fold, **named))
 
     def model(
         self,
@@ -165,12 +164,13 @@ class Run(RunTables):
         return recogniser_of(grid, result, store.saved(result.job.reuse_key or ""), speaker)[0]
 
     def _page(self) -> "Page":
-        """The report reads plain tables, in which a speaker may have no confusions."""
+        """The report needs plain ``RunTables``, whose ``confusions`` gives an empty table where ours raises."""
         from htkwrap.report.build import page_of
 
         return page_of(RunTables(self.folder).at(self.point))
 
     def _only(self, noun: str, found: list[tuple[dict[str, Any], Any]], **wanted: object) -> Any:
+        """The one item whose keys have the wanted values. If there are several, the error names a key to give."""
         asked = {key: str(value) for key, value in wanted.items() if value is not None}
         fitting = [(keys, item) for keys, item in found if all(str(keys[key]) == value for key, value in asked.items())]
         if len(fitting) == 1:

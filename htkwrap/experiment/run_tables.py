@@ -33,7 +33,7 @@ def confusions_name(speaker: str, point: int | None) -> str:
 
 
 class RunTables:
-    """``point`` narrows the tables of a grid to the rows with these values of its keys."""
+    """A run folder. In a grid, ``point`` has the values chosen by ``at``, and tables keep only their rows."""
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
@@ -61,7 +61,7 @@ class RunTables:
 
     @property
     def points(self) -> list[dict[str, str]]:
-        """The values, as typed, of each point of the grid that is still open; none if no key is."""
+        """The grid's points that agree with ``point``, as typed. Empty with no grid, or once every key is chosen."""
         grid = self.manifest["recipe"].get("grid", {})
         every = [dict(zip(grid, names, strict=True)) for names in product(*grid.values())]
         return [point for point in every if self.point.items() < point.items()]
@@ -91,7 +91,7 @@ class RunTables:
 
     @property
     def recipe(self) -> dict[str, Any]:
-        """The recipe with every default filled in; of a grid, that of the chosen point."""
+        """The recipe with every default filled in. In a grid, it is the chosen point's."""
         found = self.manifest["points"][number - 1] if (number := self._number) else self.manifest["recipe"]
         return {"preset": "classic", **found}  # format 1 knew no other
 
@@ -101,7 +101,7 @@ class RunTables:
 
     @property
     def unseen_speakers(self) -> bool:
-        """Whether no tested speaker is in their fold's training. The folds tell for older runs and a grid's points."""
+        """Whether the tested speakers were left out of training. Where the manifest can't tell, the folds do."""
         if (stated := self.manifest.get("unseen_speakers")) is not None and (stated or not self.point):
             return bool(stated)
         trained, tested = self.folds("train"), self.folds("test")
@@ -132,7 +132,7 @@ class RunTables:
         return dict(found)
 
     def table(self, name: str, *needed: str) -> "pd.DataFrame":
-        """A table with its numbers as numbers. If it is not written yet, it is just the ``needed`` columns."""
+        """A table with its numbers as numbers. One that is not written yet is empty, with the ``needed`` columns."""
         import pandas as pd
 
         if not (path := self.folder / name).is_file():
@@ -190,7 +190,7 @@ class RunTables:
         return [self.folder / name for name in (MANIFEST, *self.manifest.get("tables", []))]
 
     def verify(self) -> None:
-        """Refuse, by name, a table that is missing or has been changed. Without a ledger, the other tables show it."""
+        """Refuse a table that is missing or changed. If no hashes were kept, check the tables against each other."""
         outputs = Outputs(self.folder, "results")
         for name in self.manifest.get("tables", []):
             path = self.folder / name
@@ -220,7 +220,7 @@ class RunTables:
 
     @property
     def _number(self) -> int:
-        """Of the grid's point, counted from 1; 0 with no grid."""
+        """The number of the chosen point of the grid, counted from 1. It is 0 with no grid."""
         if self.points:
             raise HtkwrapError(f"{self.folder}: holds a grid. Choose a point first, as in run.at({self.points[0]}).")
         return RunTables(self.folder).points.index(self.point) + 1 if self.point else 0

@@ -1,4 +1,4 @@
-"""Scores -> each speaker's curve, their mean, and every comparison, corrected as one family."""
+"""Each speaker's curve of scores, the mean curve, and the report's tests, which are corrected as one family."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -77,7 +77,7 @@ class Point:
         return self.for_resampling((scores, scores.rate(measure)) for scores in self.members)
 
     def for_resampling(self, rates: Iterable[tuple[Scores, Rate]]) -> list[Rate]:
-        """The members' rates that have any trials or, if speakers are resampled, one rate whose trials are those."""
+        """The rates that have any trials. If speakers are resampled, they become one rate with a trial for each."""
         found = [(scores, rate) for scores, rate in rates if len(rate.totals)]
         if not (found and isinstance(self.resampler, SpeakerResampler)):
             return [rate for _, rate in found]
@@ -130,9 +130,10 @@ class Comparison:
 class Curve:
     """One speaker's points, or the means over speakers.
 
-    series: for each of ``SERIES`` that ran, its points by size, ascending.
+    series: for each method of finding maps that ran, its points by size, ascending.
     fixed: phonemes, words and named maps, by name.
-    pooled, others: by size, under the map of all speakers, and under each other speaker's.
+    pooled: by size, the scores under the map that was found from all speakers.
+    others: by size, the mean of the scores under each other speaker's map.
     partial: whether jobs of the phonemes or of some size have not ended, so that no size can be called the best.
     """
 
@@ -171,7 +172,7 @@ class Curve:
 
     @cached_property
     def best(self) -> Point | None:
-        """The size that gains most over phonemes, which on the same folds is the highest; the larger of equals."""
+        """The map that gains most over phonemes on the tests that both have. A tie goes to the larger map."""
 
         def merit(point: Point) -> float:
             gains = [gain.value for gain in point.gains_over(self.phonemes)] if self.phonemes else []
@@ -189,7 +190,7 @@ class Curve:
         return [(sizes[size], sizes[size + 1]) for size in reversed(sizes) if size + 1 in sizes]
 
     def rivals(self) -> Iterator[tuple[Point, Point]]:
-        """Each map that is not the paper's, with the maps of its size of earlier methods, and the named ones."""
+        """Pairs of maps of one size: each map of a newer method, with an earlier method's map or a named map."""
         named, swept = [point for point in self.fixed.values() if point is not self.phonemes], self.swept
         for place, ours in enumerate(swept):
             if ours.units != CLUSTERED:
@@ -210,7 +211,7 @@ class Curve:
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """``overall`` is the mean over ``speakers``, or the only speaker's own curve. ``resampler`` is that curve's."""
+    """``overall`` is the mean over ``speakers``, or the only speaker's curve. ``resampler`` gives its intervals."""
 
     speakers: list[Curve]
     overall: Curve
@@ -229,7 +230,7 @@ class Analysis:
 
     @property
     def speaker_count(self) -> int:
-        """With those who have no results yet."""
+        """It includes the speakers who have no results yet."""
         return len({curve.name for curve in self.speakers} | {gap.speaker for gap in self.gaps})
 
     @property
@@ -250,7 +251,7 @@ class Analysis:
         return {pair: replace(test, accuracy=accuracy[pair]) for pair, test in correctness.items()}
 
     def differences(self) -> Iterator[Difference]:
-        """Those in correctness, and then those in accuracy."""
+        """Every tested difference in correctness, and then every one in accuracy."""
         for measure in WORD_MEASURES:
             for curve in self._tested:
                 for ours, theirs in curve.pairs():
@@ -260,7 +261,7 @@ class Analysis:
     def held_out_gain(self, curve: Curve, measure: Measure = "correctness") -> Estimate:
         """What a speaker gains over phonemes by choosing a size on other utterances; for ``overall``, their mean.
 
-        Where speakers are resampled, the size is chosen on other speakers. Correctness chooses, in either measure.
+        Where speakers are resampled, the size is chosen on other speakers. It is always chosen by correctness.
         """
         if curve.partial:
             return Estimate(np.nan)
@@ -271,7 +272,7 @@ class Analysis:
         return [pair for pair in curve.merges() if pair in self.comparisons]
 
     def improving_merges(self, curve: Curve) -> list[tuple[Point, Comparison, bool]]:
-        """The sizes whose last merge passes either criterion, with the corrected test and the simple one's verdict."""
+        """For each merge that passes either criterion: the point after it, its test, and whether the bars are apart."""
         merges = [(pair[0], self.comparisons[pair], _error_bars_apart(*pair)) for pair in self.tested_merges(curve)]
         return [(after, comparison, apart) for after, comparison, apart in merges if apart or comparison.better]
 

@@ -11,7 +11,7 @@ from htkwrap.errors import HtkwrapError
 from htkwrap.experiment.run_tables import FINAL_MAPS, RunTables
 from htkwrap.recipe.recogniser import MapSettings
 from htkwrap.report.analysis import Analysis, Curve, Point, compare
-from htkwrap.report.map_files import SpeakerMaps
+from htkwrap.report.map_files import SpeakerMaps, map_from_rows
 from htkwrap.report.scores import METHOD_OF, WORD_MEASURES
 from htkwrap.visemes.agreement import MapSet
 from htkwrap.visemes.map_files import PUBLISHED, published_map
@@ -20,10 +20,13 @@ from htkwrap.visemes.maps import VisemeMap
 
 @dataclass(frozen=True)
 class Answers:
-    """margin: in points. fewest: by method, the fewest classes shown to be within it of phonemes, if any are.
+    """What a sweep says of its maps.
 
-    method, size: of the map that is put forward. together, wandering, agreement: of such maps in the run's folds.
-    final_map: that map, from all the run's utterances.
+    margin: how many points below phonemes a map may score.
+    fewest: by method, the fewest classes that are shown to stay within the margin, or None.
+    method, size: those of the map that the report puts forward.
+    together, wandering, agreement: what the folds' maps of that method and size are like.
+    final_map: the map of that method and size that was found from all the run's utterances.
     """
 
     margin: float
@@ -37,7 +40,7 @@ class Answers:
 
 
 class Questions:
-    """Of a sweep whose ``analysis.overall`` curve has a best size."""
+    """Works out the answers. The sweep's mean curve must have a best size."""
 
     def __init__(self, run: RunTables, analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> None:
         self.analysis, self._run, self._maps = analysis, run, maps
@@ -52,7 +55,7 @@ class Questions:
         return Answers(self.margin, fewest, METHOD_OF[point.units], point.size, *lasting, self.final_map)
 
     def fewest(self, curve: Curve) -> dict[str, Point | None]:
-        """By their units, the smallest maps that are shown to be no worse than phonemes."""
+        """For each method's units, the smallest map that is shown to be no worse than phonemes."""
         return {
             units: next((point for point in sizes.values() if point in self.no_worse), None)
             for units, sizes in curve.series.items()
@@ -109,13 +112,13 @@ class Questions:
         return self._sets[point]
 
     def agreement(self, point: Point) -> dict[str, float]:
-        """With each published map that has the dictionary's symbols."""
+        """How far a point's maps agree with each published map that has the dictionary's symbols."""
         found = {name: self.map_set(point).agreement(classes) for name, classes in self.published.items()}
         return {name: index for name, index in found.items() if not np.isnan(index)}
 
     @cached_property
     def published(self) -> dict[str, list[list[str]]]:
-        """In the dictionary's symbols, and without the phonemes that they lack."""
+        """The published maps in the dictionary's symbols, without the phonemes that they lack."""
         return dict(_published(sorted({phoneme for own in self._maps.values() for phoneme in own.phonemes})))
 
 
@@ -128,7 +131,7 @@ def final_map(run: RunTables, units: str, size: int) -> VisemeMap | None:
     """The map that a method found from all the run's utterances. None if the run has none."""
     table = run.table(FINAL_MAPS, "units", "size", "class", "phoneme")
     rows = table[(table["units"] == units) & (table["size"] == size)]
-    return VisemeMap(tuple(tuple(own) for _, own in rows.groupby("class", sort=False)["phoneme"])) or None
+    return map_from_rows(rows) or None
 
 
 def _published(phonemes: list[str]) -> Iterator[tuple[str, list[list[str]]]]:

@@ -1,4 +1,4 @@
-"""A run folder -> report.html, figures/ and tables/."""
+"""Building report.html, figures/ and tables/ from a run folder."""
 
 from pathlib import Path
 

@@ -104,7 +104,7 @@ def _overall(scores: Sequence[Scores], resampler: Resampler, unseen: bool, run: 
 
 
 def _named(folders: Sequence[Path]) -> dict[str, RunTables]:
-    """Each run by as much of its path as tells it from the others."""
+    """The runs by name. A name has as much of the folder's path as it takes to tell the runs apart."""
     runs = [RunTables(folder) for folder in folders]
     for run in runs:
         run.verify()
@@ -132,14 +132,14 @@ def _gathered(runs: dict[str, RunTables], notes: Callable[[RunTables], list[str]
 
 
 def _matched(ours: Curve, theirs: Curve) -> list[tuple[Point, Point]]:
-    """Points of the same units; or, if the runs have none in common, the leading point of each."""
+    """Pairs of points with the same units. If the runs have none in common, their first points are paired."""
     other = {point.name: point for point in theirs.points}
     alike = [(point, other[point.name]) for point in ours.points if point.name in other]
     return alike or [(ours.points[0], theirs.points[0])]
 
 
 def _difference(ours: Point, theirs: Point, measure: Measure, tests: Tests) -> tuple[Estimate, float | None]:
-    """Paired, with its corrected p-value. It is untested if a side is partial, and unpaired if no test is shared."""
+    """A difference and its corrected p-value. There is no p-value if a side is partial or no test is shared."""
     if comparison := tests.get((ours, measure)):
         return comparison.gain, comparison.p
     if gains := ours.gains_over(theirs, measure):

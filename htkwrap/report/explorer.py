@@ -25,7 +25,7 @@ def explorer(analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> list[Block]
 
 
 def _speaker(analysis: Analysis, curve: Curve, own: SpeakerMaps) -> dict[str, Any]:
-    """Phonemes go by their number in ``phonemes``, and a map is each phoneme's number in ``names``."""
+    """A phoneme is given as its index in ``phonemes``, and a map as the index in ``names`` of each one's class."""
     phonemes = own.phonemes
     numbers = {phoneme: index for index, phoneme in enumerate(phonemes)}
     names: dict[str, int] = {}

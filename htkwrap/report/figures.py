@@ -33,7 +33,7 @@ MARKERS = ("o", "s", "D", "P", "X", "v", "p", "<", ">", "h", "d")
 WIDTH_INCHES, COLUMN_INCHES = 7.0, 3.3
 """The widths of a two-column paper's text, and of one of its columns."""
 SMALL = 7.6
-"""The least size of text, in points. It is still 7 on the narrower lines of LaTeX's own two-column article."""
+"""The smallest text, in points. It is still 7 when a figure is shrunk to fit LaTeX's two-column article."""
 COLUMN_FOLDER = "figures/column"
 
 _STYLE: dict[str, Any] = {
@@ -75,7 +75,7 @@ class Figure:
     width_inches: float = WIDTH_INCHES
 
     def write(self, outputs: Outputs, marks: Sequence[str] = ()) -> list[Path]:
-        """The figure carries the page's ``marks``, since it travels without it."""
+        """The figure shows the page's ``marks``, since it may be used without the page."""
         return self._write(outputs, marks, "figures", self.width_inches)
 
     def write_for_column(self, outputs: Outputs, marks: Sequence[str]) -> list[Path]:

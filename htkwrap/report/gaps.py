@@ -16,9 +16,9 @@ _Units = tuple[str, int]
 
 
 class Gap(NamedTuple):
-    """Units of a speaker that have results from only ``done`` of their ``folds``.
+    """A speaker's units for which only ``done`` of the ``folds`` have results.
 
-    Empty ``units`` stand for all of the speaker's, and a ``size`` of 0 for any.
+    Empty ``units`` mean all of the speaker's units, and a ``size`` of 0 means any size.
     """
 
     speaker: str
@@ -56,7 +56,7 @@ def find_gaps(run: RunTables) -> list[Gap]:
 
 
 def gap_rows(gaps: Sequence[Gap]) -> list[tuple[str, str, str]]:
-    """The speaker, the units and their folds, with the units that have got equally far in one row."""
+    """Rows of a speaker, units and how many folds have ended. Units that have got equally far share a row."""
     alike = defaultdict[tuple[str, int, int], list[Gap]](list)
     for gap in gaps:
         alike[gap.speaker, gap.done, gap.folds].append(gap)

@@ -82,7 +82,7 @@ def page(run: RunTables, study_page: Callable[[RunTables], Page]) -> Page:
 
 
 def _leading(found: Mapping[Values, list[Scores]], swept: bool) -> dict[Values, list[Scores]]:
-    """The scores that stand for each point: of its first units or, in a sweep, of all that every point tried."""
+    """The scores that stand for each point: its first units and, in a sweep, every map that all points tried."""
     common = set.intersection(*({each.name for each in own} for own in found.values())) if swept and found else set()
     return {
         values: [each for each in own if each.name in common or each.units == own[0].units]
@@ -149,7 +149,7 @@ def _table(
 
 
 def _draw(keys: Sequence[str], scored: Mapping[Values, Point], canvas: "Canvas") -> None:
-    """Along the key with most values, and numbers before names; a line for each combination of the others."""
+    """The x-axis is the key with most values, preferring numbers. Each combination of the other keys is a line."""
     axes_values = [list(dict.fromkeys(column)) for column in zip(*scored, strict=True)]
     numeric = [sum(as_float(value) is not None for value in values) > 1 for values in axes_values]
     along = max(range(len(keys)), key=lambda key: (numeric[key], len(axes_values[key])))

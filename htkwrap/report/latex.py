@@ -45,7 +45,7 @@ class TextColumn:
     width: float = 0.0
 
     def at_least(self, stacked: bool) -> "TextColumn":
-        """At its least width. With ``stacked``, intervals go under their values."""
+        """The column at its least width. With ``stacked``, intervals go under their values."""
         if self.numeric:
             need = _widest([part for cell in self.cells for part in (_stacked(cell) if stacked else [cell])])
         else:
@@ -81,7 +81,7 @@ def latex_table(caption: str, columns: Sequence[TextColumn], notes: Sequence[str
 
 
 def _parts(columns: Sequence[TextColumn], room: float) -> list[list[TextColumn]]:
-    """Columns that don't fit side by side go on in further parts, each after those that name the rows."""
+    """Split the columns into parts that each fit the room. Every part repeats the columns that name the rows."""
     if _total(least := [column.at_least(stacked=False) for column in columns]) <= room:
         return [_widened(least, room)]
     least = [column.at_least(stacked=True) for column in columns]
@@ -91,7 +91,7 @@ def _parts(columns: Sequence[TextColumn], room: float) -> list[list[TextColumn]]
     parts = [least[:count]]
     for column in least[count:]:
         if _total([*parts[-1], column]) > room:
-            is_p = column.heading.split()[-1:] == ["p"]  # a p-value takes its difference along
+            is_p = column.heading.split()[-1:] == ["p"]  # a p-value stays beside its difference
             along = is_p and parts[-1][count + 1 :] and _total([*least[:count], parts[-1][-1], column]) <= room
             parts.append([*least[:count], *([parts[-1].pop()] if along else [])])
         parts[-1].append(column)
@@ -116,7 +116,7 @@ def _widened(columns: Sequence[TextColumn], room: float) -> list[TextColumn]:
 
 
 def _tabulars(parts: Sequence[Sequence[TextColumn]], notes: Sequence[str]) -> list[str]:
-    """Each is short enough for a page, since ``longtable`` does not work in two columns."""
+    """The lines of each part, cut into tabulars that fit a page, since ``longtable`` does not work in two columns."""
     lines: list[str] = []
     for columns in parts:
         sides = "".join("lr"[column.numeric] for column in columns)

@@ -20,9 +20,10 @@ Classes = dict[str, list[str]]
 
 @dataclass(frozen=True, eq=False)
 class SpeakerMaps:
-    """A fold is ``""`` where all folds share their maps.
+    """One speaker's maps. Where all folds share their maps, the fold is ``""``.
 
-    series: by units, then size, then fold. chains: the merges by units, then fold, then the size after the merge.
+    series: the maps that were found, by units, then size, then fold.
+    chains: the merges by units, then fold, then the size after the merge.
     uncovered: the phonemes that each named map lacks.
     """
 
@@ -38,7 +39,7 @@ class SpeakerMaps:
 
     @property
     def merges(self) -> dict[str, dict[int, Merge]]:
-        """Those of the paper's method."""
+        """The merges of the paper's clustering, by fold and size."""
         return self.chains.get(CLUSTERED, {})
 
     def by_fold(self, units: str, size: int) -> dict[str, Classes]:
@@ -60,7 +61,7 @@ class SpeakerMaps:
 
 
 def read_maps(run: RunTables) -> defaultdict[str, SpeakerMaps]:
-    """By speaker. Where speakers were pooled, any name gives the maps that they share."""
+    """Each speaker's maps. Where speakers were pooled, any name gives the maps that they share."""
     speakers: defaultdict[str, SpeakerMaps] = defaultdict(SpeakerMaps)
     for speaker, word, phonemes in run.rows("lexicon.csv", "speaker", "word", "phonemes"):
         speakers[speaker].lexicon.setdefault(word, []).append(phonemes.split())
@@ -97,6 +98,11 @@ def swept_maps(run: RunTables) -> pd.DataFrame:
         if len(clustered) and len(found)
         else max(clustered, found, key=len)
     )
+
+
+def map_from_rows(rows: pd.DataFrame) -> VisemeMap:
+    """The map that these rows of ``class`` and ``phoneme`` make."""
+    return VisemeMap(tuple(tuple(own) for _, own in rows.groupby("class", sort=False)["phoneme"]))
 
 
 def _classes(table: pd.DataFrame, *keys: str) -> list[tuple[Any, list[str]]]:

@@ -108,7 +108,7 @@ def write_page(page: Page, outputs: Outputs, column_figures: bool = False) -> Pa
 
 
 def _numbered(page: Page) -> dict[str, Figure | Table]:
-    """The papers' figures and tables, by the number that opens their caption. Of a choice, it is the first."""
+    """The papers' figures and tables, by the number that opens their caption. A choice gives its first option."""
     found = dict[str, Figure | Table]()
     for item in _exhibits(page):
         if number := re.match(r"(Figure|Table) \d\w*(?=\.)", item.caption):

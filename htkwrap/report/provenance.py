@@ -65,7 +65,7 @@ def banners(run: RunTables) -> list[str]:
 
 
 def cautions(run: RunTables) -> list[str]:
-    """What the settings that are easily misread mean, where they had any effect."""
+    """Warnings of utterances that were left out, and of settings that make the scores easy to misread."""
     found = [*_count_left_out(run), *run.manifest.get("notes", ())]
     for settings in [run.at(point).settings for point in run.points] or [run.settings]:
         single = settings.get("model.mixtures") == 1
@@ -82,7 +82,7 @@ def setting_text(value: Any) -> str:
 
 
 def fingerprints(run: RunTables) -> dict[str, str]:
-    """The hashes of what the run made of its inputs."""
+    """The hashes of the features, transcripts and dictionary that the run read."""
     return dict(dotted(run.manifest.get("inputs", {})))
 
 
@@ -135,7 +135,7 @@ def chosen_values(run: RunTables) -> dict[str, Counter[str]]:
 
 
 def choices(run: RunTables) -> dict[str, str]:
-    """The same in words."""
+    """For each key that ``auto`` chose, its values in words."""
     return {key: in_folds(values) for key, values in chosen_values(run).items()}
 
 

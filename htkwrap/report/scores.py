@@ -19,7 +19,7 @@ from htkwrap.recipe.studies import CLUSTERED, LIKELIHOOD, SEARCH, UNITS_OF_METHO
 
 PHONEMES, AUTO = "phonemes", "auto"
 SERIES = {CLUSTERED: "Clustered maps", LIKELIHOOD: "Maps by likelihood", SEARCH: "Maps by search"}
-"""The units that a sweep tries at many sizes, and their titles. Each is a line in the figures, and joins the tests."""
+"""The units that a sweep tries at many sizes, and their titles. Each is a line in the figures."""
 METHOD_OF = {units: method for method, units in UNITS_OF_METHOD.items()}
 Measure = Literal["correctness", "accuracy", "unit correctness"]
 WORD_MEASURES: tuple[Measure, ...] = ("correctness", "accuracy")
@@ -184,8 +184,8 @@ def read_scores(run: RunTables, corpus: Utterances) -> list[Scores]:
 def numbered_scores(run: RunTables, corpus: Utterances) -> pd.DataFrame:
     """The run's scores, with each utterance's ``number`` in ``corpus``.
 
-    In the studies on segments, each feature set and level takes the place of units. The first, which stand for the
-    run, have full features and the task's first level.
+    In the studies on segments, each pair of a feature set and a level counts as one set of units. Full features at
+    the task's first level are put first, since the first units stand for the run.
     """
     table, numbers = run.scores, {key: number for number, key in enumerate(corpus.keys)}
     said = run.table("transcripts.csv", *_KEY)
@@ -201,7 +201,7 @@ def numbered_scores(run: RunTables, corpus: Utterances) -> pd.DataFrame:
 
 
 def scores_of(table: pd.DataFrame, corpus: Utterances) -> list[Scores]:
-    """Of some rows of ``numbered_scores``."""
+    """Rows of ``numbered_scores``, grouped by speaker, units and size."""
     if (chose := table["units"] == AUTO).any():  # the folds' sizes differ, but their scores add up to one
         sizes = table[chose].groupby("speaker")["size"].transform("mean").round()
         table = table.assign(size=table["size"].mask(chose, sizes.astype(int)))

@@ -9,7 +9,7 @@ _HEARD = {"audio": "the sound alone", "both": "the sound as well as the pictures
 
 
 def with_sound(page: Page, run: RunTables) -> Page:
-    """The finding says so, lest it be taken for lip-reading."""
+    """Add it to the finding, so that the scores are not taken for those of lip-reading."""
     if run.streams not in _HEARD:
         return page
     snr_db = run.recipe["audio"]["snr_db"]

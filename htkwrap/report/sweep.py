@@ -121,7 +121,7 @@ def _details(analysis: Analysis, maps: Mapping[str, SpeakerMaps]) -> Iterator[st
 
 
 def _largest_sizes(run: RunTables, analysis: Analysis) -> list[str]:
-    """Where ``sizes: all`` stopped, if that is short of one class for each phoneme."""
+    """A sentence on where ``sizes: all`` stopped, if that is short of one class for each phoneme."""
     stopped = defaultdict(list)
     for curve in analysis.speakers:
         if curve.best and curve.clustered and curve.phonemes and max(curve.clustered) < curve.phonemes.size:

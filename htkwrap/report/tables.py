@@ -85,7 +85,7 @@ class Table:
         return [[shown(*cell) for cell in zip(row, styles, strict=True)] for row in self.rows[:limit]]
 
     def write(self, outputs: Outputs, marks: Sequence[str] = ()) -> list[Path]:
-        """Both files carry the page's ``marks``, since they travel without it."""
+        """Both files show the page's ``marks``, since they may be used without the page."""
         csv, tex = (outputs.folder / "tables" / f"{self.name}.{suffix}" for suffix in ("csv", "tex"))
         marked = [["data_note", *["; ".join(marks)] * len(self.rows)]] * bool(marks)
         header, *rows = zip(*self._csv_columns(), *marked, strict=True)

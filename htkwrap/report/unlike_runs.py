@@ -57,7 +57,7 @@ def named_settings(settings: Differing, first: str, name: str) -> str:
 
 
 def unequal_training(runs: Runs, pairs: Sequence[tuple[Point, Point]]) -> str:
-    """Of the first run and another. Each pair has the other's point and then the first's."""
+    """A sentence on how a run's training differs from the first run's. Each pair has the first run's point last."""
     (first, theirs), (name, ours) = runs.items()
     logs, unlike = (read_training(ours), read_training(theirs)), dict[str, list[str]]()
     for pair in pairs:

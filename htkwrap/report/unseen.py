@@ -59,7 +59,7 @@ def _intervals(run: RunTables) -> list[str]:
 
 
 def _adaptation_rows(run: RunTables) -> list[_Row]:
-    """All speakers come first, and the units of the study's finding first among them."""
+    """The rows for all speakers together come first, starting with the units that the finding is about."""
     on_segments = run.manifest["study"] in SEGMENT_STUDIES
     keys = [*JOB, *["features", "level"] * on_segments]
     adapted, unadapted = (run.table(name, *keys, *_COUNTS) for name in ("results.csv", "unadapted.csv"))

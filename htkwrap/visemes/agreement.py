@@ -1,4 +1,4 @@
-"""How far maps agree: with a given map, and among themselves on each phoneme's company."""
+"""How far maps agree with a given map, and which phonemes they keep together."""
 
 from collections import defaultdict
 from collections.abc import Iterable

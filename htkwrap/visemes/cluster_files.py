@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from htkwrap.formats.tables import write_table
-from htkwrap.visemes.clustering import Merge, cluster, largest_size, map_of_size
+from htkwrap.visemes.clustering import Merge, Tree
 from htkwrap.visemes.confusions import Confusions
 from htkwrap.visemes.maps import VisemeMap
 
@@ -29,6 +29,5 @@ class Clustering:
 def cluster_matrices(
     summed: Confusions, seed: int = 1, vowels: Collection[str] = (), consonants: Collection[str] = ()
 ) -> Clustering:
-    merges = cluster(summed.counts, summed.labels, summed.vowels(vowels, consonants), seed)
-    sizes = range(largest_size(summed.counts), 1, -1)
-    return Clustering(summed, merges, {size: map_of_size(summed.labels, merges, size) for size in sizes})
+    tree = Tree.of(summed.counts, summed.labels, summed.vowels(vowels, consonants), seed)
+    return Clustering(summed, tree.merges, {size: tree.map(size) for size in range(tree.largest, 1, -1)})

@@ -38,7 +38,7 @@ class Homophones:
         self._before = np.unique([before for before, _ in pairs], return_inverse=True)[1] * factor
 
     def entropy(self, classes: Classes) -> float:
-        """Of a word, given its spelling and the word before it, summed over the words that were said."""
+        """The entropy of a word, given its spelling and the word before it, summed over the words that were said."""
         symbols = np.arange(len(self._numbers) + 1)
         for members in classes:
             if own := [self._numbers[phoneme] for phoneme in members if phoneme in self._numbers]:
@@ -51,8 +51,10 @@ class MapCost:
     """A map's cost is the log-likelihood that it loses against phonemes, raised by a factor for its homophones.
 
     So phonemes that look just alike merge for nothing, whatever homophones they make: no model could tell those apart.
-    log_likelihood: of a class's frames under one Gaussian a state. vowels: these never join the other phonemes.
-    weight: a map that spells all words of one length alike costs 1 + this many times its loss.
+
+    log_likelihood: gives that of a class's frames under one Gaussian a state.
+    vowels: these never join the other phonemes.
+    weight: the factor is 1 + weight for a map that spells all words of one length alike.
     """
 
     def __init__(
@@ -89,7 +91,7 @@ class MapCost:
         ]
 
     def cheapest_merge(self, classes: Classes) -> Merge:
-        """Its ``q`` is the cost of the map that it gives. Of equal costs, the fewest homophones win."""
+        """The merge that gives the cheapest map, whose cost is its ``q``. A tie goes to the fewest homophones."""
         own, loss, factor = self._log_likelihood, self._loss(classes), self._factor(classes)
         losses = sorted(
             (max(loss + own(left) + own(right) - own(tuple(sorted(left + right))), 0), left, right)

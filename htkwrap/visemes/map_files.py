@@ -41,7 +41,7 @@ def published_map(name: str) -> VisemeMap:
 
 
 def read_map(path: str | Path) -> VisemeMap:
-    """A table, JSON, YAML, or text with a class a line, a class a column or a phoneme a line, in its order."""
+    """Read a map in any of the forms of docs/visemes.md. Its classes keep the file's order."""
     path = Path(path)
     text = read_text(path, MAX_MAP_BYTES)
     if path.suffix.lower() == ".json" or re.match(r'\s*(?:\{\s*"[^"]*"\s*:|\[\s*\[\s*")', text):
@@ -72,7 +72,10 @@ def _from_values(path: Path, text: str, parse: Callable[[str], object]) -> list[
 
 
 def _from_pairs(pairs: list[tuple[int, str, str]]) -> list[Member]:
-    """A phoneme and its class, either way round: classes repeat, or else are no known phonemes. Empty if neither."""
+    """Pairs of a phoneme and its class, in either order. Empty if the two sides can't be told apart.
+
+    The classes are the side that has repeats or, if neither has, a second side that is not of known phonemes.
+    """
     sides = [first for _, first, _ in pairs], [second for _, _, second in pairs]
     repeats = [len(set(side)) < len(side) for side in sides]
     known = [2 * sum(is_vowel(name) is not None for name in side) > len(side) for side in sides]
@@ -131,7 +134,7 @@ def _from_table(path: Path) -> list[Member]:
 
 
 def _lines(text: str) -> dict[int, str]:
-    """By number, without comments, and without lines that are empty but for a spreadsheet's delimiters."""
+    """The lines by number, without comments, and without lines that are empty but for a spreadsheet's delimiters."""
     stripped = (re.sub(r"(^|\s)#.*", "", line).strip(" \t,;") for line in text.split("\n"))
     return {number: line for number, line in enumerate(stripped, 1) if line}
 

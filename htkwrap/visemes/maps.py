@@ -84,7 +84,7 @@ class VisemeMap:
         return VisemeMap((*map(tuple, kept.values()), *((phoneme,) for phoneme in uncovered))), uncovered
 
     def symbols_for(self, phonemes: Collection[str]) -> dict[str, str]:
-        """The map's symbol for each of the phonemes that it covers. A fixed map that mostly misses is refused.
+        """The map's symbol for each of the phonemes that it covers. A fixed map that lacks most is refused.
 
         Stress doesn't count, nor ARPAbet's letter case. Where only one side is in the IPA, it is put into ARPAbet.
         """
@@ -110,7 +110,7 @@ class VisemeMap:
         return {phoneme: self.names[index] for phoneme, index in self.class_of.items()}
 
     def _check_coverage(self, phonemes: Collection[str], found: Mapping[str, str]) -> None:
-        """A map may be of consonants alone, or be small and all in use."""
+        """Refuse a map that lacks most phonemes, unless it is of consonants alone or most of its own are in use."""
         has_vowels = any(classify(self.class_of).values())
         wanted = [name for name, vowel in classify(phonemes).items() if has_vowels or not vowel]
         if not found or (2 * len(found) < len(wanted) and 2 * len(set(found.values())) <= len(self.class_of)):

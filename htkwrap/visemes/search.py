@@ -15,11 +15,11 @@ Trial = Callable[[Classes], NDArray[np.int64]]
 STARTS = 2
 """How many of the maps that a search may start from are improved."""
 HOMOPHONE_WEIGHT = 10
-"""Of the cost that makes starts and orders steps. It can shun homophones boldly, since decoding has the last word."""
-_MERGES = 4  # that are tried, to free a class for a phoneme
-_HOPELESS = 5  # the standard errors behind the best start at which another is not worth improving
-_TRIALS_TO_RANK = 4  # that take about as long as ordering a map's steps
-_HOPE = 0.6  # the standard errors by which a candidate may trail at first, and still get another trial
+"""The weight of homophones in the cost that makes starts and orders steps. It can be high, since trials decide."""
+_MERGES = 4  # this many of the cheapest merges are tried, to free a class for a phoneme
+_HOPELESS = 5  # a start that is this many standard errors behind the best is not improved
+_TRIALS_TO_RANK = 4  # ordering a map's steps takes about as long as this many trials
+_HOPE = 0.6  # a candidate may trail by this many standard errors at first, and still get another trial
 
 
 def is_clear_gain(differences: NDArray, errors: float = 1) -> bool:
@@ -42,7 +42,7 @@ def search(cost: MapCost, starts: Sequence[Classes], trials: Sequence[Trial], bu
 
 
 def neighbours(cost: MapCost, classes: Classes) -> dict[Hashable, Classes]:
-    """The maps of the same size that are a step away, by the step, with the cheapest first.
+    """Each step that keeps the map's size, with the map that it gives. The cheapest maps come first.
 
     A phoneme moves to another class or, where a cheap merge frees a class, into a class of its own.
     """
@@ -84,7 +84,7 @@ class _Climb:
         return self._classes
 
     def _race(self, candidate: Classes) -> list[NDArray] | None:
-        """Its scores if it is a clear gain. Most candidates are dropped after a trial or two, and cost little."""
+        """The candidate's scores if it is a clear gain, and otherwise None. Most are dropped after a trial or two."""
         count, scores, differences = len(self._trials), list(self._scores), np.empty(0)
         self._candidates += 1
         for done, number in enumerate(np.roll(range(count), self._candidates), 1):

@@ -66,11 +66,11 @@ class Trials:
         return {"audio": "Sound (MFCCs)", "both": f"{seen}, with sound"}.get(self.streams, seen) if is_machine else seen
 
     def score(self, rows: Sequence[TrialRow], *, accuracy: bool = False) -> Estimate:
-        """With the interval over speakers, if these are the machine's trials on unseen ones."""
+        """The trials' score. If they are the machine's on unseen speakers, its interval is over speakers."""
         return score(rows, accuracy=accuracy, by_speaker=self.unseen and rows[0].reader == "machine")
 
     def conditions(self, *tasks: str) -> list[Condition]:
-        """Those of the tests of some tasks."""
+        """The conditions of these tasks, apart from training."""
         return [each for each in self.rows if each.task in tasks and each.phase != "training"]
 
 
