@@ -1,8 +1,10 @@
 """Plain lines and texts in place of a figure's ticks.
 
 Matplotlib chooses, formats and measures an axis's ticks again whenever it lays the figure out or saves it, and each
-tick is five objects. That is half the time that a figure takes. These plain ticks look the same and are made once.
+tick is five objects. That is a large part of a figure's time. These plain ticks look the same and are made once.
 """
+
+from typing import Any
 
 from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure as Canvas
@@ -34,8 +36,8 @@ def _labels_in_view(axis: Axis) -> dict[float, str]:
 
 def _add_marks(axis: Axis, places: list[float]) -> None:
     """One line draws all the grid's lines, and one all the marks. They copy the style of the axis's first tick."""
-    tick = axis.get_major_ticks(1)[0]
-    for model in filter(Line2D.get_visible, (tick.gridline, tick.tick1line, tick.tick2line)):
+    tick = _first_tick(axis)
+    for model in (each for each in (tick.gridline, tick.tick1line, tick.tick2line) if each.get_visible()):
         across = [*(model.get_ydata() if isinstance(axis, XAxis) else model.get_xdata()), float("nan")]
         points = [(place, end) for place in places for end in across]
         line = Line2D(*zip(*(_oriented(axis, *point) for point in points), strict=True))
@@ -46,7 +48,7 @@ def _add_marks(axis: Axis, places: list[float]) -> None:
 
 def _add_labels(axis: Axis, labels: dict[float, str]) -> None:
     """The axis's title moves out to make room for them."""
-    tick, is_x = axis.get_major_ticks(1)[0], isinstance(axis, XAxis)
+    tick, is_x = _first_tick(axis), isinstance(axis, XAxis)
     depth_points = 0.0
     for side, model in enumerate((tick.label1, tick.label2)):
         if model.get_visible():
@@ -61,6 +63,11 @@ def _add_labels(axis: Axis, labels: dict[float, str]) -> None:
                 text.set_in_layout(True)
             depth_points = tick.get_pad() + tick.get_tick_padding() + 72 * depths[deepest] / axis.axes.figure.dpi
     axis.labelpad += depth_points
+
+
+def _first_tick(axis: Axis) -> Any:
+    """Its type is left open, since matplotlib's stubs for ticks are wrong."""
+    return axis.get_major_ticks(1)[0]
 
 
 def _oriented(axis: Axis, along: float, across: float) -> tuple[float, float]:
