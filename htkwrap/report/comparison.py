@@ -14,6 +14,7 @@ import numpy as np
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation.bootstrap import Estimate, Resampler
 from htkwrap.experiment.run_tables import RunTables
+from htkwrap.formats.outputs import Outputs
 from htkwrap.report.analysis import Comparison, Curve, Point, analyse, compare
 from htkwrap.report.curve_figures import SIZE_AXIS, over_speakers, plot_points
 from htkwrap.report.figures import COLOURS, MARKERS, Figure, in_column, label, legend_below, row_of_panels, whole_ticks
@@ -40,10 +41,7 @@ def compare_runs(folders: Sequence[Path], out: Path, force: bool = False, column
     """Write a report that compares each run with the first. Returns the page's path."""
     runs = _named(folders)
     inputs = [path for run in runs.values() for path in run.files]
-    if (out / MANIFEST).exists() or not (
-        (outputs := folder_outputs(out, force, inputs)).files or not any(out.glob("[!.]*"))
-    ):
-        raise HtkwrapError(f"{out}: holds files that are not an earlier comparison. Give a new folder with --out.")
+    outputs = _outputs(out, force, inputs)
     corpus = Utterances.of(*runs.values())
     resampler = Resampler(corpus.cluster_count, next(iter(runs.values())).seed)
     scores = {name: read_scores(run, corpus) for name, run in runs.items()}
@@ -87,6 +85,17 @@ def compare_runs(folders: Sequence[Path], out: Path, force: bool = False, column
     return write_page(page, outputs, column_figures)
 
 
+def _outputs(out: Path, force: bool, inputs: Sequence[Path]) -> Outputs:
+    """The folder must be new, empty or an earlier comparison."""
+    if out.is_file():
+        raise HtkwrapError(f"{out}: is a file. Give a new folder with --out.")
+    if not (out / MANIFEST).exists():
+        outputs = folder_outputs(out, force, inputs)
+        if outputs.files or not any(out.glob("[!.]*")):
+            return outputs
+    raise HtkwrapError(f"{out}: holds files that are not an earlier comparison. Give a new folder with --out.")
+
+
 def _overall(scores: Sequence[Scores], resampler: Resampler, unseen: bool, run: RunTables) -> Curve:
     """The mean over speakers, which is partial wherever any speaker's results are."""
     speakers = {each.speaker for each in scores}
@@ -95,7 +104,7 @@ def _overall(scores: Sequence[Scores], resampler: Resampler, unseen: bool, run: 
 
 
 def _named(folders: Sequence[Path]) -> dict[str, RunTables]:
-    """Each run by as much of its path as tells it from the others."""
+    """The runs by name. A name has as much of the folder's path as it takes to tell the runs apart."""
     runs = [RunTables(folder) for folder in folders]
     for run in runs:
         run.verify()
@@ -123,14 +132,14 @@ def _gathered(runs: dict[str, RunTables], notes: Callable[[RunTables], list[str]
 
 
 def _matched(ours: Curve, theirs: Curve) -> list[tuple[Point, Point]]:
-    """Points of the same units; or, if the runs have none in common, the leading point of each."""
+    """Pairs of points with the same units. If the runs have none in common, their first points are paired."""
     other = {point.name: point for point in theirs.points}
     alike = [(point, other[point.name]) for point in ours.points if point.name in other]
     return alike or [(ours.points[0], theirs.points[0])]
 
 
 def _difference(ours: Point, theirs: Point, measure: Measure, tests: Tests) -> tuple[Estimate, float | None]:
-    """Paired, with its corrected p-value. It is untested if a side is partial, and unpaired if no test is shared."""
+    """A difference and its corrected p-value. There is no p-value if a side is partial or no test is shared."""
     if comparison := tests.get((ours, measure)):
         return comparison.gain, comparison.p
     if gains := ours.gains_over(theirs, measure):

@@ -40,12 +40,12 @@ class VisemeMap:
 
     def rows(self) -> list[tuple[str, str]]:
         """(class name, phoneme), as in ``maps.csv``."""
-        return [(self.names[index], phoneme) for phoneme, index in self.class_of.items()]
+        return [(name, phoneme) for phoneme, name in self._name_of.items()]
 
     def spell(self, pronunciation: Iterable[str]) -> tuple[str, ...]:
         """Class names in place of phonemes."""
         try:
-            return tuple([self.names[self.class_of[phoneme]] for phoneme in pronunciation])
+            return tuple(map(self._name_of.__getitem__, pronunciation))
         except KeyError as error:
             raise HtkwrapError(f"The map has no class for the phoneme {error}.") from None
 
@@ -84,7 +84,7 @@ class VisemeMap:
         return VisemeMap((*map(tuple, kept.values()), *((phoneme,) for phoneme in uncovered))), uncovered
 
     def symbols_for(self, phonemes: Collection[str]) -> dict[str, str]:
-        """The map's symbol for each of the phonemes that it covers. A fixed map that mostly misses is refused.
+        """The map's symbol for each of the phonemes that it covers. A fixed map that lacks most is refused.
 
         Stress doesn't count, nor ARPAbet's letter case. Where only one side is in the IPA, it is put into ARPAbet.
         """
@@ -105,8 +105,12 @@ class VisemeMap:
             self._check_coverage(phonemes, found)
         return found
 
+    @cached_property
+    def _name_of(self) -> dict[str, str]:
+        return {phoneme: self.names[index] for phoneme, index in self.class_of.items()}
+
     def _check_coverage(self, phonemes: Collection[str], found: Mapping[str, str]) -> None:
-        """A map may be of consonants alone, or be small and all in use."""
+        """Refuse a map that lacks most phonemes, unless it is of consonants alone or most of its own are in use."""
         has_vowels = any(classify(self.class_of).values())
         wanted = [name for name, vowel in classify(phonemes).items() if has_vowels or not vowel]
         if not found or (2 * len(found) < len(wanted) and 2 * len(set(found.values())) <= len(self.class_of)):
