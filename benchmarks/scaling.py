@@ -9,7 +9,6 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -82,7 +81,7 @@ def vocabulary() -> None:
         speaker = Speaker(vocabulary=words, sentences=sentences)
         models, batch = speaker.train(180), BuiltinEngine().load(speaker.features.take(range(180, 200)))
         network = bigram_network(speaker.sentences, len(speaker.vocabulary.words))
-        lexicon = replace(speaker.units.lexicon, pauses=speaker.units.lexicon.pauses[:1])
+        lexicon = speaker.units.lexicon.with_short_pauses
         search = partial(batch.decode, models, lexicon, network, RECIPE.decoding.scale, RECIPE.decoding.penalty)
         seconds = least_seconds(search)
         tracemalloc.start()

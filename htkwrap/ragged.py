@@ -44,6 +44,10 @@ class Ragged:
         """For each row, the sum of ``table[value]`` over its values."""
         return np.diff(np.concatenate([[0], np.cumsum(table[self.values], dtype=np.int64)])[self.offsets])
 
+    def parts(self, size: int) -> list[NDArray[np.int64]]:
+        """The rows' numbers, in runs that have about ``size`` values each."""
+        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(self.offsets[:-1] // max(size, 1))) + 1)
+
     def between(self, value: int) -> "Ragged":
         """Each row with ``value`` put before it and after it."""
         return Ragged.from_lengths(np.insert(self.values, np.repeat(self.offsets, 2)[1:-1], value), self.lengths + 2)

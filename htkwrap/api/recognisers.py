@@ -90,8 +90,8 @@ def times(
     Several speakers get a folder each. By speaker and name, it returns each utterance's times or why it has none.
     """
     from htkwrap.experiment.times import times_from_sound, whole_clips
+    from htkwrap.formats.alignment_files import AlignmentFiles
     from htkwrap.formats.text import file_name, files_read
-    from htkwrap.recogniser.clip_files import AlignmentFiles
 
     settings, files = recipe_for(None, recipe, overrides)
     with files_read() as inputs:

@@ -105,6 +105,7 @@ def check(
     return "\n".join(describe(Grid(STUDIES[settings.study], settings, Path(), corpus=corpus)))
 
 
+@rarely_collecting()
 def run(
     recipe: RecipeSource,
     out: str | Path | None = None,

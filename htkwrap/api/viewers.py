@@ -99,7 +99,7 @@ def rename_participant(out: str | Path, participant: str, to: str, *, phase: str
     from htkwrap.viewers.folder import ViewerFolder
     from htkwrap.viewers.participants import rename
 
-    return rename(ViewerFolder(Path(out)), participant, to, phase)
+    return rename(ViewerFolder(Path(out)), participant, str(to or ""), phase)
 
 
 def withdraw_participant(out: str | Path, participant: str, *, phase: str | None = None) -> str:

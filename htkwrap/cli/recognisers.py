@@ -74,7 +74,7 @@ def transcribe(
 
     A doubtful clip is named on standard error. One with no speech has no words.
     """
-    from htkwrap.recogniser.clip_files import clip_ids, find_clips
+    from htkwrap.corpus.clip_files import clip_ids, find_clips
 
     reader, faults = htkwrap.load_model(model), _Faults()
     if confidence and reader.calibration is None:
@@ -114,7 +114,8 @@ def align(
 
     Without --out, print a line for each word: id, start and end in seconds, word and log-likelihood.
     """
-    from htkwrap.recogniser.clip_files import AlignmentFiles, clip_ids, find_clips, find_transcripts
+    from htkwrap.corpus.clip_files import clip_ids, find_clips, find_transcripts
+    from htkwrap.formats.alignment_files import AlignmentFiles
 
     if text is not None and transcripts:
         raise HtkwrapError("--text and --transcripts can't be used together. Keep one.")

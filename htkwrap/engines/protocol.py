@@ -13,6 +13,8 @@ from htkwrap.ragged import Ragged
 
 MIN_EXAMPLES = 3
 """A model that occurs less often than this in the training transcripts is left unchanged."""
+MOST_SCORES = 1 << 24
+"""Utterances are worked on in parts, so that about this many scores of frames in states are held at once."""
 
 
 @dataclass(frozen=True, eq=False)

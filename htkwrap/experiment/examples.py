@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from htkwrap.corpus.records import UNREAD, Corpus, Features, Sound, Speaker, Utterance
 from htkwrap.corpus.words import Speller, read_dictionary
 from htkwrap.errors import HtkwrapError
-from htkwrap.formats.text import listed
 from htkwrap.frontends.new_clips import ClipReader
 from htkwrap.language.network import Network
-from htkwrap.language.network_files import Grammar, network_words, read_network
+from htkwrap.language.network_files import Grammar, left_out_note, network_words, read_network
 from htkwrap.recipe.schema import Recipe
 from htkwrap.recogniser.training import Times
 from htkwrap.recogniser.vocabulary import Vocabulary
@@ -104,9 +103,7 @@ def sentence_examples(recipe: Recipe, corpus: Corpus, speakers: Sequence[Speaker
         words.update(filter(None, Speller.of_dictionary(dictionary).spell(named)))
         spelt = Speller.of_dictionary(dict.fromkeys(words, ()) | dictionary).spell(named)
         if lacking := [word for word, found in zip(named, spelt, strict=True) if found is None]:
-            notes.append(
-                f"Left out of the language model, with no pronunciation ({len(lacking):,}): {listed(lacking, 50)}"
-            )
+            notes.append(left_out_note(lacking))
     vocabulary = Vocabulary.of(words - silent, dictionary)
     network = read_network(given, vocabulary.words, silent) if isinstance(given, Path | Grammar) else None
     return KeyedExamples(

@@ -128,8 +128,8 @@ class _Reader:
     def read(self, classes: Classes, decoding: Decoding, mixed: bool) -> NDArray[np.int64]:
         """Each utterance's hits less insertions."""
         visemes = VisemeMap(classes).over(self._vocabulary.phonemes)
-        lexicon = make_units(visemes, self._vocabulary, self._states).lexicon
-        models, lexicon = self._statistics.models(visemes, mixed), replace(lexicon, pauses=lexicon.pauses[:1])
+        lexicon = make_units(visemes, self._vocabulary, self._states).lexicon.with_short_pauses
+        models = self._statistics.models(visemes, mixed)
         paths = self._batch.decode(models, lexicon, self._network, decoding.scale, decoding.penalty)
         counts = count_errors(self._sentences, Ragged.of([path.words if path else [] for path in paths]))
         return counts[:, HIT] - counts[:, INSERTION]

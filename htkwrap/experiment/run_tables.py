@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from itertools import product
 from pathlib import Path
@@ -17,6 +17,10 @@ from htkwrap.runner.old_tables import find_cut_table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Rows = Iterable[Sequence[object]]
+Tables = dict[str, tuple[Sequence[str], Rows]]
+"""By its place in the run folder, each table's columns and rows."""
 
 CHOSEN = "chosen.csv"
 FOUND_MAPS, LIKELIHOOD_MERGES, FINAL_MAPS = "found-maps.csv", "likelihood-merges.csv", "final-maps.csv"

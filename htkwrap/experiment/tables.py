@@ -11,13 +11,10 @@ import pandas as pd
 from htkwrap.evaluation.levels import Heading, TrialRow, trial_rows
 from htkwrap.experiment.choices import chosen_rows
 from htkwrap.experiment.experiment import Experiment, Result
-from htkwrap.experiment.map_tables import of_found_maps
-from htkwrap.experiment.run_tables import CHOSEN, COUNTS, JOB, confusions_name
+from htkwrap.experiment.map_tables import map_tables
+from htkwrap.experiment.run_tables import CHOSEN, COUNTS, JOB, Rows, Tables, confusions_name
 from htkwrap.recipe.studies import SEGMENT_STUDIES, WORDS
 
-Rows = Iterable[Sequence[object]]
-Tables = dict[str, tuple[Sequence[str], Rows]]
-"""By its place in the run folder, each table's columns and rows."""
 _Ended = list[tuple[Result, dict[str, Any]]]
 
 _TOO_SHORT = "Left out of training: it has fewer frames than its transcript has states. Raise features.upsample."
@@ -167,7 +164,7 @@ def _of_sentences(experiment: Experiment, ended: _Ended, scores: pd.DataFrame, p
         "utterances.csv": _rows(words, *JOB, "utterance", *COUNTS, *by_unit, "hypothesis"),
         "training.csv": ((*JOB, "examples", "least_examples", "untrained", "log_likelihoods"), training),
         "results.csv": _results(words),
-        **_of_maps(experiment),
+        **map_tables(experiment),
     }
     for speaker, examples in experiment.examples.items():
         own = [each["confusions"] for result, each in ended if result.split.speaker == speaker and "confusions" in each]
@@ -180,37 +177,6 @@ def _of_sentences(experiment: Experiment, ended: _Ended, scores: pd.DataFrame, p
         chosen = ((*job(result), *attrgetter(*tuned)(result.job.arguments.decodings[0])) for result, _ in ended)
         tables["tuning.csv"] = (*JOB, *tuned), chosen
     return tables
-
-
-def _of_maps(experiment: Experiment) -> Tables:
-    lexicon = (
-        (speaker, word, " ".join(said))
-        for speaker, examples in experiment.examples.items()
-        for number, word in enumerate(examples.examples.vocabulary.words)
-        for said in examples.examples.vocabulary.say(number)
-    )
-    named = (
-        (*place, *row, int(row[1] not in uncovered))
-        for place, (visemes, uncovered) in experiment.named_maps.items()
-        for row in visemes.rows()
-    )
-    by_fold, trees = experiment.recipe.maps.source == "training", experiment.trees.items()
-    maps = (
-        (speaker, size, *row, *[fold] * by_fold)
-        for (speaker, fold), (tree, sizes) in trees
-        for size in sizes
-        for row in tree.map(size).rows()
-    )
-    merges = (
-        (*place, m.size, " ".join(m.left), " ".join(m.right), m.q) for place, (tree, _) in trees for m in tree.merges
-    )
-    return {
-        "lexicon.csv": (("speaker", "word", "phonemes"), lexicon),
-        "named-maps.csv": (("speaker", "map", "class", "phoneme", "covered"), named),
-        "maps.csv": (("speaker", "size", "class", "phoneme", *["fold"] * by_fold), maps),
-        "merges.csv": (("speaker", "fold", "size", "left", "right", "q"), merges),
-        **of_found_maps(experiment),
-    }
 
 
 def _left_out(experiment: Experiment, ended: _Ended) -> Iterator[Sequence[object]]:

@@ -1,6 +1,6 @@
 """Words spelt in models, and the paths that engines find through them. Everything is numbered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,11 @@ class Lexicon:
     @property
     def word_count(self) -> int:
         return len(self.first) - 1
+
+    @property
+    def with_short_pauses(self) -> "Lexicon":
+        """The same with only ``sp`` after a word, which is how the HTK tutorial decodes."""
+        return replace(self, pauses=self.pauses[:1])
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,6 +45,11 @@ def network_words(path: Path | Grammar) -> list[str]:
     return [word for word in dict.fromkeys(read_graph(path).words) if word_key(word) not in _MARKERS]
 
 
+def left_out_note(words: Collection[str]) -> str:
+    """What the user is told of a language model's words that the dictionary lacks."""
+    return f"Left out of the language model, with no pronunciation ({len(words):,}): {listed(words, 50)}"
+
+
 def read_network(path: Path | Grammar, words: Sequence[str], silent: Collection[str] = ()) -> Network:
     """A lattice, an ARPA bigram or a grammar, with its words numbered as ``words``, matched as in transcripts.
 

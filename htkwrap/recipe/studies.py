@@ -9,6 +9,8 @@ StudyName = Literal["viseme-sweep", "recognition", "isolated-words", "segmented-
 SWEEP, RECOGNITION, WORDS, PHONES = STUDY_NAMES = get_args(StudyName)
 SENTENCE_STUDIES, SEGMENT_STUDIES = (SWEEP, RECOGNITION), (WORDS, PHONES)
 CLUSTERED, LIKELIHOOD, SEARCH = "clustered", "likelihood", "search"
+MAP_OF, MAP_OF_ALL = "map of ", "map of all speakers"
+"""Results call another speaker's map by the first of these, followed by that speaker's name."""
 UNITS_OF_METHOD = {"confusions": CLUSTERED, "likelihood": LIKELIHOOD, "search": SEARCH}
 """Each of ``maps.methods``, and what results call its maps."""
 AUTO_METHODS = ("confusions", "likelihood")

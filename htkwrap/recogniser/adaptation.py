@@ -27,6 +27,7 @@ PRIOR_FRAMES_A_DIMENSION = 6
 SILENCE_WEIGHT = 0.2
 """Clips are often silent for most of their length, and it is speech that must fit."""
 ROUNDS = 3
+_TIE_BREAK = 0.01  # directions in which no means differ could turn freely; this holds them still
 
 
 @dataclass(frozen=True)
@@ -118,10 +119,7 @@ class Target:
         centre = (
             self.centre + x_mean * self.deviation - np.linalg.solve(matrix.T, self.centre + y_mean * self.deviation)
         )
-        return Projection(np.zeros(1, np.int64), centre.astype(np.float32), matrix[None].astype(np.float32))
-
-
-_TIE_BREAK = 0.01  # directions in which no means differ could turn freely; this holds them still
+        return Projection.of_one_frame(centre, matrix)
 
 
 def fitted_transform(

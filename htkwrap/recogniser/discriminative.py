@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from htkwrap.engines.protocol import MOST_SCORES
 from htkwrap.hmm.models import ModelSet
 from htkwrap.language.bigram import word_loop
 from htkwrap.ragged import Ragged
 from htkwrap.recogniser.alignment import frame_states
-from htkwrap.recogniser.streams import in_parts
 from htkwrap.recogniser.training import Trained, TrainingSet
 
 MARGIN = 0.15
@@ -31,17 +31,14 @@ class Discriminate:
     def fit(self, data: TrainingSet, earlier: Trained) -> Trained:
         from htkwrap.engines.builtin.engine import BuiltinEngine
 
-        engine, features, models, lexicon = (
-            BuiltinEngine(),
-            data.features(earlier.steps),
-            earlier.models,
-            earlier.units.lexicon,
-        )
-        loop, spoken = word_loop(lexicon.word_count, True), replace(lexicon, pauses=lexicon.pauses[:1])
+        engine, features = BuiltinEngine(), data.features(earlier.steps)
+        models, lexicon = earlier.models, earlier.units.lexicon
+        loop, spoken = word_loop(lexicon.word_count, True), lexicon.with_short_pauses
         is_speech = ~np.isin(
             np.arange(len(models.weights) + 1), [*models.states[earlier.units.silence], len(models.weights)]
         )
-        parts = [(features.take(rows), data.sentences.take(rows)) for rows in in_parts(features, len(models.weights))]
+        runs = features.parts(MOST_SCORES // len(models.weights))
+        parts = [(features.take(rows), data.sentences.take(rows)) for rows in runs]
         truths = [frame_states(engine.load(frames), frames, said, models, lexicon) for frames, said in parts]
         for _ in range(self.passes):
             counts, pulls = np.zeros(models.weights.shape), np.zeros(models.means.shape)

@@ -18,7 +18,7 @@ from htkwrap.hmm.expansion import Expansion
 from htkwrap.hmm.lexicon import Lexicon
 from htkwrap.hmm.model_files import model_set
 from htkwrap.language.network import NULL
-from htkwrap.language.network_files import numbered, read_graph
+from htkwrap.language.network_files import left_out_note, numbered, read_graph
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import FeatureSettings
 from htkwrap.recogniser.imported import Imported
@@ -58,7 +58,7 @@ def import_files(
 
     graph = read_graph(network, known)
     if lacking:
-        notes.append(f"Left out of the language model, with no pronunciation ({len(lacking):,}): {listed(lacking, 50)}")
+        notes.append(left_out_note(lacking))
     typed = {word: word if word in entries else spelling.get(word_key(word), word) for word in graph.words}
     silence = next((name for name in physical if name.lower() == "sil"), None)
     for marker in SILENCES.intersection(map(word_key, typed)) - spelling.keys() - {"sp"} if silence else ():

@@ -145,8 +145,6 @@ def _regression(
         means = (moments[:, 1 : 1 + size] + _PRIOR_FRAMES * means) / (moments[:, :1] + _PRIOR_FRAMES)
         means[silent], spread = trees.gaussians(moments[silent].sum(axis=0))
         variances[silent] = np.maximum(spread, 1)
-    step = Projection(
-        np.zeros(1, np.int64), centre.astype(np.float32), (matrix / deviation[:, None])[None].astype(np.float32)
-    )
+    step = Projection.of_one_frame(centre, matrix / deviation[:, None])
     parts = {"weights": np.ones((len(means), 1)), "means": means[:, None], "variances": variances[:, None]}
     return step, replace(old.models, variance_floor=np.ones(size), **parts)

@@ -90,7 +90,7 @@ def principal_components(features: Ragged, count: int) -> Projection:
     variances, directions = np.linalg.eigh(frames.T @ frames)
     kept = max(1, min(count, int((variances > 1e-9 * variances[-1]).sum())))
     matrix = _signed(directions[:, ::-1][:, :kept]) * weights[:, None]
-    return Projection(np.zeros(1, np.int64), centre.astype(np.float32), matrix[None].astype(np.float32))
+    return Projection.of_one_frame(centre, matrix)
 
 
 def _signed(matrix: NDArray) -> NDArray:

@@ -35,8 +35,6 @@ from htkwrap.recogniser.vocabulary import Vocabulary
 
 MAX_CELLS = 250_000_000
 """Of an alignment: frames times states."""
-
-
 NO_SPEECH = "seems to hold no speech"
 
 
@@ -154,8 +152,8 @@ class Recogniser:
 
     @property
     def spoken(self) -> Lexicon:
-        """The lexicon of decoding. As in the HTK tutorial, only ``sp`` follows a word, but for ``long_pauses``."""
-        return self.lexicon if self.long_pauses else replace(self.lexicon, pauses=self.lexicon.pauses[:1])
+        """The lexicon of decoding."""
+        return self.lexicon if self.long_pauses else self.lexicon.with_short_pauses
 
     def words(self, path: BestPath | None) -> list[str]:
         return [] if path is None else [self.vocabulary.words[word] for word in path.words.tolist()]

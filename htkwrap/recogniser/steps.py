@@ -73,6 +73,10 @@ class Projection:
     centre: NDArray[np.float32]
     matrices: NDArray[np.float32]
 
+    @classmethod
+    def of_one_frame(cls, centre: NDArray, matrix: NDArray) -> "Projection":
+        return cls(np.zeros(1, np.int64), centre.astype(np.float32), matrix[None].astype(np.float32))
+
     def __call__(self, features: Ragged) -> Ragged:
         matrix, stacked = self.matrices.reshape(-1, self.matrices.shape[2]), neighbours(features, self.shifts)
         centred, projected = features.values - self.centre, np.empty((len(stacked), matrix.shape[1]), np.float32)

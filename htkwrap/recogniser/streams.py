@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from htkwrap.engines.protocol import MOST_SCORES
 from htkwrap.hmm.lexicon import BestPath, Lexicon
 from htkwrap.hmm.models import ModelSet
 from htkwrap.language.network import Network
@@ -14,7 +15,6 @@ from htkwrap.ragged import Ragged
 
 WEIGHTS = (0.5, 0.65, 0.35, 0.8, 0.2, 0.9, 0.1, 1.0, 0.0)
 """Of the sound, to be tried on held-out utterances. The first wins a tie."""
-_MOST_SCORES = 1 << 24  # that are held at once, of each stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +24,6 @@ class Stream:
     models: ModelSet
     lexicon: Lexicon
     frames: Ragged
-
-
-def in_parts(features: Ragged, states: int) -> list[NDArray[np.int64]]:
-    """The rows, in runs whose frames' scores in so many states take little memory."""
-    parts = features.offsets[:-1] * states // _MOST_SCORES
-    return np.split(np.arange(len(parts)), np.flatnonzero(np.diff(parts)) + 1)
 
 
 class TwoStreams:
@@ -72,11 +66,11 @@ class TwoStreams:
     @cached_property
     def _all_scores(self) -> list[tuple[NDArray, Ragged]]:
         """They are kept for the next decoding if they are few."""
-        return list(self._scores()) if len(self._heard.frames.values) * len(self._states) <= 2 * _MOST_SCORES else []
+        return list(self._scores()) if len(self._heard.frames.values) * len(self._states) <= 2 * MOST_SCORES else []
 
     def _scores(self) -> Iterator[tuple[NDArray, Ragged]]:
         """A few utterances at a time, (the sound's frames, joint states) of the pictures and of the sound."""
-        for rows in in_parts(self._heard.frames, len(self._states)):
+        for rows in self._heard.frames.parts(MOST_SCORES // len(self._states)):
             seen, heard = (
                 self._engine.load(each.frames.take(rows)).state_scores(each.models)
                 for each in (self._seen, self._heard)

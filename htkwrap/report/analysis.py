@@ -10,12 +10,10 @@ import numpy as np
 
 from htkwrap.evaluation.bootstrap import ALPHA, Estimate, HeldOut, Rate, Resampler, SpeakerResampler, mean_gain
 from htkwrap.experiment.run_tables import RunTables
-from htkwrap.recipe.studies import CLUSTERED
+from htkwrap.recipe.studies import CLUSTERED, MAP_OF, MAP_OF_ALL
 from htkwrap.report.gaps import Gap, find_gaps
 from htkwrap.report.page import Difference
 from htkwrap.report.scores import PHONEMES, SERIES, WORD_MEASURES, Measure, Scores, Utterances, read_scores
-
-POOLED_MAP = "map of all speakers"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +43,9 @@ class Point:
     @property
     def title(self) -> str:
         """The name, with the size where that doesn't tell two points apart."""
-        if not self.units.startswith("map of "):
+        if not self.units.startswith(MAP_OF):
             return self.name
-        return f"{self.units if self.units == POOLED_MAP else 'maps of other speakers'}, {self.size} classes"
+        return f"{self.units if self.units == MAP_OF_ALL else 'maps of other speakers'}, {self.size} classes"
 
     @property
     def folds(self) -> int:
@@ -332,7 +330,7 @@ def analyse(
     for each in scores:
         by_speaker[each.speaker].append(each)
     names = {*by_speaker, *(gap.speaker for gap in gaps)}
-    curve = partial(_curve, borrowed={f"map of {name}" for name in names}, swept=swept)
+    curve = partial(_curve, borrowed={MAP_OF + name for name in names}, swept=swept)
     speakers = [
         curve(speaker, own, resampler, [gap for gap in gaps if unseen or gap.speaker == speaker])
         for speaker, own in by_speaker.items()
@@ -359,11 +357,11 @@ def _curve(
     for each in sorted(scores, key=lambda each: each.size if each.units in SERIES else each.units != PHONEMES):
         if each.units in series:
             series[each.units][each.size].append(each)
-        elif each.units == POOLED_MAP:
+        elif each.units == MAP_OF_ALL:
             pooled[each.size].append(each)
         elif each.units not in borrowed:
             fixed[each.units].append(each)
-        elif each.units != f"map of {each.speaker}":
+        elif each.units != MAP_OF + each.speaker:
             others[each.size].append(each)
     lines = {units: points(sizes) for units, sizes in series.items() if sizes}
     unfinished = any(gap.units in ("", PHONEMES, *SERIES) for gap in gaps)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from htkwrap.experiment.run_tables import RunTables
 from htkwrap.formats.text import listed
-from htkwrap.recipe.studies import CLUSTERED, SEGMENT_STUDIES, SWEEP, map_series
+from htkwrap.recipe.studies import CLUSTERED, MAP_OF, SEGMENT_STUDIES, SWEEP, map_series
 from htkwrap.report.map_files import read_maps
 from htkwrap.report.scores import PHONEMES, SERIES, Scores
 
@@ -41,7 +41,7 @@ def find_gaps(run: RunTables) -> list[Gap]:
     for speaker, units, size, fold in run.rows(
         "results.csv", "speaker", "features" if on_segments else "units", "size", "fold"
     ):
-        ended[speaker, (units, size if units in SERIES or units.startswith("map of ") else 0)].add(fold)
+        ended[speaker, (units, size if units in SERIES or units.startswith(MAP_OF) else 0)].add(fold)
     folds = {speaker: len(names) for speaker, names in run.folds("test").items()} or dict.fromkeys(
         (speaker for (speaker,) in run.rows("transcripts.csv", "speaker")), max(map(len, ended.values()), default=1)
     )
@@ -89,7 +89,7 @@ def _planned(run: RunTables, speakers: Iterable[str], seen: Sequence[_Units]) ->
                 sizes = sorted(maps[speaker].series.get(units, ())) or ([0] if settings["sizes"] == "all" else sizes)
             own += [(units, size) for size in sizes]
         own += [(name, 0) for name in named]
-        own += [units for units in seen if units[0] not in (*SERIES, f"map of {speaker}")]
+        own += [units for units in seen if units[0] not in (*SERIES, MAP_OF + speaker)]
         planned[speaker] = list(dict.fromkeys(own))
     return planned
 

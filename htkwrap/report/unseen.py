@@ -7,7 +7,7 @@ import pandas as pd
 
 from htkwrap.evaluation.bootstrap import FEWEST_FOR_A_TEST
 from htkwrap.experiment.run_tables import JOB, RunTables
-from htkwrap.recipe.studies import SEGMENT_STUDIES, SWEEP
+from htkwrap.recipe.studies import MAP_OF, SEGMENT_STUDIES, SWEEP
 from htkwrap.report.page import Page, Section, counted
 from htkwrap.report.scores import PHONEMES, SERIES
 from htkwrap.report.tables import Column, Table, percent
@@ -71,7 +71,7 @@ def _adaptation_rows(run: RunTables) -> list[_Row]:
         later = 2 * (both["features"] != "full") + ~both["level"].isin(("word", "phone"))
         later += (both["level"] == "word") & (both["level"] == "phone").any()
     else:
-        sized = both["units"].isin(SERIES) | both["units"].str.startswith("map of ")
+        sized = both["units"].isin(SERIES) | both["units"].str.startswith(MAP_OF)
         names = both["units"].mask(sized, both["units"] + ", " + both["size"].astype(str) + " classes")
         later = both["units"] != PHONEMES
     both = both.assign(name=names, later=later).sort_values("later", kind="stable")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from htkwrap.experiment.experiment import Experiment, Study
 from htkwrap.recipe.schema import Recipe
-from htkwrap.recipe.studies import CLUSTERED, LIKELIHOOD, SEARCH
+from htkwrap.recipe.studies import CLUSTERED, LIKELIHOOD, MAP_OF, MAP_OF_ALL, SEARCH
 from htkwrap.studies import sentences
 from htkwrap.studies.finding_maps import (
     Source,
@@ -89,11 +89,9 @@ def others_maps(experiment: Experiment, speaker: str) -> Maps:
     if not (sizes := sorted(set(experiment.recipe.maps.across_speakers), reverse=True)):
         return {}
     others, splits = others_of(experiment, speaker, "maps.across_speakers"), experiment.splits[speaker]
-    sources = {f"map of {other.speaker}": [joined(experiment, [other])] * len(splits) for other in others}
+    sources = {MAP_OF + other.speaker: [joined(experiment, [other])] * len(splits) for other in others}
     own = [whole(experiment, speaker)] * len(splits) if experiment.recipe.maps.source == "pooled" else splits
-    sources["map of all speakers"] = [
-        joined(experiment, sorted([each, *others], key=lambda s: s.speaker)) for each in own
-    ]
+    sources[MAP_OF_ALL] = [joined(experiment, sorted([each, *others], key=lambda s: s.speaker)) for each in own]
     trees = {name: [by_confusions(experiment, source) for source in by_fold] for name, by_fold in sources.items()}
     phonemes = phonemes_of(experiment, speaker)
     return {

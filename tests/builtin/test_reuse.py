@@ -55,7 +55,7 @@ def test_decoding_again_in_parts_or_with_other_models_is_that_of_a_fresh_batch(m
     steps, batch = [(one, 0.0), (one, 3.0), (other, 3.0)], BuiltinEngine().load(features)
     fresh = [read(BuiltinEngine().load(features), *step) for step in steps]
     assert [read(batch, *step) for step in steps] == fresh and fresh[0] != fresh[1] != fresh[2]
-    monkeypatch.setattr(engine, "SCORE_BYTES", 3000)
+    monkeypatch.setattr(engine, "MOST_SCORES", 400)
     assert [read(batch, *step) for step in steps] == fresh
 
 

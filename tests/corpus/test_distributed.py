@@ -5,9 +5,9 @@ import pytest
 
 import htkwrap
 from htkwrap import HtkwrapError
+from htkwrap.corpus.clip_files import clip_ids
 from htkwrap.corpus.splits import make_splits
 from htkwrap.formats.features import write_htk
-from htkwrap.recogniser.clip_files import clip_ids
 from tests.corpus.reading import load_corpus, recipe_from
 
 DICTIONARY = "SET s eh t\nBIN b ih n\n"

@@ -1,7 +1,6 @@
 """The Engine protocol on the kernels."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from htkwrap.engines.builtin.gaussians import Gaussians, score_frames
 from htkwrap.engines.builtin.graph import Spellings, Topology
 from htkwrap.engines.builtin.search_space import compile_network
 from htkwrap.engines.builtin.trellis import Trellises
-from htkwrap.engines.protocol import MIN_EXAMPLES, Pass, Rounds
+from htkwrap.engines.protocol import MIN_EXAMPLES, MOST_SCORES, Pass, Rounds
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation import edit_distance
 from htkwrap.hmm.edits import flat_start
@@ -23,9 +22,6 @@ from htkwrap.jit import rehearsal
 from htkwrap.language.bigram import one_word
 from htkwrap.language.network import Network
 from htkwrap.ragged import Ragged
-
-SCORE_BYTES = 128 << 20
-"""Utterances are decoded in parts whose state scores take about this much memory."""
 
 
 class ScoresBatch:
@@ -106,12 +102,12 @@ class BuiltinBatch(ScoresBatch):
             yield self._decoded[1]
             return
         self._decoded, offsets = None, self._features.offsets
-        parts = offsets[:-1] * 4 * (len(gaussians.first) - 1) // SCORE_BYTES
-        for start, end in pairwise([*np.unique(parts, return_index=True)[1], len(parts)]):
-            own = offsets[start : end + 1]
+        parts = self._features.parts(2 * MOST_SCORES // (len(gaussians.first) - 1))
+        for rows in filter(len, parts):
+            own = offsets[rows[0] : rows[-1] + 2]
             part = Ragged(self._features.values[own[0] : own[-1]], own - own[0])
             scores = Frames.of(Ragged(score_frames(gaussians, Frames.of(part)), part.offsets))
-            if len(part) == len(parts):
+            if len(parts) == 1:
                 self._decoded = gaussians, scores
             yield scores
 

@@ -20,3 +20,4 @@ def prepare_menpo() -> None:
         vars(np).setdefault(name, value)
     vars(scipy.integrate).setdefault("simps", scipy.integrate.simpson)
     warnings.filterwarnings("ignore", "Falling back to scipy interpolation", module="menpo")
+    warnings.filterwarnings("ignore", category=SyntaxWarning, module=".*menpo")  # when it has no bytecode yet
