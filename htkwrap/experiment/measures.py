@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ from htkwrap.frontends.transforms import deltas
 LEAST_TO_CHOOSE = 10
 """Training utterances, of which a fifth are held out."""
 _MOST_MEASURED = 200
+_summarised: "WeakKeyDictionary[Examples, dict[int, list[NDArray]]]" = WeakKeyDictionary()
+"""A speaker's splits have most of their clips in common."""
 
 
 @dataclass(frozen=True)
@@ -67,9 +70,9 @@ class Measures:
             lengths, units = frames / (phonemes + 2), int(phonemes.sum())
             kinds = len(np.unique(vocabulary.pronunciations.take(vocabulary.first[sentences.values]).values))
         sample = [row for row in rows[:: -(-len(rows) // _MOST_MEASURED)] if len(examples.frames[row]) > 3] or rows[:1]
-        clips = [examples.frames[row] for row in sample]
-        offset = min(_lasting(clips), _unexplained([examples.frames[row] for row in rows], labels))
-        signal = _smoothness(clips), offset, _has_deltas(clips[:20])
+        clips, summaries = [examples.frames[row] for row in sample], _summaries(examples, sample)
+        offset = min(_lasting(*summaries[2:]), _unexplained([examples.frames[row] for row in rows], labels))
+        signal = _smoothness(*summaries[:2]), offset, _has_deltas(clips[:20])
         one_word = all(len(said) == 1 for said in labels)
         return cls(
             examples.clips.frame_rate,
@@ -94,16 +97,22 @@ class Measures:
         return self.utterances >= LEAST_TO_CHOOSE and common >= 0.8 * self.words.total()
 
 
-def _smoothness(clips: Sequence[NDArray]) -> float:
-    centred = [clip - clip.mean(axis=0, dtype=np.float64) for clip in clips]
-    spread, change = (sum(np.square(np.diff(clip, order, axis=0)).sum(axis=0) for clip in centred) for order in (0, 1))
-    return float(np.quantile(1 - _ratio(change, 2 * spread, 1), 0.9))
+def _summaries(examples: Examples, rows: Sequence[int]) -> NDArray[np.float64]:
+    """(4, rows, columns): each clip's squared deviations and squared steps, summed, and the means of its two halves."""
+    known = _summarised.setdefault(examples, {})
+    for row in set(rows) - known.keys():
+        clip = examples.frames[row].astype(np.float64)
+        squares = (np.square(each).sum(axis=0) for each in (clip - clip.mean(axis=0), np.diff(clip, axis=0)))
+        known[row] = [*squares, clip[: -(-len(clip) // 2)].mean(axis=0), clip[len(clip) // 2 :].mean(axis=0)]
+    return np.array([known[row] for row in rows]).swapaxes(0, 1)
 
 
-def _lasting(clips: Sequence[NDArray]) -> float:
+def _smoothness(deviations: NDArray, steps: NDArray) -> float:
+    return float(np.quantile(1 - _ratio(steps.sum(axis=0), 2 * deviations.sum(axis=0), 1), 0.9))
+
+
+def _lasting(first: NDArray, second: NDArray) -> float:
     """The correlation, over clips, between the means of their two halves, in the median column."""
-    first = np.array([clip[: -(-len(clip) // 2)].mean(axis=0, dtype=np.float64) for clip in clips])
-    second = np.array([clip[len(clip) // 2 :].mean(axis=0, dtype=np.float64) for clip in clips])
     first, second = first - first.mean(axis=0), second - second.mean(axis=0)
     return float(np.median(_ratio(2 * (first * second).sum(axis=0), (first**2 + second**2).sum(axis=0), 0)))
 

@@ -3,18 +3,20 @@
 The measures are taken on every clip alike. A ``Calibration`` says what values held-out training utterances had.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.registry import make_engine
-from htkwrap.hmm.lexicon import SILENCE, BestPath, Lexicon
+from htkwrap.hmm.lexicon import SILENCE, BestPath
 from htkwrap.hmm.models import ModelSet
-from htkwrap.language.bigram import one_word
 from htkwrap.language.network import NULL, Network
 from htkwrap.ragged import Ragged
+
+if TYPE_CHECKING:
+    from htkwrap.engines.builtin.engine import BuiltinEngine
 
 FALSE_ALARMS = 0.002
 """The share of ordinary clips that each limit is meant to call doubtful."""
@@ -48,10 +50,17 @@ def movement(frames: NDArray, spread: NDArray[np.float64]) -> float:
     return float(np.mean(lasting[spread > 0] / spread[spread > 0]))
 
 
-def best_scores(models: ModelSet, frames: NDArray) -> NDArray[np.float64]:
-    """(frames,) the log-likelihood of each frame under its own best Gaussian, whatever the words."""
-    live, starts = np.nonzero(models.weights), range(0, len(frames), _BLOCK)
-    return np.concatenate([models.gaussian_scores(frames[at : at + _BLOCK], *live).max(axis=1) for at in starts])
+def apart(models: ModelSet) -> ModelSet:
+    """The models' Gaussians with their weights, each as a state of its own."""
+    live = models.weights > 0
+    weights, means, variances = (each[live][:, None] for each in (models.weights, models.means, models.variances))
+    return replace(models, weights=weights, means=means, variances=variances)
+
+
+def best_scores(engine: "BuiltinEngine", gaussians: ModelSet, frames: NDArray) -> NDArray[np.float64]:
+    """(frames,) the log-likelihood of each frame under the best of the ``gaussians``, whatever the words."""
+    parts = (Ragged.of([frames[at : at + _BLOCK]], np.float32) for at in range(0, len(frames), _BLOCK))
+    return np.concatenate([engine.load(part).state_scores(gaussians).values.max(axis=1) for part in parts], dtype=float)
 
 
 def misfit(aligned: BestPath, best: NDArray[np.float64]) -> float:
@@ -59,23 +68,31 @@ def misfit(aligned: BestPath, best: NDArray[np.float64]) -> float:
     return float((best.sum() - aligned.score) / len(best))
 
 
-def word_evidence(
-    models: ModelSet, lexicon: Lexicon, network: Network, scale: float, frames: NDArray, aligned: BestPath, speech: int
-) -> NDArray[np.float64]:
-    """(words, 3): 1, each word's lead over the best other word that the network allows in its place, and its misfit.
+def word_frames(aligned: BestPath, speech: int) -> list[tuple[slice, float]]:
+    """Each word's frames and their score. ``aligned`` is by states, of which the first ``speech`` are no pauses."""
+    starts, spoken = np.append(0, aligned.end_frames), np.where(aligned.units < speech, aligned.positions, -1)
+    places = (np.flatnonzero(spoken == position) for position in range(len(aligned.words)))
+    return [(slice(starts[own[0]], starts[own[-1] + 1]), np.asarray(aligned.unit_scores)[own].sum()) for own in places]
 
-    ``aligned`` is by states, of which the first ``speech`` are no pauses.
+
+def leads(network: Network, scale: float, words: Sequence[int], scores: NDArray) -> list[float]:
+    """Each word's lead over the best other word that the network allows in its place.
+
+    scores: (words, vocabulary) the log-likelihood of each word's frames under every word that is known.
     """
-    best, starts, rows = best_scores(models, frames), np.append(0, aligned.end_frames), []
-    words = [SILENCE, *aligned.words.tolist(), SILENCE]
-    for position, (before, word, after) in enumerate(zip(words, words[1:], words[2:], strict=False)):
-        own = np.flatnonzero((aligned.positions == position) & (aligned.units < speech))
-        span = slice(starts[own[0]], starts[own[-1] + 1])
-        weights = _between(network, before, after, lexicon.word_count)
-        lead = _lead(models, lexicon, frames[span], word, weights, scale)
-        shortfall = (best[span].sum() - np.asarray(aligned.unit_scores)[own].sum()) / (span.stop - span.start)
-        rows.append((1, np.arcsinh(np.clip(lead, -_NO_RIVAL, _NO_RIVAL) / 5), shortfall))
-    return np.array(rows).reshape(-1, 3)
+    found = []
+    for before, word, after, own in zip([SILENCE, *words], words, [*words[1:], SILENCE], scores, strict=False):
+        weights = _between(network, before, after, len(own))
+        weights[word] = max(weights[word], weights.max() - 10) if np.isfinite(weights.max()) else 0
+        allowed = np.isfinite(weights + own)
+        totals = np.where(allowed, own + scale * np.where(allowed, weights, 0), -1e30)
+        found.append(totals[word] - np.delete(totals, word).max(initial=-1e30))
+    return found
+
+
+def word_evidence(leads: Sequence[float], shortfalls: Sequence[float]) -> NDArray[np.float64]:
+    """(words, 3): 1, each word's lead, and how far a frame of it falls short of that frame's best Gaussian."""
+    return np.column_stack([np.ones(len(leads)), np.arcsinh(np.clip(leads, -_NO_RIVAL, _NO_RIVAL) / 5), shortfalls])
 
 
 def upper_limit(values: Sequence[float]) -> float:
@@ -103,26 +120,6 @@ def fit_weights(evidence: NDArray[np.float64], right: NDArray[np.bool_]) -> NDAr
 
 def _logistic(values: NDArray) -> NDArray[np.float64]:
     return (1 + np.tanh(values / 2)) / 2
-
-
-def _lead(models: ModelSet, lexicon: Lexicon, frames: NDArray, word: int, weights: NDArray, scale: float) -> float:
-    """The word's score on these frames less that of the best other word. ``weights`` are each word's in the network."""
-    batch, choice = make_engine().load(Ragged.of([frames], np.float32)), one_word(len(weights), with_silence=False)
-    weights[word] = max(weights[word], weights.max() - 10) if np.isfinite(weights.max()) else 0
-
-    def scores() -> Iterator[float]:
-        for allowed in (own := np.arange(len(weights)) == word), ~own & np.isfinite(weights):
-            arcs = np.tile(allowed, 2)
-            kept = choice.sources[arcs], choice.targets[arcs], np.append(weights, np.zeros(len(weights)))[arcs]
-            paths = (
-                batch.decode(models, lexicon, Network(choice.words, *kept, choice.start, choice.end), scale, 0)
-                if allowed.any()
-                else [None]
-            )
-            yield paths[0].score if paths[0] else -1e30
-
-    ours, rival = scores()
-    return ours - rival
 
 
 def _between(network: Network, before: int, after: int, count: int) -> NDArray[np.float64]:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from htkwrap.corpus.phonemes import SILENCE
 from htkwrap.corpus.words import Speller
-from htkwrap.engines.registry import make_engine
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.alignments import Alignment
 from htkwrap.formats.dictionary import word_key
@@ -58,7 +57,7 @@ class Imported(Recogniser):
         frames, rate = self.clips.frames_and_rate(clip, frame_rate)
         if rate is None:
             raise HtkwrapError(f"{title(clip)}: states no frame rate, and nor do HTK's models. Give --frame-rate.")
-        batch = make_engine().load(Ragged.of([frames], np.float32))
+        batch = self.engine.load(Ragged.of([frames], np.float32))
         with naming([title(clip)]):
             [read] = batch.decode(self.models, search.lexicon, search.network, 1, 0)
             [path] = batch.align(self.models, search.lexicon, Ragged.of([read.words])) if read else [None]

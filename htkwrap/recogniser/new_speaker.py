@@ -125,26 +125,31 @@ def _regression(
     if old.lexicon.silence is not None:
         silent[np.setdiff1d(old.models.states[old.lexicon.silence], [-1])] = True
         targets[silent] = targets[silent].mean(axis=0)
-    weights = np.where(silent[states], SILENCE_WEIGHT, 1)
-    ridge, weights = _RIDGE / np.sqrt(weights.sum()), weights / weights.sum()
-    centre, deviation = weights @ frames, frames.std(axis=0, dtype=np.float64) + 1e-12
-    x, targets = (frames - centre) / deviation, targets - weights @ targets[states]
-    targets /= np.sqrt(old_variances[~silent].mean(axis=0))
-    cross = x.T * weights @ targets[states]
-    matrix = np.linalg.solve(x.T * weights @ x + ridge * np.eye(len(centre)), cross)
+    weights = np.where(silent, SILENCE_WEIGHT, 1)
+    shares = weights * np.bincount(states, minlength=len(weights))
+    ridge, weights, shares = _RIDGE / np.sqrt(shares.sum()), weights / shares.sum(), shares / shares.sum()
+    centre = weights[states] @ frames
+    x = frames - centre
+    deviation = np.sqrt(np.maximum(np.einsum("td,td->d", x, x) / len(x) - np.square(x.mean(axis=0)), 0)) + 1e-12
+    sums = trees.sums_by_class(x, states, len(shares)) * weights[:, None] / deviation
+    x *= np.sqrt(weights)[states, None]
+    spread = x.T @ x / np.outer(deviation, deviation)
+    targets = (targets - shares @ targets) / np.sqrt(old_variances[~silent].mean(axis=0))
+    cross = sums.T @ targets
+    matrix = np.linalg.solve(spread + ridge * np.eye(len(centre)), cross)
     best = np.linalg.eigh(cross.T @ matrix)[1][:, ::-1][:, :rank]
     matrix, targets, size = matrix @ best, targets @ best, best.shape[1]
-    y, projected = targets[states], x @ matrix
-    means = targets @ np.linalg.solve(y.T * weights @ y + 1e-6 * np.eye(size), y.T * weights @ projected)
-    within = (residuals := projected - means[states]).T * weights @ residuals
+    sums = sums @ matrix
+    means = targets @ np.linalg.solve(targets.T * shares @ targets + 1e-6 * np.eye(size), targets.T @ sums)
+    within = matrix.T @ spread @ matrix - sums.T @ means - means.T @ sums + means.T * shares @ means
     variances, directions = np.linalg.eigh(within + (0.1 * np.trace(within) / size + 1e-12) * np.eye(size))
-    matrix, means, projected = (each @ (directions / np.sqrt(variances)) for each in (matrix, means, projected))
+    matrix, means = (each @ (directions / np.sqrt(variances)) for each in (matrix / deviation[:, None], means))
     variances = np.ones_like(means)
     if with_own_frames:
-        moments = trees.moments_by_class(projected, states, len(means))
+        moments = trees.moments_by_class((frames - centre) @ matrix, states, len(means))
         means = (moments[:, 1 : 1 + size] + _PRIOR_FRAMES * means) / (moments[:, :1] + _PRIOR_FRAMES)
         means[silent], spread = trees.gaussians(moments[silent].sum(axis=0))
         variances[silent] = np.maximum(spread, 1)
-    step = Projection.of_one_frame(centre, matrix / deviation[:, None])
+    step = Projection.of_one_frame(centre, matrix)
     parts = {"weights": np.ones((len(means), 1)), "means": means[:, None], "variances": variances[:, None]}
     return step, replace(old.models, variance_floor=np.ones(size), **parts)

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,6 @@ from htkwrap.corpus.phonemes import SILENCE
 from htkwrap.corpus.records import Corpus, Features, Utterance
 from htkwrap.corpus.words import Speller
 from htkwrap.engines.protocol import Batch
-from htkwrap.engines.registry import make_engine
 from htkwrap.errors import HtkwrapError, UtteranceTooLong
 from htkwrap.formats.alignments import Alignment
 from htkwrap.formats.outputs import output_file
@@ -23,6 +22,7 @@ from htkwrap.frontends.new_clips import Clip, ClipReader, name, title
 from htkwrap.frontends.transforms import transform
 from htkwrap.hmm.lexicon import BestPath, Lexicon
 from htkwrap.hmm.models import ModelSet
+from htkwrap.language.bigram import one_word
 from htkwrap.language.network import Network
 from htkwrap.ragged import Ragged
 from htkwrap.recipe.corpus import FeatureSettings
@@ -32,6 +32,9 @@ from htkwrap.recogniser.steps import Step, through
 from htkwrap.recogniser.streams import Stream, TwoStreams
 from htkwrap.recogniser.units import Contexts
 from htkwrap.recogniser.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from htkwrap.engines.builtin.engine import BuiltinEngine
 
 MAX_CELLS = 250_000_000
 """Of an alignment: frames times states."""
@@ -84,7 +87,7 @@ class Recogniser:
         frames = self.prepared([self.clips.frames(clip, frame_rate) for clip in given])
         heard = self.sound and self.sound.prepared([self._hear(clip) for clip in given])
         with naming([title(clip) for clip in given]):
-            paths = self.best_paths(self.two_streams(frames, heard) if heard else make_engine().load(frames))
+            paths = self.best_paths(self.two_streams(frames, heard) if heard else self.engine.load(frames))
         return [tuple(word for word in self.words(path) if word != SILENCE) for path in paths]
 
     def read(self, clip: Clip, frame_rate: float | None = None, *, confidences: bool = True) -> Reading:
@@ -150,7 +153,7 @@ class Recogniser:
             return batch.decode(self.network, self.scale, self.penalty, self.sound_weight)
         return batch.decode(self.models, self.spoken, self.network, self.scale, self.penalty)
 
-    @property
+    @cached_property
     def spoken(self) -> Lexicon:
         """The lexicon of decoding."""
         return self.lexicon if self.long_pauses else self.lexicon.with_short_pauses
@@ -189,6 +192,21 @@ class Recogniser:
     def by_state(self) -> StateModels:
         return StateModels.of(self.models, self.lexicon)
 
+    @cached_property
+    def engine(self) -> "BuiltinEngine":
+        """It keeps the models and the networks ready from one clip to the next."""
+        from htkwrap.engines.builtin.engine import BuiltinEngine
+
+        return BuiltinEngine()
+
+    @cached_property
+    def gaussians(self) -> ModelSet:
+        return confidence.apart(self.models)
+
+    @cached_property
+    def any_word(self) -> Network:
+        return one_word(self.lexicon.word_count, with_silence=False)
+
 
 class Viewing:
     """One clip before a recogniser. ``raw`` are its frames as the front end gave them. Paths go state by state.
@@ -201,7 +219,7 @@ class Viewing:
     ) -> None:
         self.recogniser, self.title, self.raw, self._limits = recogniser, title, raw, recogniser.calibration
         prepared = recogniser.prepared([raw])
-        self.frames, self._batch, self._both = prepared.values, make_engine().load(prepared), None
+        self.frames, self._batch, self._both = prepared.values, recogniser.engine.load(prepared), None
         if recogniser.sound and sound is not None:
             self._both = recogniser.two_streams(prepared, recogniser.sound.prepared([sound]))
 
@@ -251,9 +269,14 @@ class Viewing:
         return ""
 
     def evidence(self, path: BestPath) -> NDArray[np.float64]:
-        own = self.recogniser
+        own, spans = self.recogniser, confidence.word_frames(path, self.recogniser.by_state.speech)
+        if not spans:
+            return confidence.word_evidence([], [])
+        batch = own.engine.load(Ragged.of([self.frames[span] for span, _ in spans], np.float32))
+        scores = batch.word_scores(own.models, own.spoken, own.any_word)
+        shortfalls = [(self._best[span].sum() - score) / (span.stop - span.start) for span, score in spans]
         return confidence.word_evidence(
-            own.models, own.spoken, own.network, own.scale, self.frames, path, own.by_state.speech
+            confidence.leads(own.network, own.scale, path.words.tolist(), scores), shortfalls
         )
 
     def confidences(self, path: BestPath) -> tuple[float, ...]:
@@ -261,7 +284,7 @@ class Viewing:
 
     @cached_property
     def _best(self) -> NDArray[np.float64]:
-        return confidence.best_scores(self.recogniser.models, self.frames)
+        return confidence.best_scores(self.recogniser.engine, self.recogniser.gaussians, self.frames)
 
 
 @contextmanager

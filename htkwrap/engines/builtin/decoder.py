@@ -43,23 +43,40 @@ class _Lanes(NamedTuple):
 
 def decode(topology: Topology, space: SearchSpace, scores: Frames) -> list[BestPath | None]:
     """Each frame of ``scores`` has the natural log-likelihood of each pool state."""
-    cells, offsets, lengths = space.cells, scores.offsets, np.diff(scores.offsets).tolist()
-    choices, walks = len(cells.pool) + len(cells.sources), Walks.room(offsets)
+    cells, walks = space.cells, Walks.room(scores.offsets)
+    _search(cells, scores, np.array([cells.end]), walks.log_likelihoods[:, None], walks)
+    return best_paths(topology, space.edges, space.states, space.words, walks, scores.offsets, with_unit_scores=False)
+
+
+def word_scores(space: SearchSpace, scores: Frames) -> NDArray[np.float64]:
+    """(utterances, the nodes that have words): the natural log score of the best path that ends with each, or -inf."""
+    found = np.full((len(scores.offsets) - 1, len(space.words)), -np.inf)
+    _search(space.cells, scores, space.cells.word_ends, found, None)
+    return found
+
+
+def _search(cells: Cells, scores: Frames, ends: NDArray, found: NDArray, walks: Walks | None) -> None:
+    """Fill in ``found``, (utterances, ends), with the scores of the paths to those cells, and any ``walks``."""
+    offsets, lengths = scores.offsets, np.diff(scores.offsets).tolist()
+    choices = len(cells.pool) + len(cells.sources)
     for places in _rounds(lengths, max(CHOICE_BYTES // (2 * choices), 3 * max(lengths, default=0) // 2)):
         timetable = np.full((max(step + lengths[u] for u, _, step in places), LANES), BLANK, np.int64)
+        ending = timetable.copy()
         for u, lane, step in places:
             timetable[step : step + lengths[u], lane] = np.arange(offsets[u], offsets[u + 1])
-        bits, at_end = np.empty((len(timetable), choices), np.uint16), np.empty(timetable.shape)
-        sizes = LANES, padded(scores.dimensions) + 1, len(cells.pool), 1, 1, 1
-        room = _Lanes._make([*(floats(size * LANES, LOG_ZERO) for size in sizes), np.zeros(LANES)])
-        _sweep(cells, scores, timetable, room, bits, at_end)
-        _trace(cells, bits, at_end, np.array(places), offsets, walks)
+            ending[step + lengths[u] - 1, lane] = u
+        bits, sizes = np.empty((len(timetable), choices), np.uint16), (LANES, padded(scores.dimensions) + 1)
+        vectors = (floats(size * LANES, LOG_ZERO) for size in (*sizes, len(cells.pool), 1, 1, 1))
+        _sweep(
+            cells, scores, timetable, ending, _Lanes._make([*vectors, np.zeros(LANES)]), bits, ends, found.reshape(-1)
+        )
+        if walks is not None:
+            _trace(cells, bits, np.array(places), offsets, walks)
         del bits  # before the next round takes as much again
-    return best_paths(topology, space.edges, space.states, space.words, walks, offsets, with_unit_scores=False)
 
 
 def frame_bytes(space: SearchSpace) -> int:
-    """The memory that ``decode`` takes for each step: its choices, and each lane's frame number and score."""
+    """The memory that ``decode`` takes for each step: its choices, and each lane's frame and utterance."""
     return 2 * (len(space.cells.pool) + len(space.cells.sources)) + 16 * LANES
 
 
@@ -79,10 +96,19 @@ def _rounds(lengths: list[int], most_steps: int) -> Iterator[list[tuple[int, int
 
 
 @kernel(_nrt=False)
-def _sweep(cells: Cells, scores: Frames, timetable: NDArray, room: _Lanes, bits: NDArray, at_end: NDArray) -> None:
-    """Fill in ``bits``, and the log2 score at the network's end for each step and lane.
+def _sweep(
+    cells: Cells,
+    scores: Frames,
+    timetable: NDArray,
+    ending: NDArray,
+    room: _Lanes,
+    bits: NDArray,
+    ends: NDArray,
+    found: NDArray,
+) -> None:
+    """Fill in ``bits`` and, for each utterance, a row of ``found`` with its natural log scores at the cells ``ends``.
 
-    ``timetable`` holds the frame that each lane takes at each step.
+    For each step and lane, ``timetable`` holds the frame that is taken, and ``ending`` the utterance that ends there.
     """
     square, densities, tokens, best, shift, started, levels = room
     for step in range(len(timetable)):
@@ -106,7 +132,9 @@ def _sweep(cells: Cells, scores: Frames, timetable: NDArray, room: _Lanes, bits:
             store(densities, state * LANES, load(densities, state * LANES) - load(shift, 0))
         _step(cells, densities, started, tokens, best, bits[step])
         for lane in range(LANES):
-            at_end[step, lane] = levels[lane] + tokens[cells.end * LANES + lane]
+            for end in range(0 if ending[step, lane] == BLANK else len(ends)):
+                score = levels[lane] + tokens[ends[end] * LANES + lane]
+                found[ending[step, lane] * len(ends) + end] = score * LN2 if score > POSSIBLE else -np.inf
 
 
 @inline
@@ -131,14 +159,13 @@ def _step(cells: Cells, densities: NDArray, started: NDArray, tokens: NDArray, b
 
 
 @kernel(_nrt=False)
-def _trace(cells: Cells, bits: NDArray, at_end: NDArray, places: NDArray, frame_offsets: NDArray, walks: Walks) -> None:
+def _trace(cells: Cells, bits: NDArray, places: NDArray, frame_offsets: NDArray, walks: Walks) -> None:
     """Follow the choices back from the end of each utterance in ``places``."""
     for place in range(len(places)):
         u, lane, cell = places[place, 0], places[place, 1], np.int64(cells.end)
         step = places[place, 2] + frame_offsets[u + 1] - frame_offsets[u] - 1
-        if at_end[step, lane] <= POSSIBLE:
+        if walks.log_likelihoods[u] == -np.inf:
             continue
-        walks.log_likelihoods[u] = at_end[step, lane] * LN2
         for t in range(frame_offsets[u + 1] - 1, frame_offsets[u] - 1, -1):
             while cells.states[cell] < 0:
                 walks.starts_word[t + 1] |= cells.states[cell] == -1

@@ -1,6 +1,7 @@
 """The Engine protocol on the kernels."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,8 @@ from htkwrap.engines.builtin.band import Bands
 from htkwrap.engines.builtin.frames import Frames
 from htkwrap.engines.builtin.gaussians import Gaussians, score_frames
 from htkwrap.engines.builtin.graph import Spellings, Topology
-from htkwrap.engines.builtin.search_space import compile_network
+from htkwrap.engines.builtin.prepared import Prepared
+from htkwrap.engines.builtin.search_space import SearchSpace
 from htkwrap.engines.builtin.trellis import Trellises
 from htkwrap.engines.protocol import MIN_EXAMPLES, MOST_SCORES, Pass, Rounds
 from htkwrap.errors import HtkwrapError
@@ -27,8 +29,8 @@ from htkwrap.ragged import Ragged
 class ScoresBatch:
     """Utterances whose frames are the states' log-likelihoods. They can be aligned and decoded."""
 
-    def __init__(self, features: Ragged) -> None:
-        self._features, self._frames = features, Frames.of(features)
+    def __init__(self, features: Ragged, prepared: Prepared) -> None:
+        self._features, self._frames, self._prepared = features, Frames.of(features), prepared
 
     def align(self, models: ModelSet, lexicon: Lexicon, sentences: Ragged) -> list[BestPath | None]:
         words = sentences if lexicon.silence is None else sentences.between(SILENCE)
@@ -40,10 +42,22 @@ class ScoresBatch:
     def decode(
         self, models: ModelSet, lexicon: Lexicon, network: Network, scale: float, penalty: float
     ) -> list[BestPath | None]:
-        topology, gaussians = Topology.of(models), self._pack(models)
-        space = compile_network(topology, len(gaussians.first) - 1, Spellings.of(lexicon), network, scale, penalty)
+        with self._searching(models, lexicon, network, scale, penalty) as (space, parts):
+            return [path for part in parts for path in decoder.decode(Topology.of(models), space, part)]
+
+    def word_scores(self, models: ModelSet, lexicon: Lexicon, network: Network) -> NDArray[np.float64]:
+        """(utterances, the nodes that have words): the score of the best path that ends with each, or -inf."""
+        with self._searching(models, lexicon, network, 1, 0) as (space, parts):
+            return np.concatenate([decoder.word_scores(space, part) for part in parts])
+
+    @contextmanager
+    def _searching(
+        self, models: ModelSet, lexicon: Lexicon, network: Network, scale: float, penalty: float
+    ) -> Iterator[tuple[SearchSpace, Iterator[Frames]]]:
+        gaussians = self._pack(models)
+        space = self._prepared.search_space(models, len(gaussians.first) - 1, lexicon, network, scale, penalty)
         with limits.decoding(self._features.lengths, len(space.states.pool), decoder.frame_bytes(space)):
-            return [path for part in self._scores(gaussians) for path in decoder.decode(topology, space, part)]
+            yield space, self._scores(gaussians)
 
     def _scores(self, gaussians: Gaussians) -> Iterator[Frames]:
         """The states' scores, for some consecutive utterances at a time."""
@@ -59,8 +73,8 @@ class ScoresBatch:
 class BuiltinBatch(ScoresBatch):
     """Utterances whose frames are features, which the models' Gaussians score."""
 
-    def __init__(self, features: Ragged, banded: bool) -> None:
-        super().__init__(features)
+    def __init__(self, features: Ragged, prepared: Prepared, banded: bool) -> None:
+        super().__init__(features, prepared)
         self._bands = Bands(self._frames, banded)
         self._trained: tuple[Ragged, Trellises] | None = None  # the last pass's transcripts
         self._decoded: tuple[Gaussians, Frames] | None = None  # the last scores, for another scale or penalty
@@ -69,7 +83,7 @@ class BuiltinBatch(ScoresBatch):
         return training.moments_of(self._frames)
 
     def reestimate(self, models: ModelSet, transcripts: Ragged) -> Pass:
-        gaussians, lengths = self._pack(models), self._features.lengths
+        gaussians, lengths = Gaussians.of(self._fitting(models)), self._features.lengths
         with limits.training(lengths, transcripts.sums(models.sizes)):
             trellises = self._trellises(Topology.of(models), transcripts)
             statistics = self._bands.accumulate(trellises, gaussians, trellises.passable)
@@ -98,7 +112,7 @@ class BuiltinBatch(ScoresBatch):
         return trellises
 
     def _scores(self, gaussians: Gaussians) -> Iterator[Frames]:
-        if self._decoded is not None and self._decoded[0].same_as(gaussians):
+        if self._decoded is not None and self._decoded[0] is gaussians:
             yield self._decoded[1]
             return
         self._decoded, offsets = None, self._features.offsets
@@ -112,24 +126,27 @@ class BuiltinBatch(ScoresBatch):
             yield scores
 
     def _pack(self, models: ModelSet) -> Gaussians:
+        return self._prepared.gaussians(self._fitting(models))
+
+    def _fitting(self, models: ModelSet) -> ModelSet:
         found = self._frames.dimensions
         if found != models.dimensions:
             raise HtkwrapError(f"The features have {found} dimensions but the models expect {models.dimensions}.")
-        return Gaussians.of(models)
+        return models
 
 
 class BuiltinEngine:
     """With ``banded``, each training pass keeps to the part of the trellis that the pass before found plausible."""
 
     def __init__(self, banded: bool = True) -> None:
-        self._banded = banded
+        self._banded, self._prepared = banded, Prepared()
 
     def load(self, features: Ragged) -> BuiltinBatch:
-        return BuiltinBatch(features, self._banded)
+        return BuiltinBatch(features, self._prepared, self._banded)
 
     def load_scores(self, scores: Ragged) -> ScoresBatch:
         """Take rows of (frames, pool) natural log-likelihoods, which stand in for the models' Gaussians."""
-        return ScoresBatch(scores)
+        return ScoresBatch(scores, self._prepared)
 
     def fit_segments(
         self, segments: Ragged, labels: NDArray, prototypes: ModelSet, rounds: Rounds

@@ -69,9 +69,6 @@ class Gaussians(NamedTuple):
         nothing = np.empty(0, np.float32)
         return cls(np.zeros(states + 1, np.int64), nothing, nothing, nothing, nothing, False)
 
-    def same_as(self, other: "Gaussians") -> bool:
-        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in self._fields)
-
 
 class Slots(NamedTuple):
     """Room for scoring. A *slot* is one pool state at a vector of frames."""

@@ -29,6 +29,7 @@ class Cells(NamedTuple):
     last_arc: NDArray[np.int32]  # into each cell, or -1; a junction's arcs are consecutive
     start: int
     end: int
+    word_ends: NDArray[np.int64]  # where each node that has a word is left
 
 
 class SearchSpace(NamedTuple):
@@ -59,7 +60,7 @@ def compile_network(
         np.concatenate([states.targets[whole], emitting + targets], dtype=np.int32),
         np.concatenate([states.weights[whole], np.maximum(weights / LN2, LOG_ZERO)], dtype=np.float32),
     )
-    cells = _lay_out(arcs, states.pool, edges.boundaries, pool_size, start, int(exits[network.end]))
+    cells = _lay_out(arcs, states.pool, edges.boundaries, pool_size, start, exits[np.append(network.end, spoken)])
     return SearchSpace(words, edges, states, cells)
 
 
@@ -71,8 +72,8 @@ class _Arcs(NamedTuple):
     weights: NDArray[np.float32]
 
 
-def _lay_out(arcs: _Arcs, states: NDArray, nodes: int, pool_size: int, start: int, end: int) -> Cells:
-    """``states`` are the emitting vertices' pool states."""
+def _lay_out(arcs: _Arcs, states: NDArray, nodes: int, pool_size: int, start: int, ends: NDArray) -> Cells:
+    """``states`` are the emitting vertices' pool states. ``ends`` are the network's last node, and then its words'."""
     emitting, loops = len(states), arcs.sources == arcs.targets
     only_way_in = np.full(emitting + nodes, -1, np.int32)
     only_way_in[arcs.targets[~loops]] = arcs.sources[~loops]
@@ -96,9 +97,9 @@ def _lay_out(arcs: _Arcs, states: NDArray, nodes: int, pool_size: int, start: in
     if not _order_arcs(first, sources[others], first.copy(), np.empty_like(first), order, last_arc):
         raise HtkwrapError("The word network has a loop that can be followed without saying anything.")
     listed = others[order]
-    ends = sources[listed].astype(np.uint32), targets[listed].astype(np.uint32)
-    start, end = cell_of[[emitting + start, emitting + end]].tolist()
-    return Cells(kinds, pool, stay, move, *ends, arcs.weights[listed], last_arc, start, end)
+    joins = sources[listed].astype(np.uint32), targets[listed].astype(np.uint32), arcs.weights[listed]
+    start, ends = int(cell_of[emitting + start]), cell_of[emitting + ends].astype(np.int64)
+    return Cells(kinds, pool, stay, move, *joins, last_arc, start, int(ends[0]), ends[1:])
 
 
 @kernel(_nrt=False)
