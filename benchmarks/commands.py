@@ -1,6 +1,6 @@
 """CPU seconds of every command and its Python call, on small and large inputs.
 
-    python -m benchmarks.commands [--sizes small large] [--only score cluster] [--compile] [--data GRID]
+    python -m benchmarks.commands [--sizes small large] [--only score cluster] [--compile] GRID
 
 command: in a new process, with compiled kernels. cold: the first Python call in a new process, with its imports.
 warm: a second call in that process, to a new output. compiling: the command with no kernels cached.
@@ -25,14 +25,20 @@ import htkwrap
 from benchmarks.measuring import HTKWRAP, measure
 
 OUT = "OUT"  # stands for a new path in each call
+_OPTIONS = {"adapt_from": "from", "model_list": "list"}
 _CALL_TWICE = """
 import json, os, sys
 def cpu(): return sum(os.times()[:4])
 name, calls = json.loads(sys.argv[1])
 marks = [cpu()]
 import htkwrap
+def each_clip(method):
+    def call(model, folder, **_):
+        reader = htkwrap.load_model(model)
+        return [getattr(reader, method)(entry.path) for entry in os.scandir(folder) if entry.name.endswith(".htk")]
+    return call
 for arguments, options in calls:
-    getattr(htkwrap, name)(*arguments, **options)
+    eval(name)(*arguments, **options)
     marks.append(cpu())
 with open(sys.argv[2], "w") as file:
     json.dump([marks[1] - marks[0], marks[2] - marks[1]], file)
@@ -49,19 +55,29 @@ class Size:
 
 
 SIZES = {
-    "small": Size({"speakers": 1, "sentences": 50, "vocabulary": 30, "dimensions": 10}, 0, 2, 100, 2),
-    "large": Size({"speakers": 12, "sentences": 200}, 250_000, 1, 100_000, 40),
+    "small": Size({"speakers": 1, "sentences": 50, "vocabulary": 30, "dimensions": 10}, 0, 2, 100, 12),
+    "large": Size({"speakers": 12, "sentences": 200}, 250_000, 1, 100_000, 200),
 }
+STUDIES = {
+    "grid": {"grid": {"model.mixtures": [1, 4], "model.states": [2, 3]}, "maps": {"sizes": []}},
+    "context": {"model": {"context": "word-internal"}},
+    "search": {"maps": {"sizes": [10], "methods": ["search"]}},
+}
+"""Changes to the recipe, each of which is run on one speaker."""
 
 
 @dataclass(frozen=True)
 class Case:
-    """A function's arguments. The command takes the same ones, with ``options`` as ``--name value``."""
+    """A function's arguments. The command takes the same ones, with ``options`` as ``--name value``.
+
+    function: what Python calls, if that is not named as the command is.
+    """
 
     command: str
     about: str
     arguments: list
     options: dict = field(default_factory=dict)
+    function: str = ""
 
     def given(self, out: Path) -> tuple[list, dict]:
         return json.loads(json.dumps([self.arguments, self.options], default=str).replace(OUT, out.name))
@@ -69,7 +85,8 @@ class Case:
     def words(self, out: Path) -> list:
         arguments, options = self.given(out)
         flat = [word for each in arguments for word in (each if isinstance(each, list) else [each])]
-        return [*HTKWRAP, self.command, *flat, *(f"--{name}={value}" for name, value in options.items())]
+        named = (f"--{_OPTIONS.get(name, name)}={value}" for name, value in options.items())
+        return [*HTKWRAP, self.command, *flat, *named]
 
 
 def feature_cases(size: Size, folder: Path) -> Iterator[Case]:
@@ -107,15 +124,40 @@ def feature_cases(size: Size, folder: Path) -> Iterator[Case]:
     shutil.copytree(run, folder / "copy")
     yield Case("run", "finished already", [recipe], {"out": run, "jobs": 1})
     yield Case("status", about, [run])
-    yield Case("report", about, [run])
+    yield Case("report", about, [run], function="htkwrap.build_report")
     yield Case("compare", about, [[run, folder / "copy"]], {"out": OUT})
 
     clip = sorted(corpus.glob("*/*.htk"))[0]
     options = {"speaker": clip.parent.name, "jobs": 1}
     yield Case("train", f"{size.corpus['sentences']} sentences", [recipe], {"out": OUT, **options})
-    htkwrap.train(recipe, folder / "model", **options)
+    htkwrap.train(recipe, folder / "model", ["model.units=phonemes"], mmf=folder / "model.mmf", **options)
     yield Case("transcribe", "one feature file", ["model", clip])
     yield Case("align", "one feature file", ["model", clip])
+    many = f"{size.corpus['sentences']} feature files"
+    yield Case("transcribe", many, ["model", clip.parent], function="each_clip('transcribe')")
+    yield Case("align", many, ["model", clip.parent], function="each_clip('align')")
+    options |= {"out": OUT, "speaker": sorted(corpus.glob("*/*.htk"))[-1].parent.name, "adapt_from": "model"}
+    yield Case("train", f"--from, on {size.corpus['sentences']} sentences", [recipe], options)
+    yield import_case(folder, corpus / "dictionary.txt")
+
+    settings["corpus"]["speakers"] = [clip.parent.name]
+    for name, more in STUDIES.items():
+        (own := corpus / f"{name}.yaml").write_text(json.dumps(settings | more))
+        yield Case("run", f"{name}, on {size.corpus['sentences']} sentences", [own], {"out": OUT, "jobs": 1})
+
+
+def import_case(folder: Path, dictionary: Path) -> Case:
+    """The models that ``train`` wrote, with a grammar of any run of their words."""
+    reader = htkwrap.load_model(folder / "model")
+    words, models = reader.vocabulary.words, reader.models.names
+    tied = folder / "model.tiedlist"
+    if not tied.exists():
+        tied.write_text("\n".join(models))
+    (folder / "loop.grammar").write_text(f"( < {' | '.join(words)} > )")
+    options = {"model_list": tied, "dictionary": dictionary, "network": "loop.grammar", "out": OUT}
+    return Case(
+        "import", f"{len(models):,} models, {len(words):,} words", ["model.mmf"], options, "htkwrap.import_models"
+    )
 
 
 def video_cases(size: Size, folder: Path, data: Path) -> Iterator[Case]:
@@ -128,12 +170,18 @@ def video_cases(size: Size, folder: Path, data: Path) -> Iterator[Case]:
     yield Case("features", f"{len(clips)} clips", ["video.yaml"], {"out": OUT, "jobs": 1})
     yield Case("modes", "30 labelled frames", [data / "landmarks"], {"out": f"{OUT}.png"})
     yield Case("overlay", "one clip", [data / "landmarks", clips[0]], {"out": f"{OUT}.mp4"})
+    corpus |= {"transcripts": str(data / "text"), "dictionary": str(data / "dictionary.txt")}
+    (folder / "sound.yaml").write_text(json.dumps({"corpus": corpus}))
+    yield Case("times", f"{len(clips)} clips", ["sound.yaml"], {"out": OUT, "jobs": 1})
+    both = {"study": "recognition", "streams": "both", "audio": {"snr_db": 5}, "folds": {"count": 1, "test": 1}}
+    (folder / "both.yaml").write_text(json.dumps({"corpus": corpus, **both}))
+    yield Case("run", f"both streams, on {len(clips)} clips", ["both.yaml"], {"out": OUT, "jobs": 1})
 
 
 def timed(case: Case, folder: Path, compiling: bool) -> list[float]:
     outs = [folder / f"out-{os.urandom(4).hex()}" for _ in range(5)]
     runs = [measure(case.words(out), cwd=folder).cpu_seconds for out in outs[:2]]  # the first may compile
-    name = "build_report" if case.command == "report" else case.command
+    name = case.function or f"htkwrap.{case.command}"
     calls = json.dumps([name, [case.given(out) for out in outs[2:4]]])
     measure([sys.executable, "-c", _CALL_TWICE, calls, "seconds.json"], cwd=folder)
     seconds = [min(runs), *json.loads((folder / "seconds.json").read_text())]
@@ -148,7 +196,9 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--only", nargs="+", metavar="COMMAND", help="time only these")
     parser.add_argument("--compile", action="store_true", help="also time each command with no kernels cached")
-    parser.add_argument("data", type=Path, help="holds video/ and landmarks/")
+    parser.add_argument(
+        "data", type=Path, help="a GRID speaker's folder, with video/, landmarks/, text and dictionary.txt"
+    )
     options = parser.parse_args()
     print(f"--help: {min(measure([*HTKWRAP, '--help']).cpu_seconds for _ in range(5)):.2f}")
     print(f"{'':52}command    cold    warm{' compiling' * options.compile}")

@@ -3,7 +3,7 @@
     python -m benchmarks.engines SHAPE... [--grid FOLDER] [--avletters FOLDER] [--an4 FOLDER] [--kaldi FOLDER_OF_TOOLS]
 
 First `htkwrap run --jobs 1` runs the recipe, with the kernels compiled. Then each engine in turn does a sample of the
-same jobs: the first fold's, for evenly spread map sizes. The built-in engine counts the whole of each job. The peers
+same jobs: evenly spread map sizes, or else folds. The built-in engine counts the whole of each job. The peers
 count only their own processes, and HTK gets the tutorial's beams. The last line divides all of `htkwrap run`
 (start-up, reading, tables and report too) by its jobs.
 
@@ -148,11 +148,13 @@ def corpus_of(shape: str) -> str:
 
 
 def sample_of(out: Path, shape: str, most: int) -> list:
-    """The jobs in the middle of ``most`` equal shares of the first fold's. Speakers take turns."""
+    """The jobs in the middle of ``most`` equal shares of the first fold's, or of all folds' if each has one."""
     [experiment] = reopened(htkwrap.Run(out), STUDIES[RECIPES[shape].get("study", "viseme-sweep")])[0].experiments
     by_speaker = [[r.job for r in experiment.results if r.split == own[0]] for own in experiment.splits.values()]
+    if len(by_speaker[0]) == 1:
+        by_speaker = [[result.job for result in experiment.results]]
     places = np.unique(((np.arange(most) + 0.5) * len(by_speaker[0]) / most).astype(int))
-    return [by_speaker[number % len(by_speaker)][place] for number, place in enumerate(places)]
+    return [by_speaker[number % len(by_speaker)][place] for number, place in enumerate(places)]  # speakers take turns
 
 
 def run_on(engine, job, folder: Path) -> np.ndarray:

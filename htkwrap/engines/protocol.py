@@ -17,6 +17,11 @@ MOST_SCORES = 1 << 24
 """Utterances are worked on in parts, so that about this many scores of frames in states are held at once."""
 
 
+def frames_at_once(pool: int) -> int:
+    """The size of the parts in which utterances are decoded. A large pool gets more memory, to keep the lanes busy."""
+    return min(max(2 * MOST_SCORES // pool, 5000), 6 * MOST_SCORES // pool)
+
+
 @dataclass(frozen=True, eq=False)
 class Pass:
     """One re-estimation.

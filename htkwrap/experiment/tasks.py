@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.engines.protocol import Batch
+from htkwrap.engines.protocol import Batch, frames_at_once
 from htkwrap.engines.registry import make_engine
 from htkwrap.errors import HtkwrapError
 from htkwrap.experiment.examples import Examples
@@ -112,12 +113,29 @@ class Fitted:
         A stranger's frames depend on what is read in them: by each decoding or, with ``adapt_once``, by the first.
         """
         adapts = self.task.design.adaptive and not self._seen.issuperset(self._tested)
-        for number, recogniser in enumerate(map(self.recogniser, self.task.decodings)):
-            if not number or (adapts and not adapt_once):
-                batch = self.engine.load(frames := self._test_frames(recogniser))
-                heard = self._sound and recogniser.sound and self._sound._test_frames(recogniser.sound)
-                both = heard and recogniser.two_streams(frames, heard)
-            yield recogniser, batch, recogniser.best_paths(both or batch)
+        every = [*map(self.recogniser, self.task.decodings)]
+        for first, *others in [[each] for each in every] if adapts and not adapt_once else [every]:
+            batch = self.engine.load(frames := self._test_frames(first))
+            heard = self._sound and first.sound and self._sound._test_frames(first.sound)
+            parts = frames.parts(frames_at_once(len(first.models.weights)))
+            if others and len(parts) > 1 and not heard:
+                paths = self._read_in_parts([first, *others], frames, parts)
+            else:
+                source = first.two_streams(frames, heard) if heard else batch
+                paths = [each.best_paths(source) for each in (first, *others)]
+            yield from zip([first, *others], repeat(batch), paths, strict=False)
+
+    def _read_in_parts(
+        self, recognisers: Sequence[Recogniser], frames: Ragged, parts: Sequence[NDArray]
+    ) -> list[list[BestPath | None]]:
+        """All the recognisers read one part before the next, so that its states are scored only once."""
+        paths: list[list[BestPath | None]] = [[] for _ in recognisers]
+        for rows in parts:
+            batch = self.engine.load(frames.take(rows))
+            with naming([self.examples.titles[self.task.test[row]] for row in rows]):
+                for own, recogniser in zip(paths, recognisers, strict=True):
+                    own += recogniser.best_paths(batch)
+        return paths
 
     @cached_property
     def _seen(self) -> set[str]:

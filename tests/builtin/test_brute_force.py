@@ -9,7 +9,8 @@ import pytest
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.hmm.edits import flat_start
 from htkwrap.hmm.lexicon import Lexicon
-from htkwrap.language.bigram import bigram_network
+from htkwrap.language.bigram import bigram_network, one_word
+from htkwrap.language.network import NULL
 from htkwrap.ragged import Ragged
 from tests.builtin import direct
 
@@ -89,6 +90,19 @@ def test_decoding_is_the_best_of_every_sentence(seed):
             assert path.units.tolist() == forced.units.tolist()
             assert path.end_frames.tolist() == forced.end_frames.tolist()
             assert path.positions.tolist() == forced.positions.tolist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_words_score_is_that_of_decoding_it_alone(seed):
+    rng = np.random.default_rng(seed)
+    models, network = direct.random_models(rng), one_word(3, with_silence=False)
+    batch = load([rng.normal(size=(length, 3)).astype(np.float32) for length in (1, *rng.integers(2, 30, 40))])
+    found = batch.word_scores(models, LEXICON, network)
+    for word in range(3):
+        alone = replace(one_word(1, with_silence=False), words=np.array([NULL, word, NULL], np.int32))
+        expected = [path.score if path else -np.inf for path in batch.decode(models, LEXICON, alone, 1, 0)]
+        np.testing.assert_allclose(found[:, word], expected, atol=1e-3)
+    assert np.isinf(found[0]).any() and np.isfinite(found[1:]).any()
 
 
 def test_a_rare_model_is_left_alone_and_a_short_utterance_left_out():

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from htkwrap.engines.builtin import engine
+from htkwrap.engines import protocol
 from htkwrap.engines.builtin.engine import BuiltinEngine
 from htkwrap.hmm.lexicon import Lexicon
 from htkwrap.language.bigram import word_loop
@@ -55,7 +55,7 @@ def test_decoding_again_in_parts_or_with_other_models_is_that_of_a_fresh_batch(m
     steps, batch = [(one, 0.0), (one, 3.0), (other, 3.0)], BuiltinEngine().load(features)
     fresh = [read(BuiltinEngine().load(features), *step) for step in steps]
     assert [read(batch, *step) for step in steps] == fresh and fresh[0] != fresh[1] != fresh[2]
-    monkeypatch.setattr(engine, "MOST_SCORES", 400)
+    monkeypatch.setattr(protocol, "MOST_SCORES", 100)
     assert [read(batch, *step) for step in steps] == fresh
 
 

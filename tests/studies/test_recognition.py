@@ -5,6 +5,8 @@ import pytest
 
 import htkwrap
 from htkwrap import HtkwrapError
+from htkwrap.engines import protocol
+from htkwrap.engines.builtin import engine
 from htkwrap.formats.tables import read_own_table
 from htkwrap.recogniser.recogniser import Recogniser
 from htkwrap.recogniser.steps import Projection
@@ -97,6 +99,18 @@ def test_nothing_fitted_depends_on_the_test_utterances(tmp_path, monkeypatch, ch
     assert record["words"] != other_record["words"]
     assert (record["hypotheses"] == other_record["hypotheses"]) == (change == "transcripts")
     assert all(one != other for one, other in zip(plain, fitted("training", [20])[0], strict=True))
+
+
+def test_tuning_in_parts_scores_each_part_once_and_changes_no_record(recipe, monkeypatch):
+    settings, whole, in_parts, scored = ["decoding.tune={scales: [1, 9], penalties: [0, -50]}"], Ledger(), Ledger(), []
+    whole.run(grid_of(recipe, settings))
+    score_frames = engine.score_frames
+    monkeypatch.setattr(engine, "score_frames", lambda *given: scored.append(given[1].offsets) or score_frames(*given))
+    monkeypatch.setattr(protocol, "MOST_SCORES", 400)
+    in_parts.run(grid := grid_of(recipe, settings))
+    assert in_parts.records == whole.records
+    assert len(scored) > 4
+    assert sum(len(offsets) - 1 for offsets in scored) == sum(len(j.arguments.test) for j in grid.queue.wanted.values())
 
 
 def test_a_run_lists_the_tuned_values(recipe, tmp_path):

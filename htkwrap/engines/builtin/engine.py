@@ -14,7 +14,7 @@ from htkwrap.engines.builtin.graph import Spellings, Topology
 from htkwrap.engines.builtin.prepared import Prepared
 from htkwrap.engines.builtin.search_space import SearchSpace
 from htkwrap.engines.builtin.trellis import Trellises
-from htkwrap.engines.protocol import MIN_EXAMPLES, MOST_SCORES, Pass, Rounds
+from htkwrap.engines.protocol import MIN_EXAMPLES, Pass, Rounds, frames_at_once
 from htkwrap.errors import HtkwrapError
 from htkwrap.evaluation import edit_distance
 from htkwrap.hmm.edits import flat_start
@@ -116,7 +116,7 @@ class BuiltinBatch(ScoresBatch):
             yield self._decoded[1]
             return
         self._decoded, offsets = None, self._features.offsets
-        parts = self._features.parts(2 * MOST_SCORES // (len(gaussians.first) - 1))
+        parts = self._features.parts(frames_at_once(len(gaussians.first) - 1))
         for rows in filter(len, parts):
             own = offsets[rows[0] : rows[-1] + 2]
             part = Ragged(self._features.values[own[0] : own[-1]], own - own[0])

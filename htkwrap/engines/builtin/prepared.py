@@ -11,8 +11,8 @@ from htkwrap.hmm.models import ModelSet
 from htkwrap.language.network import Network
 
 Value = TypeVar("Value")
-_MOST_KEPT = 4
-"""Reading a clip takes two sets of Gaussians and two networks."""
+_MOST_KEPT = 12
+"""Tuning takes one set of Gaussians, and a network for each of about ten scales and penalties."""
 
 
 class Prepared:
