@@ -155,9 +155,8 @@ def import_case(folder: Path, dictionary: Path) -> Case:
         tied.write_text("\n".join(models))
     (folder / "loop.grammar").write_text(f"( < {' | '.join(words)} > )")
     options = {"model_list": tied, "dictionary": dictionary, "network": "loop.grammar", "out": OUT}
-    return Case(
-        "import", f"{len(models):,} models, {len(words):,} words", ["model.mmf"], options, "htkwrap.import_models"
-    )
+    about = f"{len(models):,} models, {len(words):,} words"
+    return Case("import", about, ["model.mmf"], options, "htkwrap.import_models")
 
 
 def video_cases(size: Size, folder: Path, data: Path) -> Iterator[Case]:
@@ -170,7 +169,7 @@ def video_cases(size: Size, folder: Path, data: Path) -> Iterator[Case]:
     yield Case("features", f"{len(clips)} clips", ["video.yaml"], {"out": OUT, "jobs": 1})
     yield Case("modes", "30 labelled frames", [data / "landmarks"], {"out": f"{OUT}.png"})
     yield Case("overlay", "one clip", [data / "landmarks", clips[0]], {"out": f"{OUT}.mp4"})
-    corpus |= {"transcripts": str(data / "text"), "dictionary": str(data / "dictionary.txt")}
+    corpus |= {"transcripts": str(data / "text"), "dictionary": str(data / "dictionary.txt"), "unmatched": "skip"}
     (folder / "sound.yaml").write_text(json.dumps({"corpus": corpus}))
     yield Case("times", f"{len(clips)} clips", ["sound.yaml"], {"out": OUT, "jobs": 1})
     both = {"study": "recognition", "streams": "both", "audio": {"snr_db": 5}, "folds": {"count": 1, "test": 1}}
