@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.landmarks import LabelledFrame
-from htkwrap.frontends.aam.kernels import Shape, pose
+from htkwrap.frontends.aam.arrays import Shape
+from htkwrap.frontends.aam.kernels import pose
 from htkwrap.frontends.aam.menpo_compatibility import prepare_menpo
 from htkwrap.frontends.aam.meshing import at_pixels, gradient, mesh_over
 from htkwrap.frontends.aam.model import Level, Mesh, TrackingModel, to_complex, to_pairs

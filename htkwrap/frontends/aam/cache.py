@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 from htkwrap.formats.landmarks import LabelledFrame, labelled_files, read_labelled_frames
 from htkwrap.formats.outputs import file_digest
 from htkwrap.formats.video import VideoError
+from htkwrap.frontends.aam.arrays import Floats
 from htkwrap.frontends.aam.building import build_tracking_model
 from htkwrap.frontends.aam.clips import Track, measure_clip, track_clip
 from htkwrap.frontends.aam.features import build_feature_model
-from htkwrap.frontends.aam.kernels import Floats
 from htkwrap.frontends.aam.model import Aam, FeatureModel, TrackingModel
 from htkwrap.frontends.cache import Cache, clip_digest, code_digest
 from htkwrap.recipe.aam import AamSettings, FeatureModelSettings

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from htkwrap.corpus.records import Features
 from htkwrap.formats.frame_folders import ASSUMED_RATE
 from htkwrap.formats.video import VideoError, constant_rate, read_frames
+from htkwrap.frontends.aam.arrays import Floats, Picture, Shape
 from htkwrap.frontends.aam.features import measure
-from htkwrap.frontends.aam.kernels import Floats, Picture, Shape
 from htkwrap.frontends.aam.model import Aam, to_complex
 from htkwrap.frontends.aam.talker import SEVERAL_FACES, talker
 from htkwrap.frontends.aam.tracking import SEARCH_RESIDUAL, Follower, without_face

@@ -5,7 +5,7 @@ Nothing here is learnt. Lengths are in widths of the speaker's mean mouth, and t
 
 import numpy as np
 
-from htkwrap.frontends.aam.kernels import Indices, Shape
+from htkwrap.frontends.aam.arrays import Indices, Shape
 
 BOXES = {"lips": (1.8, 1.6, -0.8), "lower-face": (2.7, 2.1, -1.2), "face-and-neck": (3.0, 3.5, -1.2)}
 """Each region's width and height, and its top from the centre of the lips."""

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from htkwrap.errors import HtkwrapError
 from htkwrap.formats.landmarks import LabelledFrame, labelled_files, read_labelled_frames
 from htkwrap.frontends.aam import common_space
+from htkwrap.frontends.aam.arrays import Floats, Indices, Picture, Shape
 from htkwrap.frontends.aam.building import build_tracking_model, principal_components, shape_model, without_pose
-from htkwrap.frontends.aam.kernels import Floats, Indices, Picture, Shape, pose
+from htkwrap.frontends.aam.kernels import pose
 from htkwrap.frontends.aam.meshing import mesh_over
 from htkwrap.frontends.aam.model import Aam, FeatureModel, Mesh, TrackingModel, to_complex
 from htkwrap.recipe.aam import FeatureModelSettings

@@ -15,9 +15,9 @@ from htkwrap.formats.outputs import Outputs
 from htkwrap.formats.text import listed, note_read
 from htkwrap.formats.video import VideoError
 from htkwrap.frontends.aam import landmarker
+from htkwrap.frontends.aam.arrays import Floats
 from htkwrap.frontends.aam.cache import SpeakerCache
 from htkwrap.frontends.aam.clips import bridge, judge, retimed, to_features
-from htkwrap.frontends.aam.kernels import Floats
 from htkwrap.frontends.aam.model import Aam
 from htkwrap.frontends.aam.own_labels import label_once, own_folder
 from htkwrap.frontends.aam.space import settings_for, settings_like

@@ -7,7 +7,7 @@ A mesh of N pixels is ``triangles`` (T, 3), ``starts`` (T + 1) and ``weights`` (
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.frontends.aam.model import Floats, Indices, Picture, Shape
+from htkwrap.frontends.aam.arrays import Floats, Indices, Picture, Shape
 from htkwrap.jit import kernel
 
 _MARGIN = 0.15  # of the face's size: how far it may move during one fit

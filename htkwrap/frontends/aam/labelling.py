@@ -14,8 +14,9 @@ from htkwrap.formats.frame_folders import is_frame_folder
 from htkwrap.formats.landmarks import LabelledFrame, format_pts, labelled_files, read_points
 from htkwrap.formats.text import replacing, write_text
 from htkwrap.formats.video import VIDEO_SUFFIXES, Frame, VideoError, read_frames
+from htkwrap.frontends.aam.arrays import Floats, Shape
 from htkwrap.frontends.aam.building import MIN_FRAMES, most_varied, without_pose
-from htkwrap.frontends.aam.kernels import Floats, Shape, pose
+from htkwrap.frontends.aam.kernels import pose
 from htkwrap.frontends.aam.landmarker import POINTS, Landmarker
 from htkwrap.frontends.aam.meshing import mesh_over
 from htkwrap.frontends.aam.model import Mesh, to_pairs

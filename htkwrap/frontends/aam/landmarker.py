@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from htkwrap.errors import HtkwrapError
-from htkwrap.frontends.aam.kernels import Picture, Shape
+from htkwrap.frontends.aam.arrays import Picture, Shape
 
 Landmarker = Callable[[Picture, Sequence[Shape]], list[Shape]]
 """From a grey picture to the points of each face in it. Given earlier faces, it looks only near those."""

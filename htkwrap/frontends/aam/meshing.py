@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from htkwrap.frontends.aam.kernels import Shape
+from htkwrap.frontends.aam.arrays import Shape
 from htkwrap.frontends.aam.model import Mesh, to_pairs
 
 

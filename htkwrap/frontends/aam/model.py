@@ -10,10 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Shape = NDArray[np.complex128]
-Floats = NDArray[np.float32]
-Indices = NDArray[np.int64]
-Picture = NDArray[np.uint8]
+from htkwrap.frontends.aam.arrays import Floats, Indices, Picture, Shape
 
 
 def to_complex(points: NDArray[Any]) -> Shape:

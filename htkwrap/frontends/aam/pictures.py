@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw
 
 from htkwrap.formats.text import replacing
 from htkwrap.formats.video import read_sound, steady_frames, write_video
+from htkwrap.frontends.aam.arrays import Indices, Picture, Shape
 from htkwrap.frontends.aam.clips import Track, Verdict
-from htkwrap.frontends.aam.kernels import Indices, Picture, Shape
 from htkwrap.frontends.aam.model import Aam, to_complex
 
 FOUND, LOST = "#00e676", "#ff1744"

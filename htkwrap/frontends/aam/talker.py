@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from htkwrap.frontends.aam.kernels import Shape
+from htkwrap.frontends.aam.arrays import Shape
 
 LEAST_LEAD = 2.0  # a talker's face moves this many times as much as any other
 SEVERAL_FACES = "shows two faces or more, and no one of them is plainly the talker. Crop the video to the talker"

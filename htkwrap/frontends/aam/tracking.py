@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from htkwrap.frontends.aam import kernels
-from htkwrap.frontends.aam.kernels import Picture, Shape
+from htkwrap.frontends.aam.arrays import Picture, Shape
 from htkwrap.frontends.aam.meshing import at_pixels
 from htkwrap.frontends.aam.model import TrackingModel
 
