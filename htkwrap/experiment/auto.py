@@ -33,7 +33,10 @@ _LEAST_COLUMNS, _MOST_COLUMNS = 12, 200
 
 
 def settings_for(experiment: Experiment, examples: KeyedExamples, split: Split) -> list[Recipe]:
-    """The recipe with its open keys set for a split. Held-out utterances decide among several, but for a sweep."""
+    """Candidate recipes for a split, with the keys that the user left out filled in.
+
+    If there are several, held-out utterances choose among them, except in a sweep.
+    """
 
     def choose() -> list[Recipe]:
         found = Measures.of(examples.examples, examples.rows(split.train))

@@ -153,7 +153,11 @@ class Experiment:
         )
 
     def readers(self, result: Result, asked: str | None) -> list[str]:
-        """The speakers by whom a result's recognisers go: those tested, if each has its own or one is asked for."""
+        """The names of a result's recognisers.
+
+        They are the tested speakers if the models are adaptive, or if ``asked`` is one of those speakers.
+        Otherwise the only name is the split's ``speaker``.
+        """
         tested = sorted(self.speakers_of(result.split.test))
         return tested if result.job.arguments.design.adaptive or asked in tested else [result.split.speaker]
 
@@ -202,7 +206,7 @@ class Experiment:
     def job(
         self, function: Callable, title: str, condition: Condition, split: Split, inner: Split | None = None
     ) -> Job:
-        """One that trains a condition as ``evaluate`` would, on an ``inner`` split, or on the split to test nothing."""
+        """A job that trains as ``evaluate`` would. It uses ``inner`` if given, or else ``split`` with no test."""
         rows = (inner.train, inner.test) if inner else (split.train, ())
         design = self._adapted(condition, split).designs[0]
         return self._job(function, title, condition.examples, split, *rows, design, condition.decodings)

@@ -80,7 +80,7 @@ def train_whole(grid: Grid) -> Training:
 def _calibration(
     experiment: Experiment, result: Result, saved: Mapping[str | None, bytes | None]
 ) -> Calibration | None:
-    """By the same design without a fifth of the utterances, which tuning has often trained already."""
+    """Calibrate on a held-out fifth, with models trained on the rest. Tuning has often trained those already."""
     keyed, task = result.condition.examples, result.job.arguments
     if len(task.train) < 5 * LEAST_HELD_OUT:
         return None

@@ -28,7 +28,7 @@ from htkwrap.visemes.maps import VisemeMap
 from htkwrap.visemes.search import HOMOPHONE_WEIGHT, search
 
 MOST_UTTERANCES = 1200
-"""That a search reads. With more, it would try too few maps."""
+"""The most utterances that a search decodes. With more, it would have time for too few maps."""
 # Work is counted, not timed, so that a search gives the same map on any machine. Its unit is a decoder's cell a frame.
 _TO_TRAIN_A_FRAME, _TO_TRAIN_A_STATE, _MOST_STATES = 1000, 25, 60  # in each pass, by an utterance's states
 _TO_READ_A_FRAME, _TO_READ_AN_UTTERANCE, _TO_BEGIN = 700, 20_000, 7_000_000

@@ -110,7 +110,8 @@ class Fitted:
     def readings(self, adapt_once: bool = False) -> Iterator[tuple[Recogniser, Batch, list[BestPath | None]]]:
         """For each decoding: its recogniser, the test frames, and the paths through them.
 
-        A stranger's frames depend on what is read in them: by each decoding or, with ``adapt_once``, by the first.
+        An unseen speaker's frames are adapted using the words that are decoded from them. That is done again for
+        each decoding or, with ``adapt_once``, only for the first.
         """
         adapts = self.task.design.adaptive and not self._seen.issuperset(self._tested)
         every = [*map(self.recogniser, self.task.decodings)]

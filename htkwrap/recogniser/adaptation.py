@@ -85,7 +85,7 @@ class Target:
 
     @classmethod
     def of(cls, models: ModelSet, lexicon: Lexicon, states: NDArray) -> "Target":
-        """``states`` are aligned frames', by which the states count."""
+        """``states`` has each aligned frame's state, or -1. A state with more frames counts for more."""
         (means, variances), weights = as_one_gaussian(models), np.ones(len(models.weights))
         if lexicon.silence is not None:
             silent = models.states[lexicon.silence :]

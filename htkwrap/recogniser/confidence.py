@@ -64,12 +64,15 @@ def best_scores(engine: "BuiltinEngine", gaussians: ModelSet, frames: NDArray) -
 
 
 def misfit(aligned: BestPath, best: NDArray[np.float64]) -> float:
-    """How far, a frame, an alignment falls short of the frames' best Gaussians. Frames out of order fall far short."""
+    """The mean gap between each frame's best Gaussian and the alignment. It is large if frames are out of order."""
     return float((best.sum() - aligned.score) / len(best))
 
 
 def word_frames(aligned: BestPath, speech: int) -> list[tuple[slice, float]]:
-    """Each word's frames and their score. ``aligned`` is by states, of which the first ``speech`` are no pauses."""
+    """Each word's frames and their score, without its pause.
+
+    ``aligned`` has a unit for each state. Units below ``speech`` are speech, and the others are pauses.
+    """
     starts, spoken = np.append(0, aligned.end_frames), np.where(aligned.units < speech, aligned.positions, -1)
     places = (np.flatnonzero(spoken == position) for position in range(len(aligned.words)))
     return [(slice(starts[own[0]], starts[own[-1] + 1]), np.asarray(aligned.unit_scores)[own].sum()) for own in places]
@@ -96,7 +99,10 @@ def word_evidence(leads: Sequence[float], shortfalls: Sequence[float]) -> NDArra
 
 
 def upper_limit(values: Sequence[float]) -> float:
-    """What a new value exceeds with a chance of ``FALSE_ALARMS``, were their roots normal. Outliers are left out."""
+    """The limit that a new value exceeds with a chance of ``FALSE_ALARMS``.
+
+    The values' square roots are taken to be normally distributed. Outliers are left out.
+    """
     from scipy.special import stdtrit
 
     roots = np.sqrt(np.maximum(values, 0))

@@ -20,7 +20,7 @@ from htkwrap.recogniser.vocabulary import Vocabulary
 EDGE = -1
 """In place of a neighbour: the word starts or ends here."""
 LEAST_FRAMES = 40
-"""Of a tied state, before upsampling."""
+"""By default, the fewest frames that a tied state may have, counted before upsampling."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,9 @@ from htkwrap.recogniser.units import UnitChoice
 from htkwrap.visemes.maps import VisemeMap
 
 PASSES_BEFORE_LDA = 3
-"""Of states that have just been tied or projected. They start from an alignment, and need only make the next."""
+"""Training passes for states that have just been tied or projected.
+
+Few are needed: the states start from one alignment, and only have to give the next LDA another."""
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,8 @@ def refitted(
 ) -> ModelSet:
     """The models with each Gaussian fitted to its ``frames``. ``floor`` is a fraction of the variance within states.
 
-    Each mean counts one frame from the same place in all models of its phoneme, which is all that an unseen word has.
+    Each mean also counts one extra frame: the average of the same state in all models of its phoneme. So a word
+    with no training frames gets that average.
     """
     if states.min() < 0:
         frames, components, states = (each[states >= 0] for each in (frames, components, states))

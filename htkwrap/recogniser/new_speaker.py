@@ -28,8 +28,8 @@ LEAST_CLIPS = 2
 _RANKS, _LAST_RANK = (3, 3, 5, 5, 10, 10), 20
 """The dimensions of each round's regression. A rough alignment supports only a few."""
 _RIDGE = 10.0
-"""Over the root of the number of frames, it is added to the variance of each standardised column."""
-_PRIOR_FRAMES = 30  # of the regression's mean, in each state's own
+"""The regression adds this, divided by sqrt(frames), to the variance of each standardised column."""
+_PRIOR_FRAMES = 30  # the regression's mean counts as this many frames when a state's own mean is estimated
 _MOVING_COLUMNS = 24
 _SCALING = 3  # Gaussians from so few clips are less to be trusted against the network
 

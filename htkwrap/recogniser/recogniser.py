@@ -256,7 +256,7 @@ class Viewing:
         return confidence.misfit(path, self._best)
 
     def mismatch(self, path: BestPath) -> float:
-        """How far, a frame, given words fall short of those that are read."""
+        """How much worse the given words score than the likeliest words, in log-likelihood per frame."""
         with suppress(HtkwrapError):
             return max(self.read.score - path.score, 0) / len(self.frames)
         return 0

@@ -65,6 +65,20 @@ def test_bands_change_nothing_where_states_share_bins(seed, monkeypatch):
     assert last < first / 4 and windows[-1][1].shifts.tolist() == [1, 2, 3, 1]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_band_follows_a_path_that_moves_by_a_whole_long_model(seed):
+    rng = np.random.default_rng(seed)
+    models = flat_start("a", 20, 1, np.zeros(16), np.ones(16), 0.01)
+    models, rows = replace(models, means=rng.normal(0, 3, models.means.shape)), [[0] * 8] * 40
+    features = Ragged.of(spoken(rng, models, rows), np.float32)
+    batch = BuiltinEngine().load(features)
+    for _ in range(4):
+        models = batch.reestimate(models, Ragged.of(rows)).models
+    shorter = Ragged.of([row[: 7 + number % 3] for number, row in enumerate(rows)])
+    exact = BuiltinEngine(banded=False).load(features).reestimate(models, shorter)
+    assert batch.reestimate(models, shorter).log_likelihood == pytest.approx(exact.log_likelihood, abs=1e-4)
+
+
 def test_bands_change_nothing_in_hinit_and_hrest():
     rng = np.random.default_rng(0)
     truth = flat_start("abc", 14, 1, np.zeros(6), np.ones(6), 0.01)

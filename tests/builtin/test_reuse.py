@@ -66,3 +66,11 @@ def test_a_flat_start_scores_one_state_for_all(mixtures):
     flat = replace(models, **{name: getattr(models, name)[[0] * 8] for name in ("weights", "means", "variances")})
     expected = np.logaddexp.reduce(direct.component_logs(flat, features.values), axis=2)
     np.testing.assert_allclose(BuiltinEngine().load(features).state_scores(flat).values, expected, rtol=1e-5)
+
+
+def test_models_that_an_engine_keeps_cannot_be_edited_behind_its_back():
+    rng = np.random.default_rng(0)
+    models = direct.random_models(rng)
+    BuiltinEngine().load(noise(rng)).decode(models, LEXICON, word_loop(3, True), 1.0, 0.0)
+    with pytest.raises(ValueError, match="read-only"):
+        models.means[0] = 0

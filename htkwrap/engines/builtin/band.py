@@ -39,12 +39,14 @@ MISFIT_POWER = 2
 """A Gaussian may suddenly claim an utterance's odd frames, and move its path a long way. So if an utterance's worst
 block fits x times as badly as most utterances' worst, its band is deeper by x to this power."""
 DRIFT_PER_MISFIT = 0.4
-"""Where likelihoods are sharp, a few paths keep moving after most have settled. So the batch's drift is at least this
-share of how far a frame of a typical worst block falls short."""
+"""Where likelihoods are sharp, a few paths keep moving after most have settled, so the batch's drift has a
+floor. It is this share of the amount by which a typical utterance's worst block scores below a usual one,
+for each frame."""
 CHANGED = 2.0
 """The band of an utterance whose transcript has changed is this many times as deep."""
 WIDENING = 2.0
-"""It also gains states on each side: this multiple of the square root of the states that are in doubt."""
+"""That band also gains states on each side: this multiple of sqrt(states gained or lost + all states / 16), or as
+many as were gained or lost if that is more."""
 WEAR_PER_DRIFT = 1.2
 """Each pass lowers the deficits outside a band by this much for each unit of drift. A rival path may gain steadily."""
 ALARM = 0.7
@@ -154,7 +156,8 @@ class Bands:
 def _narrow(layout: Layout, loops: NDArray, notes: Survey, wears: NDArray, window: NDArray) -> None:
     """Wear down the deficits outside the bands, and cut the full ``window`` down to the bands.
 
-    A block keeps from the lowest state at its first frame to the highest at the next block's, and the loops of both.
+    A block's window runs from the band's lowest state at its first frame to the band's highest state at the
+    next block's first frame. If either end is inside a loop, as in silence, the whole loop is kept.
     """
     for u in range(len(notes.depths)):
         depth, wear, shift, first = notes.depths[u], wears[u], notes.shifts[u], layout.first_state[u]
@@ -180,9 +183,10 @@ def _narrow(layout: Layout, loops: NDArray, notes: Survey, wears: NDArray, windo
 def _carry(
     old_layout: Layout, old: Survey, layout: Layout, new: Survey, full: NDArray, utterances: NDArray, changed: NDArray
 ) -> None:
-    """Copy the deficits of these utterances, and note which of them have other states now.
+    """Copy these utterances' deficits to the new trellises, and mark as ``changed`` any whose states differ.
 
-    Those are stretched to their new number of states, and each block's best state is widened by a margin.
+    A changed utterance's deficits are stretched to its new number of states. In each block, the states
+    within a margin of the best one get its deficit, which widens the band.
     """
     for number in range(len(utterances)):
         u = utterances[number]
@@ -197,7 +201,8 @@ def _carry(
             continue
         shift, old_shift, last = new.shifts[u], old.shifts[u], len(old_pool) - 1 >> old.shifts[u]
         stretch = len(old_pool) / len(pool) * 2.0 ** (shift - old_shift)
-        margin = np.int64(WIDENING * np.sqrt(abs(len(pool) - len(old_pool)) + len(pool) / 16)) + 1 >> old_shift
+        change = abs(len(pool) - len(old_pool))
+        margin = max(np.int64(WIDENING * np.sqrt(change + len(pool) / 16)) + 1, change) >> old_shift
         for block in range(layout.first_block[u + 1] - start):
             source, target, best = old.first[u] + block * old.pitches[u], new.first[u] + block * new.pitches[u], 0
             least = item(old.deficits, source)

@@ -30,8 +30,10 @@ from htkwrap.jit import inline
 PLAUSIBLE = 10 / LN2
 """A path with a smaller deficit than this may matter."""
 RISE_INSIDE, RISE_OUTSIDE = 3.0, 0.5
-"""The window may lack a cell's best path, so a deficit rises by at most this many band depths in a pass. That is
-likelier for the cells that are outside the band, and only fill up the window's rectangles."""
+"""The most that a deficit may rise in one pass, in band depths, for cells inside and outside the band.
+
+A deficit is overstated if the cell's best path leaves the window. That is likelier for a cell outside the
+band, which is surveyed only because each block's window is a rectangle."""
 
 
 class Survey(NamedTuple):
@@ -41,7 +43,7 @@ class Survey(NamedTuple):
     depths: the band holds the cells whose deficit is less. It is infinite for the whole trellis.
     limits: an utterance that drifts further than this has come too near the edge of its band.
     drifts: out, the largest deficit that a cell which is now plausible had before.
-    worst: out, what the best path so far gained in its worst block.
+    worst: out, the score of the worst-fitting block: the least change in the best forward score over a block.
     """
 
     deficits: NDArray[np.float32]

@@ -24,7 +24,7 @@ class Emissions(NamedTuple):
     first_slot: NDArray[np.int64]  # (blocks + 1,)
     slot_at: NDArray[np.int32]  # each position's slot
     twins: NDArray[np.int32]  # for each state, the nearest earlier one with the same pool state, or -1
-    latest: NDArray[np.int32]  # room to find those: a state for each pool state
+    latest: NDArray[np.int32]  # scratch for finding ``twins``: the last state seen with each pool state
     cells: NDArray[np.float32]  # from ``origins[block] * LANES``, a row of the span's log2 densities for each frame
     square: NDArray[np.float32]
 

@@ -30,7 +30,7 @@ from htkwrap.jit import inline, kernel
 LEAST_DENSITY = -1e15
 """Log-density of a frame so far out that float32 overflows. It keeps every path possible."""
 Halves = tuple[Vector, Vector]
-"""For the first two of every four frames, and for the other two."""
+"""Two vectors that cover LANES frames. Of every four frames, the first vector has two and the second the rest."""
 GROUP = 4
 """Components scored together, so that the processor has independent sums to work on."""
 _LOG2_UNIT_PEAK = math.log2(LN2 / math.pi) / 2  # the density at the mean, in one dimension whose scale is 1

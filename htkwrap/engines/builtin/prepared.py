@@ -16,7 +16,7 @@ _MOST_KEPT = 12
 
 
 class Prepared:
-    """It knows its inputs by their identity, so they must not be changed in place once they have been used."""
+    """A small cache keyed by the ``id`` of its inputs. It makes models read-only, so that no edit goes unseen."""
 
     def __init__(self) -> None:
         self._kept: dict[tuple[object, ...], tuple[object, Any]] = {}
@@ -26,7 +26,10 @@ class Prepared:
         return Prepared, ()
 
     def gaussians(self, models: ModelSet) -> Gaussians:
-        return self._once(lambda: Gaussians.of(models), (models.weights, models.means, models.variances))
+        gaussians = self._once(lambda: Gaussians.of(models), (models.weights, models.means, models.variances))
+        for array in models.weights, models.means, models.variances, models.transitions:
+            array.flags.writeable = False
+        return gaussians
 
     def search_space(
         self, models: ModelSet, pool_size: int, lexicon: Lexicon, network: Network, scale: float, penalty: float
