@@ -157,11 +157,26 @@ def sample_of(out: Path, shape: str, most: int) -> list:
     return [by_speaker[number % len(by_speaker)][place] for number, place in enumerate(places)]  # speakers take turns
 
 
+def record_of(engine, job, folder: Path) -> dict:
+    with patch("htkwrap.experiment.tasks.make_engine", return_value=engine):
+        return job.function(job.shared.value, job.arguments, Workspace(folder)).record
+
+
 def run_on(engine, job, folder: Path) -> np.ndarray:
     """The hits, deletions, substitutions and insertions of words."""
-    with patch("htkwrap.experiment.tasks.make_engine", return_value=engine):
-        read = job.function(job.shared.value, job.arguments, Workspace(folder)).record["hypotheses"]
+    read = record_of(engine, job, folder)["hypotheses"]
     return count_word_errors([job.shared.value.labels[row] for row in job.arguments.test], read).sum(axis=0)
+
+
+def effect_of_bands(sample: list, folder: Path) -> str:
+    gaps, changed = [], []
+    for job in sample:
+        banded, whole = (record_of(BuiltinEngine(on), job, folder) for on in (True, False))
+        if "log_likelihoods" in whole:
+            gaps.append(np.abs(np.subtract(banded["log_likelihoods"], whole["log_likelihoods"])).max())
+        changed += [ours != exact for ours, exact in zip(banded["hypotheses"], whole["hypotheses"], strict=True)]
+    gap = f", and a pass's log-likelihood a frame by at most {max(gaps):.5f}" if gaps else ""
+    return f"Bands changed the words of {sum(changed)} of {len(changed)} test utterances{gap}."
 
 
 def compare(shape: str, folder: Path, options: argparse.Namespace) -> None:
@@ -210,6 +225,7 @@ def compare(shape: str, folder: Path, options: argparse.Namespace) -> None:
         split = "".join(f"{tally.seconds[kind] / len(sample):10.3f}" for kind in ("training", "alignment", "decoding"))
         correct = tally.counts[0] / tally.counts[:3].sum()
         print(f"{name:9}{each:9.3f}{ratio:7.1f}{split}{tally.peak_bytes / 1e6:9.0f}{correct:9.1%}")
+    print(effect_of_bands(sample, folder / "job"))
     each = whole.cpu_seconds / jobs
     print(f"The whole run took {each:.3f} s a job. HTK's sample took {a_job['HTK'] / each:.1f} times that.", flush=True)
 
