@@ -13,7 +13,9 @@ NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi,+bmi2,+lzcnt,+popcnt
 
 import argparse
 import json
+import os
 import shutil
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -35,6 +37,7 @@ from htkwrap.engines.htk.engine import HtkEngine
 from htkwrap.evaluation.edit_distance import count_word_errors
 from htkwrap.experiment.fitting import reopened
 from htkwrap.runner.job import Workspace
+from htkwrap.runner.process import KEEP_MEMORY
 from htkwrap.studies.registry import STUDIES
 
 KINDS = dict.fromkeys(("moments", "reestimate", "fit_segments"), "training") | {
@@ -231,6 +234,8 @@ def compare(shape: str, folder: Path, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
+    if not KEEP_MEMORY.keys() <= os.environ.keys():  # the sample's jobs run here, so allocate as a worker does
+        os.execve(sys.executable, sys.orig_argv, KEEP_MEMORY | os.environ)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("shapes", nargs="+", choices=RECIPES, metavar="SHAPE", help=", ".join(RECIPES))
     parser.add_argument("--grid", type=Path, help="a GRID speaker's folder, with features/, text and dictionary.txt")

@@ -19,7 +19,7 @@ from htkwrap.runner.worker import Reply, kill_group
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from htkwrap.runner.worker import main; main()"
 _THREAD_POOLS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "BLIS_NUM", "NUMBA_NUM", "VECLIB_MAXIMUM")
 # glibc would hand each large array's memory back to the system, and then clearing it again takes a sixth of some jobs.
-_KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 _TRIES = 2
 
 
@@ -83,7 +83,7 @@ class WorkerProcess:
                 [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=_KEEP_MEMORY | os.environ | {f"{pool}_THREADS": "1" for pool in _THREAD_POOLS},
+                env=KEEP_MEMORY | os.environ | {f"{pool}_THREADS": "1" for pool in _THREAD_POOLS},
                 process_group=0 if os.name == "posix" else None,
             )
         self.digest = None
