@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from htkwrap.api.arguments import Paths, as_paths
+from htkwrap.api.collecting import rarely_collecting
 from htkwrap.errors import HtkwrapError
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from htkwrap.recogniser.importing import Context
 
 
+@rarely_collecting()
 def import_models(
     mmfs: Paths,
     model_list: str | Path,
