@@ -38,10 +38,10 @@ MEMORY = 0.45
 MISFIT_POWER = 2
 """A Gaussian may suddenly claim an utterance's odd frames, and move its path a long way. So if an utterance's worst
 block fits x times as badly as most utterances' worst, its band is deeper by x to this power."""
-DRIFT_PER_MISFIT = 0.45
-"""Where likelihoods are sharp, a few paths keep moving after most have settled, so the batch's drift has a
-floor. It is this share of the amount by which a typical utterance's worst block scores below a usual one,
-for each frame."""
+DRIFT_PER_MISFIT, SOFT_MISFIT = 0.52, 4 / LN2
+"""Where likelihoods are sharp, a few paths keep moving after most have settled, so the batch's drift has a floor.
+A frame of a typical utterance's worst block scores some way below a usual frame. The floor is this share of that
+misfit, less the part that even soft likelihoods have."""
 AMPLE_FRAMES = 100_000
 """In a smaller batch each utterance has more sway over the models, so that floor rises by the root of the ratio."""
 CHANGED = 2.0
@@ -138,7 +138,7 @@ class Bands:
             misfits = np.where(has_block, usual - notes.worst, 0)
             typical = max(np.median(misfits[has_block]), PLAUSIBLE)
             sway = max(AMPLE_FRAMES / self._lengths.sum(), 1) ** 0.5
-            drift = max(drift, DRIFT_PER_MISFIT * sway * typical / LANES)
+            drift = max(drift, DRIFT_PER_MISFIT * sway * (typical / LANES - SOFT_MISFIT))
             self._allowances = np.maximum(drifts, drift * np.clip(misfits / typical, 1, 100) ** MISFIT_POWER)
 
     def _follow(self, trellises: Trellises) -> None:
