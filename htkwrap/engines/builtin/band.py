@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from htkwrap.engines.builtin.arithmetic import LN2, LOG_ZERO, floats
-from htkwrap.engines.builtin.deficits import PLAUSIBLE, Survey
+from htkwrap.engines.builtin.deficits import PLAUSIBLE, STRETCH, Survey
 from htkwrap.engines.builtin.frames import Frames
 from htkwrap.engines.builtin.gaussians import Gaussians
 from htkwrap.engines.builtin.paths import Walks
@@ -37,13 +37,15 @@ MEMORY = 0.45
 """Drifts have a long tail, so one quiet pass lowers the batch's drift by no more than this factor."""
 MISFIT_POWER = 2
 """A Gaussian may suddenly claim an utterance's odd frames, and move its path a long way. So if an utterance's worst
-block fits x times as badly as most utterances' worst, its band is deeper by x to this power."""
+stretch fits x times as badly as most utterances' worst, its band is deeper by x to this power."""
 DRIFT_PER_MISFIT, SOFT_MISFIT = 0.52, 4 / LN2
 """Where likelihoods are sharp, a few paths keep moving after most have settled, so the batch's drift has a floor.
-A frame of a typical utterance's worst block scores some way below a usual frame. The floor is this share of that
+A frame of a typical utterance's worst stretch scores some way below a usual frame. The floor is this share of that
 misfit, less the part that even soft likelihoods have."""
 AMPLE_FRAMES = 100_000
 """In a smaller batch each utterance has more sway over the models, so that floor rises by the root of the ratio."""
+SPARSENESS = (LANES / STRETCH) ** 0.4
+"""Longer blocks are surveyed at fewer frames, which hides some drift, so they allow for this many times as much."""
 CHANGED = 2.0
 """The band of an utterance whose transcript has changed is this many times as deep."""
 WIDENING = 2.0
@@ -111,7 +113,8 @@ class Bands:
 
     def choose(self, trellises: Trellises) -> tuple[NDArray[np.int64], Survey]:
         """The window for a pass, and the survey that the pass is to make."""
-        depths = np.maximum(PLAUSIBLE + DEPTH_PER_DRIFT * self._allowances, LEAST_DEPTH)
+        allowances = SPARSENESS * self._allowances
+        depths = np.maximum(PLAUSIBLE + DEPTH_PER_DRIFT * allowances, LEAST_DEPTH)
         self._changed[:] = False
         if trellises is not self._trellises:
             self._follow(trellises)
@@ -120,7 +123,7 @@ class Bands:
         notes.depths[:] = np.where(self._noted, depths, np.inf)
         notes.limits[:] = ALARM * notes.depths
         notes.drifts[:] = notes.depths  # which stands if the band turns out to have no path
-        _narrow(trellises.layout, trellises.loops, notes, WEAR_PER_DRIFT * self._allowances, window)
+        _narrow(trellises.layout, trellises.loops, notes, WEAR_PER_DRIFT * allowances, window)
         return window, notes
 
     def _learn(self, log_likelihoods: NDArray[np.float64]) -> None:
@@ -134,11 +137,11 @@ class Bands:
         drift, has_block = np.nan_to_num(self._drift, nan=FIRST_DRIFT), used & (self._lengths > LANES)
         self._allowances = np.maximum(drifts, drift)
         if has_block.any():
-            usual = np.median(log_likelihoods[used] / self._lengths[used]) * LANES / LN2
+            usual = np.median(log_likelihoods[used] / self._lengths[used]) * STRETCH / LN2
             misfits = np.where(has_block, usual - notes.worst, 0)
             typical = max(np.median(misfits[has_block]), PLAUSIBLE)
             sway = max(AMPLE_FRAMES / self._lengths.sum(), 1) ** 0.5
-            drift = max(drift, DRIFT_PER_MISFIT * sway * (typical / LANES - SOFT_MISFIT))
+            drift = max(drift, DRIFT_PER_MISFIT * sway * (typical / STRETCH - SOFT_MISFIT))
             self._allowances = np.maximum(drifts, drift * np.clip(misfits / typical, 1, 100) ** MISFIT_POWER)
 
     def _follow(self, trellises: Trellises) -> None:

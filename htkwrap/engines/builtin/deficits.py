@@ -29,6 +29,8 @@ from htkwrap.jit import inline
 
 PLAUSIBLE = 10 / LN2
 """A path with a smaller deficit than this may matter."""
+STRETCH = 8
+"""The number of frames over which an utterance's fit is measured."""
 RISE_INSIDE, RISE_OUTSIDE = 3.0, 0.5
 """The most that a deficit may rise in one pass, in band depths, for cells inside and outside the band.
 
@@ -43,7 +45,7 @@ class Survey(NamedTuple):
     depths: the band holds the cells whose deficit is less. It is infinite for the whole trellis.
     limits: an utterance that drifts further than this has come too near the edge of its band.
     drifts: out, the largest deficit that a cell which is now plausible had before.
-    worst: out, the score of the worst-fitting block: the least change in the best forward score over a block.
+    worst: out, the score of the worst-fitting stretch: the least change in the best forward score over one.
     """
 
     deficits: NDArray[np.float32]
@@ -87,6 +89,7 @@ def _survey(trellis: Trellis, emissions: Emissions, room: Backward, known: int, 
         prefetch(notes.deficits, row + (window[block, 0] >> item(notes.shifts, u)))
         prefetch(notes.deficits, row + (window[block, 1] >> item(notes.shifts, u)))
     low, high, level, notes.drifts[u], notes.worst[u] = 0, 0, np.float32(0), 0, np.inf
+    before = level
     for block in range(len(window)):
         (old_low, old_high), (low, high), origin = (low, high), span(window, block), emissions.origins[block]
         place, top, peak = origin * LANES, splat(LOG_ZERO), splat(LOG_ZERO)
@@ -108,9 +111,9 @@ def _survey(trellis: Trellis, emissions: Emissions, room: Backward, known: int, 
                 best += load(emissions.cells, place)
                 store(deltas, now + state, best)
                 peak, place = maximum(peak, best), place + LANES
-        level = largest(peak)
-        if block + 1 < len(window):
-            notes.worst[u] = min(notes.worst[u], level)
+            if row % STRETCH == STRETCH - 1:
+                notes.worst[u], before = min(notes.worst[u], largest(peak) - before), largest(peak)
+        level, before = largest(peak), np.float32(0)
         _note(deltas, through, low, window[block, 1], largest(top), notes, u, block)
 
 
