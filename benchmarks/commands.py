@@ -29,16 +29,15 @@ _OPTIONS = {"adapt_from": "from", "model_list": "list"}
 _CALL_TWICE = """
 import json, os, sys
 def cpu(): return sum(os.times()[:4])
-name, calls = json.loads(sys.argv[1])
+name, on_each_clip, calls = json.loads(sys.argv[1])
 marks = [cpu()]
 import htkwrap
-def each_clip(method):
-    def call(model, folder, **_):
-        reader = htkwrap.load_model(model)
-        return [getattr(reader, method)(entry.path) for entry in os.scandir(folder) if entry.name.endswith(".htk")]
-    return call
+def each_clip(model, folder):
+    method = getattr(htkwrap.load_model(model), name)
+    return [method(entry.path) for entry in os.scandir(folder) if entry.name.endswith(".htk")]
+call = each_clip if on_each_clip else getattr(htkwrap, name)
 for arguments, options in calls:
-    eval(name)(*arguments, **options)
+    call(*arguments, **options)
     marks.append(cpu())
 with open(sys.argv[2], "w") as file:
     json.dump([marks[1] - marks[0], marks[2] - marks[1]], file)
@@ -71,6 +70,7 @@ class Case:
     """A function's arguments. The command takes the same ones, with ``options`` as ``--name value``.
 
     function: what Python calls, if that is not named as the command is.
+    on_each_clip: Python loads the model once, and calls its method of that name on each clip in the folder.
     """
 
     command: str
@@ -78,6 +78,7 @@ class Case:
     arguments: list
     options: dict = field(default_factory=dict)
     function: str = ""
+    on_each_clip: bool = False
 
     def given(self, out: Path) -> tuple[list, dict]:
         return json.loads(json.dumps([self.arguments, self.options], default=str).replace(OUT, out.name))
@@ -124,7 +125,7 @@ def feature_cases(size: Size, folder: Path) -> Iterator[Case]:
     shutil.copytree(run, folder / "copy")
     yield Case("run", "finished already", [recipe], {"out": run, "jobs": 1})
     yield Case("status", about, [run])
-    yield Case("report", about, [run], function="htkwrap.build_report")
+    yield Case("report", about, [run], function="build_report")
     yield Case("compare", about, [[run, folder / "copy"]], {"out": OUT})
 
     clip = sorted(corpus.glob("*/*.htk"))[0]
@@ -134,8 +135,8 @@ def feature_cases(size: Size, folder: Path) -> Iterator[Case]:
     yield Case("transcribe", "one feature file", ["model", clip])
     yield Case("align", "one feature file", ["model", clip])
     many = f"{size.corpus['sentences']} feature files"
-    yield Case("transcribe", many, ["model", clip.parent], function="each_clip('transcribe')")
-    yield Case("align", many, ["model", clip.parent], function="each_clip('align')")
+    yield Case("transcribe", many, ["model", clip.parent], on_each_clip=True)
+    yield Case("align", many, ["model", clip.parent], on_each_clip=True)
     options |= {"out": OUT, "speaker": sorted(corpus.glob("*/*.htk"))[-1].parent.name, "adapt_from": "model"}
     yield Case("train", f"--from, on {size.corpus['sentences']} sentences", [recipe], options)
     yield import_case(folder, corpus / "dictionary.txt")
@@ -156,7 +157,7 @@ def import_case(folder: Path, dictionary: Path) -> Case:
     (folder / "loop.grammar").write_text(f"( < {' | '.join(words)} > )")
     options = {"model_list": tied, "dictionary": dictionary, "network": "loop.grammar", "out": OUT}
     about = f"{len(models):,} models, {len(words):,} words"
-    return Case("import", about, ["model.mmf"], options, "htkwrap.import_models")
+    return Case("import", about, ["model.mmf"], options, "import_models")
 
 
 def video_cases(size: Size, folder: Path, data: Path) -> Iterator[Case]:
@@ -180,8 +181,7 @@ def video_cases(size: Size, folder: Path, data: Path) -> Iterator[Case]:
 def timed(case: Case, folder: Path, compiling: bool) -> list[float]:
     outs = [folder / f"out-{os.urandom(4).hex()}" for _ in range(5)]
     runs = [measure(case.words(out), cwd=folder).cpu_seconds for out in outs[:2]]  # the first may compile
-    name = case.function or f"htkwrap.{case.command}"
-    calls = json.dumps([name, [case.given(out) for out in outs[2:4]]])
+    calls = json.dumps([case.function or case.command, case.on_each_clip, [case.given(out) for out in outs[2:4]]])
     measure([sys.executable, "-c", _CALL_TWICE, calls, "seconds.json"], cwd=folder)
     seconds = [min(runs), *json.loads((folder / "seconds.json").read_text())]
     if compiling:

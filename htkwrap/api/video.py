@@ -50,14 +50,13 @@ def features(
     from htkwrap.frontends.aam.front_end import AamFrontEnd
     from htkwrap.frontends.export import export_features
     from htkwrap.frontends.loading import make_front_end, with_features
-    from htkwrap.recipe.studies import WORDS
     from htkwrap.runner.folder import RunFolder
     from htkwrap.runner.manifest import VIDEO_CACHE, folder_outputs
 
     (settings, files), out = recipe_for(None, recipe, overrides), Path(out)
     with files_read() as inputs:
         # Whatever the study, features need no times but those that cut words.
-        listed = list_timed(settings.model_copy(update={"study": WORDS}), as_workers(jobs), needs_transcripts=False)
+        listed = list_timed(settings, as_workers(jobs), for_study=False, needs_transcripts=False)
         if not listed.recorded:
             raise HtkwrapError(
                 f"{files[0] if files else 'recipe'}: has no video to track. Set corpus.video or corpus.crops, "

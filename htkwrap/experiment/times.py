@@ -27,16 +27,20 @@ Found = dict[tuple[str, str], Alignment | str]
 _MADE = "The times of words and phones are model-labelled: they were found in the corpus's own sound."
 
 
-def list_timed(recipe: Recipe, workers: int | None = None, **needs: Any) -> Corpus:
-    """The recipe's corpus, without features. ``cut_words`` and ``segmented-phones`` get any times that they lack."""
+def list_timed(recipe: Recipe, workers: int | None = None, *, for_study: bool = True, **needs: Any) -> Corpus:
+    """The recipe's corpus, without features. ``cut_words`` gets any times that it lacks.
+
+    So does ``segmented-phones``, if the corpus is listed ``for_study``.
+    """
+    needs_phones = for_study and recipe.study == PHONES
     try:
         corpus = list_corpus(recipe.corpus, recipe.seed, sound_only=recipe.streams == "audio", **needs)
     except HtkwrapError:  # it refuses to cut words that have no times
-        if not _lacks_times(recipe):
+        if not _lacks_times(recipe, needs_phones):
             raise
     else:
-        lacks_phones = recipe.study == PHONES and not any(clip.phone_marks for clip in corpus.utterances)
-        if not (lacks_phones and _lacks_times(recipe)):
+        lacks_phones = needs_phones and not any(clip.phone_marks for clip in corpus.utterances)
+        if not (lacks_phones and _lacks_times(recipe, needs_phones)):
             return corpus
     return _timed_by_sound(recipe, workers, needs.get("needs_classes", True))
 
@@ -85,12 +89,12 @@ def times_from_sound(corpus: Corpus, recipe: Recipe, workers: int | None = None)
     return found
 
 
-def _lacks_times(recipe: Recipe) -> bool:
+def _lacks_times(recipe: Recipe, needs_phones: bool) -> bool:
     """Whether the corpus has none of the times that it needs, but does have the words and the sound to find them."""
-    if not (recipe.corpus.cut_words or recipe.study == PHONES):
+    if not (recipe.corpus.cut_words or needs_phones):
         return False
     corpus = whole_clips(recipe, needs_transcripts=False)
     clips = corpus.utterances
     lacks_words = bool(recipe.corpus.cut_words) and not any(clip.word_marks for clip in clips)
-    lacks_phones = recipe.study == PHONES and not any(clip.phone_marks for clip in clips)
+    lacks_phones = needs_phones and not any(clip.phone_marks for clip in clips)
     return (lacks_words or lacks_phones) and any(clip.words for clip in clips) and has_sound(corpus)

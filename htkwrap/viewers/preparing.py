@@ -19,7 +19,6 @@ from htkwrap.formats.tables import write_table
 from htkwrap.formats.text import listed
 from htkwrap.frontends.aam.front_end import landmarks_folder, tracked_points
 from htkwrap.recipe.schema import Recipe
-from htkwrap.recipe.studies import WORDS
 from htkwrap.runner.process import available_cores
 from htkwrap.viewers.design import Name, copied_videos, make_plan, recordings_of
 from htkwrap.viewers.exclusions import who_counts
@@ -54,7 +53,8 @@ class Preparation:
         tasks = {task.task for task in self.settings.tasks}
         # Viewers see pictures, and need no times but those that cut words.
         self.corpus = list_timed(
-            recipe.model_copy(update={"streams": None, "study": WORDS}),
+            recipe.model_copy(update={"streams": None}),
+            for_study=False,
             needs_dictionary="open" in tasks,
             needs_classes=bool(tasks & {"vcv", "cvc"}),
         )

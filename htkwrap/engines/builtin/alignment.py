@@ -50,7 +50,7 @@ def walk(
     """
     utterances = np.flatnonzero(wanted & trellises.open_in(window))
     emissions, slots = emission_room(trellises, window, utterances, gaussians, frames.dimensions)
-    cells = floats(len(emissions.cells)) if len(notes.limits) else emissions.cells  # only a survey reads those again
+    cells = floats(len(emissions.cells)) if len(notes.depths) else emissions.cells  # only a survey reads those again
     room = emissions, slots, Backward.room(trellises, emissions, cells)
     _walk(trellises.layout, window, utterances, gaussians, frames, *room, notes, walks, shares)
 

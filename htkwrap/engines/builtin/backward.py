@@ -70,7 +70,7 @@ def backward(trellis: Trellis, emissions: Emissions, room: Backward, known: int,
                 if best_only:
                     store(shares, place, cell)
                 else:
-                    worth = splat(-0.0)
+                    worth = splat(-0.0)  # unlike adding 0.0, adding this is compiled away
                     for k in range(count):
                         along = exp2(load(shares, share + k * LANES) - best)
                         along *= load_along(rows, worths + later + state, offset_of(trellis, known, k), known)

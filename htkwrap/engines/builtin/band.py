@@ -53,10 +53,8 @@ WIDENING = 2.0
 many as were gained or lost if that is more."""
 WEAR_PER_DRIFT = 1.2
 """Each pass lowers the deficits outside a band by this much for each unit of drift. A rival path may gain steadily."""
-ALARM = 0.7
-"""An utterance is done again if it drifts through more than this share of its band's depth."""
 MOST_ALARMS = 0.1
-"""A pass is done again if more than this share of its utterances is."""
+"""A pass is done again if more than this share of its utterances is, for passing ``deficits.ALARM``."""
 LEAST_FRAMES, LEAST_WIDTH = 4000, 8
 """A batch has no bands if it has fewer frames than this, or if its blocks have fewer states on average."""
 MOST_BINS = 256
@@ -100,8 +98,7 @@ class Bands:
         if alarms.sum() > MOST_ALARMS * wanted.sum():
             found, alarms = empty(), wanted
         if alarms.any():
-            whole = np.full_like(notes.depths, np.inf)
-            again = notes._replace(depths=whole, limits=whole, drifts=notes.drifts.copy())
+            again = notes._replace(depths=np.full_like(notes.depths, np.inf), drifts=notes.drifts.copy())
             find(trellises, trellises.full, alarms, gaussians, frames, found, again)
         self._learn(found.log_likelihoods)
         return found
@@ -121,7 +118,6 @@ class Bands:
             depths[self._changed] *= CHANGED
         notes, window = self._notes, trellises.full.copy()
         notes.depths[:] = np.where(self._noted, depths, np.inf)
-        notes.limits[:] = ALARM * notes.depths
         notes.drifts[:] = notes.depths  # which stands if the band turns out to have no path
         _narrow(trellises.layout, trellises.loops, notes, WEAR_PER_DRIFT * allowances, window)
         return window, notes
@@ -151,7 +147,7 @@ class Bands:
         shifts = np.ceil(np.log2(np.maximum(sizes / MOST_BINS, 1))).astype(np.int64)
         pitches = (sizes >> shifts) + 1 + LANES
         first = np.append(0, np.cumsum(pitches * np.diff(layout.first_block)))
-        scores = np.zeros((4, len(sizes)), np.float32)
+        scores = np.zeros((3, len(sizes)), np.float32)
         self._trellises, self._notes = trellises, Survey(floats(first[-1], -LOG_ZERO), first, pitches, shifts, *scores)
         if old is not None:
             noted = np.flatnonzero(self._noted)

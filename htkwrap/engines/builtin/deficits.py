@@ -29,6 +29,8 @@ from htkwrap.jit import inline
 
 PLAUSIBLE = 10 / LN2
 """A path with a smaller deficit than this may matter."""
+ALARM = np.float32(0.7)
+"""An utterance is done again if it drifts through more than this share of its band's depth."""
 STRETCH = 8
 """The number of frames over which an utterance's fit is measured."""
 RISE_INSIDE, RISE_OUTSIDE = 3.0, 0.5
@@ -43,7 +45,6 @@ class Survey(NamedTuple):
 
     deficits: from ``first``, a row of ``pitches`` places for each block. State ``s`` is in bin ``s >> shifts``.
     depths: the band holds the cells whose deficit is less. It is infinite for the whole trellis.
-    limits: an utterance that drifts further than this has come too near the edge of its band.
     drifts: out, the largest deficit that a cell which is now plausible had before.
     worst: out, the score of the worst-fitting stretch: the least change in the best forward score over one.
     """
@@ -53,26 +54,25 @@ class Survey(NamedTuple):
     pitches: NDArray[np.int64]
     shifts: NDArray[np.int64]
     depths: NDArray[np.float32]
-    limits: NDArray[np.float32]
     drifts: NDArray[np.float32]
     worst: NDArray[np.float32]
 
     @classmethod
     def none(cls) -> "Survey":
         scores, counts = np.empty(0, np.float32), np.empty(0, np.int64)
-        return cls(scores, counts, counts, counts, scores, scores, scores, scores)
+        return cls(scores, counts, counts, counts, scores, scores, scores)
 
 
 @inline
 def surveyed_backward(
     trellis: Trellis, emissions: Emissions, room: Backward, known: int, best_only: bool, notes: Survey, u: int
 ) -> float:
-    """``backward``, and then any survey. The result is also -inf if the utterance has drifted past its limit."""
+    """``backward``, and then any survey. The result is also -inf if the utterance has drifted past the ``ALARM``."""
     total = backward(trellis, emissions, room, known, best_only)
-    if total == -np.inf or not len(notes.limits):
+    if total == -np.inf or not len(notes.depths):
         return total
     _survey(trellis, emissions, room, known, notes, u)
-    return total if notes.drifts[u] <= notes.limits[u] else -np.inf
+    return total if notes.drifts[u] <= ALARM * notes.depths[u] else -np.inf
 
 
 @inline

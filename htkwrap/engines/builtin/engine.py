@@ -43,7 +43,8 @@ class ScoresBatch:
         self, models: ModelSet, lexicon: Lexicon, network: Network, scale: float, penalty: float
     ) -> list[BestPath | None]:
         with self._searching(models, lexicon, network, scale, penalty) as (space, parts):
-            return [path for part in parts for path in decoder.decode(Topology.of(models), space, part)]
+            topology = Topology.of(models)
+            return [path for part in parts for path in decoder.decode(topology, space, part)]
 
     def word_scores(self, models: ModelSet, lexicon: Lexicon, network: Network) -> NDArray[np.float64]:
         """(utterances, the nodes that have words): the score of the best path that ends with each, or -inf."""
